@@ -1,0 +1,37 @@
+export PATH := $(CURDIR)/.local/node/bin:$(PATH)
+
+tools = $(foreach name,$(1),.local/$(name)/.installed)
+STACK := $(call tools,java kubernetes opensearch elasticsearch hdfs)
+
+.PHONY: build lint format generate test bench demo up down
+
+build: node_modules/.package-lock.json
+	npm run --silent build
+
+lint: node_modules/.package-lock.json
+	npm run --silent lint
+
+format generate: node_modules/.package-lock.json
+	npm run --silent $@
+
+# `make test ARGS=test/unit` runs a part. A stack that `make up` started is used and left up.
+test: build $(STACK)
+	npm test -- $(ARGS)
+
+bench: build $(STACK) $(call tools,es-hadoop)
+	node bench/main.ts $(ARGS)
+
+demo: build $(STACK)
+	node scripts/demo.ts
+
+up: build $(STACK)
+	node test/stack/main.ts up
+
+down: $(call tools,node)
+	node test/stack/main.ts down
+
+node_modules/.package-lock.json: package-lock.json | $(call tools,node)
+	npm ci --ignore-scripts
+
+.local/%/.installed:
+	scripts/install-tool.sh $*

@@ -1,0 +1,356 @@
+# Generated from src/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: connections.tributary.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: tributary.dev
+  scope: Namespaced
+  names:
+    kind: Connection
+    plural: connections
+    singular: connection
+    shortNames:
+      - conn
+    categories:
+      - tributary
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          priority: 0
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          priority: 0
+        - name: Type
+          type: string
+          jsonPath: .status.type
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: One endpoint, with its credentials and TLS settings.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: The desired state.
+              type: object
+              properties:
+                elasticsearch:
+                  type: object
+                  properties:
+                    url:
+                      description: The cluster's URL.
+                      type: string
+                      maxLength: 2048
+                      pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#@]*)?$
+                    urls:
+                      description: Several URLs of one cluster, tried in turn.
+                      minItems: 1
+                      maxItems: 32
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 2048
+                        pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#@]*)?$
+                    username:
+                      description: The user for basic authentication.
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                    password:
+                      description: That user's password.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                    apiKey:
+                      description: An API key, encoded or as `id:key`.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                    tls:
+                      type: object
+                      properties:
+                        ca:
+                          description: PEM certificates to trust, in place of the system's.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        cert:
+                          description: The client certificate, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        key:
+                          description: The client certificate's private key, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                      x-kubernetes-validations:
+                        - rule: has(self.cert) == has(self.key)
+                          message: set cert and key together
+                      description: Certificates for TLS.
+                  x-kubernetes-validations:
+                    - rule: "(has(self.url) ? 1 : 0) + (has(self.urls) ? 1 : 0) == 1"
+                      message: set exactly one of url, urls
+                    - rule: has(self.username) == has(self.password)
+                      message: set username and password together
+                    - rule: "(has(self.password) ? 1 : 0) + (has(self.apiKey) ? 1 : 0) <= 1"
+                      message: set at most one of password, apiKey
+                  description: An Elasticsearch or OpenSearch cluster.
+                hdfs:
+                  type: object
+                  properties:
+                    namenodes:
+                      minItems: 1
+                      maxItems: 8
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 2048
+                        pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#@]*)?$
+                      description: The WebHDFS URL of each NameNode; the active one is found.
+                    user:
+                      description: The Hadoop user to read as.
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                    tls:
+                      type: object
+                      properties:
+                        ca:
+                          description: PEM certificates to trust, in place of the system's.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        cert:
+                          description: The client certificate, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        key:
+                          description: The client certificate's private key, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                      x-kubernetes-validations:
+                        - rule: has(self.cert) == has(self.key)
+                          message: set cert and key together
+                      description: Certificates for TLS.
+                  required:
+                    - namenodes
+                  description: An HDFS cluster, reached through WebHDFS.
+              x-kubernetes-validations:
+                - rule: "(has(self.elasticsearch) ? 1 : 0) + (has(self.hdfs) ? 1 : 0) == 1"
+                  message: set exactly one of elasticsearch, hdfs
+            status:
+              description: The observed state.
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation that this status is about.
+                  type: integer
+                conditions:
+                  description: Ready, and Reconciling or Stalled while they hold (kstatus).
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: Ready, Reconciling or Stalled.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                        description: Whether the condition holds.
+                      reason:
+                        type: string
+                        description: The cause, as one stable word.
+                      message:
+                        type: string
+                        description: The cause and the remedy.
+                      observedGeneration:
+                        description: The generation that this condition is about.
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        description: When `status` last changed.
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                type:
+                  description: Which kind of endpoint this is.
+                  type: string
+              default:
+                observedGeneration: -1

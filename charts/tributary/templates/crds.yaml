@@ -1,0 +1,7 @@
+{{- /* Templates rather than the chart's crds/ folder, which Helm never upgrades. */}}
+{{- if .Values.crds.install }}
+{{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
+---
+{{ $.Files.Get $path }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,65 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "tributary.metadata" . | nindent 2 }}
+  namespace: {{ .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "tributary.metadata" . | nindent 2 }}
+rules:
+  - apiGroups: [tributary.dev]
+    resources: [connections, esindices, hdfstoessyncs]
+    verbs: [list, watch]
+  - apiGroups: [tributary.dev]
+    resources: [connections/status, esindices/status, hdfstoessyncs/status]
+    verbs: [patch]
+  # For the finalizer of deletionPolicy: Delete.
+  - apiGroups: [tributary.dev]
+    resources: [esindices]
+    verbs: [patch]
+  # For owner references that block their owner's deletion.
+  - apiGroups: [tributary.dev]
+    resources: [hdfstoessyncs/finalizers]
+    verbs: [update]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "tributary.metadata" . | nindent 2 }}
+  namespace: {{ .Release.Namespace }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+{{- range $kind := list "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- include "tributary.metadata" $ | nindent 2 }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ $.Release.Namespace }}
+  {{- end }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ include "tributary.name" $ }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "tributary.name" $ }}
+    namespace: {{ $.Release.Namespace }}
+{{- end }}

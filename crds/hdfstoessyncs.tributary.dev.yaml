@@ -1,0 +1,674 @@
+# Generated from src/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: hdfstoessyncs.tributary.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: tributary.dev
+  scope: Namespaced
+  names:
+    kind: HdfsToEsSync
+    plural: hdfstoessyncs
+    singular: hdfstoessync
+    shortNames:
+      - h2es
+    categories:
+      - tributary
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+          priority: 0
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+          priority: 0
+        - name: Percent
+          type: integer
+          jsonPath: .status.progress.percent
+        - name: Read
+          type: integer
+          jsonPath: .status.counters.read
+        - name: Written
+          type: integer
+          jsonPath: .status.counters.written
+        - name: Dead
+          type: integer
+          jsonPath: .status.counters.deadLettered
+        - name: Rate
+          type: integer
+          jsonPath: .status.progress.recordsPerSecond
+          priority: 1
+        - name: Next-Run
+          type: string
+          jsonPath: .status.nextRunTime
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Loads files from HDFS into an index, once or on a schedule.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: The desired state.
+              type: object
+              properties:
+                source:
+                  type: object
+                  properties:
+                    connection:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      description: The HDFS Connection.
+                    path:
+                      type: string
+                      maxLength: 4096
+                      pattern: ^\/
+                      description: A file, a folder or a glob. Folders are read with everything below them.
+                    format:
+                      description: How files are read; JSON lines by default. Gzip is recognised by its content.
+                      default: {}
+                      type: object
+                      properties:
+                        jsonLines:
+                          description: One JSON object a line.
+                          type: object
+                          properties:
+                            encoding:
+                              default: utf-8
+                              description: The text encoding, such as windows-1252 or utf-16le.
+                              type: string
+                              maxLength: 32
+                        text:
+                          description: One document for each line of text.
+                          type: object
+                          properties:
+                            field:
+                              default: message
+                              description: The field that takes the line.
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                            encoding:
+                              default: utf-8
+                              description: The text encoding, such as windows-1252 or utf-16le.
+                              type: string
+                              maxLength: 32
+                        delimited:
+                          description: CSV and its relatives.
+                          type: object
+                          properties:
+                            delimiter:
+                              description: What separates fields. By default, whichever of comma, semicolon, tab and | the file uses.
+                              type: string
+                              maxLength: 16
+                              pattern: ^[^\r\n]+$
+                            quote:
+                              default: '"'
+                              description: The quote character. Empty means that fields are never quoted.
+                              type: string
+                              pattern: ^[!-/:-@[-`{-~]?$
+                            escape:
+                              description: What precedes a quote inside quotes. By default the quote is doubled.
+                              type: string
+                              pattern: ^[!-/:-@[-`{-~]?$
+                            header:
+                              default: false
+                              description: Whether a row at the top names the columns.
+                              type: boolean
+                            columns:
+                              description: The column names, in order. With `header`, the columns to take from it, in any order or letter case.
+                              minItems: 1
+                              maxItems: 10000
+                              type: array
+                              items:
+                                type: string
+                                minLength: 1
+                                maxLength: 1024
+                            overflowColumn:
+                              description: The one column whose values may hold unquoted delimiters.
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                            skipLines:
+                              default: 0
+                              description: Lines to ignore at the top of each file.
+                              type: integer
+                              minimum: 0
+                              maximum: 1000
+                            encoding:
+                              default: utf-8
+                              description: The text encoding, such as windows-1252 or utf-16le.
+                              type: string
+                              maxLength: 32
+                          x-kubernetes-validations:
+                            - rule: self.header || has(self.columns)
+                              message: "set header: true, or name the columns"
+                      x-kubernetes-validations:
+                        - rule: "(has(self.jsonLines) ? 1 : 0) + (has(self.text) ? 1 : 0) + (has(self.delimited) ? 1 : 0) <= 1"
+                          message: set at most one of jsonLines, text, delimited
+                    splitSize:
+                      default: 16Mi
+                      description: The size of the pieces in which large files are shared among pods.
+                      type: string
+                      pattern: ^[1-9][0-9]{0,5}(Ki|Mi|Gi)$
+                    onFileReplaced:
+                      default: Replace
+                      description: Whether the documents of an overwritten file are deleted once its successor is loaded.
+                      type: string
+                      enum:
+                        - Replace
+                        - Keep
+                  required:
+                    - connection
+                    - path
+                  description: The files to read.
+                transforms:
+                  default: []
+                  description: Steps applied to each record, in order.
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      filter:
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                        description: Keeps only the records for which this is true.
+                      set:
+                        type: object
+                        additionalProperties:
+                          type: string
+                          minLength: 1
+                          maxLength: 4096
+                        description: Sets each field to its expression's value.
+                      rename:
+                        type: object
+                        additionalProperties:
+                          type: string
+                          minLength: 1
+                          maxLength: 1024
+                        description: Moves each field to its new name.
+                      remove:
+                        minItems: 1
+                        maxItems: 1000
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 1024
+                        description: Removes these fields.
+                      keep:
+                        minItems: 1
+                        maxItems: 1000
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 1024
+                        description: Removes all other fields.
+                      convert:
+                        type: object
+                        additionalProperties:
+                          type: string
+                          enum:
+                            - integer
+                            - float
+                            - boolean
+                            - string
+                        description: Converts each field to its type.
+                      parseJson:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field to read.
+                          target:
+                            description: Where to write the value. Defaults to `field`; `.` merges it into the document.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                        required:
+                          - field
+                        description: Parses a field that holds JSON text.
+                      date:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field to read.
+                          formats:
+                            default:
+                              - ISO8601
+                            description: ISO8601, RFC2822, UNIX, UNIX_MS, or patterns such as `dd/MM/yyyy HH:mm`, tried in order.
+                            minItems: 1
+                            maxItems: 20
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 128
+                          timeZone:
+                            default: UTC
+                            description: The zone of values that name none.
+                            type: string
+                            maxLength: 64
+                          locale:
+                            default: en-US
+                            description: The language of month and day names.
+                            type: string
+                            maxLength: 32
+                          target:
+                            description: Where to write the result. Defaults to `field`.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                        required:
+                          - field
+                        description: Parses a date and writes it in UTC.
+                      grok:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field to read.
+                          patterns:
+                            minItems: 1
+                            maxItems: 50
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 4096
+                            description: Grok patterns; the first that matches is used.
+                          definitions:
+                            description: Further named patterns.
+                            type: object
+                            additionalProperties:
+                              type: string
+                              minLength: 1
+                              maxLength: 4096
+                        required:
+                          - field
+                          - patterns
+                        description: Extracts fields from text.
+                      when:
+                        description: Applies this step only where this is true.
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                    x-kubernetes-validations:
+                      - rule: "(has(self.filter) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.rename) ? 1 : 0) + (has(self.remove) ? 1 : 0) + (has(self.keep) ? 1 : 0) + (has(self.convert) ? 1 : 0) + (has(self.parseJson) ? 1 : 0) + (has(self.date) ? 1 : 0) + (has(self.grok) ? 1 : 0) == 1"
+                        message: set exactly one of filter, set, rename, remove, keep, convert, parseJson, date, grok
+                target:
+                  type: object
+                  properties:
+                    indexRef:
+                      description: An EsIndex to write to.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    connection:
+                      description: The Elasticsearch Connection, with `index` or `indexExpression`.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    index:
+                      description: An index, alias or data stream to write to.
+                      type: string
+                      maxLength: 240
+                      pattern: ^[^A-Z\\/*?"<>|,#:\s_+.-][^A-Z\\/*?"<>|,#:\s]*$
+                    indexExpression:
+                      description: Gives each record's index.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    allowedIndices:
+                      description: The names that `indexExpression` may give; `*` stands for any text.
+                      minItems: 1
+                      maxItems: 100
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 255
+                    createIndex:
+                      default: true
+                      description: Whether to create a missing index, rather than wait for it.
+                      type: boolean
+                    idExpression:
+                      description: Gives each document's id. The default comes from its place in the source.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    routingExpression:
+                      description: Gives each document's routing value.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    action:
+                      default: Index
+                      description: Index replaces a document, Create leaves an existing one alone, and Upsert merges into it.
+                      type: string
+                      enum:
+                        - Index
+                        - Create
+                        - Upsert
+                    deleteWhen:
+                      description: Deletes the document with the record's id where this is true.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    pipeline:
+                      description: An ingest pipeline to write through.
+                      type: string
+                      minLength: 1
+                      maxLength: 255
+                  x-kubernetes-validations:
+                    - rule: "(has(self.indexRef) ? 1 : 0) + (has(self.index) ? 1 : 0) + (has(self.indexExpression) ? 1 : 0) == 1"
+                      message: set exactly one of indexRef, index, indexExpression
+                    - rule: "(has(self.indexRef) ? 1 : 0) + (has(self.connection) ? 1 : 0) == 1"
+                      message: set exactly one of indexRef, connection
+                    - rule: has(self.indexExpression) == has(self.allowedIndices)
+                      message: set indexExpression and allowedIndices together
+                  description: Where and how documents are written.
+                onError:
+                  default: DeadLetter
+                  description: Whether a bad record is stored as a dead letter or stops the sync.
+                  type: string
+                  enum:
+                    - DeadLetter
+                    - Stall
+                maxFailedPercent:
+                  default: 90
+                  description: The share of bad records past which the sync stalls rather than store more dead letters.
+                  type: integer
+                  minimum: 0
+                  maximum: 100
+                batch:
+                  description: The size and number of bulk requests.
+                  default: {}
+                  type: object
+                  properties:
+                    maxBytes:
+                      default: 2Mi
+                      description: Source bytes after which a batch is sent.
+                      type: string
+                      pattern: ^[1-9][0-9]{0,5}(Ki|Mi|Gi)$
+                    maxRecords:
+                      default: 20000
+                      description: Records after which a batch is sent.
+                      type: integer
+                      minimum: 1
+                      maximum: 100000
+                    concurrency:
+                      default: 3
+                      description: Batches in flight per pod.
+                      type: integer
+                      minimum: 1
+                      maximum: 32
+                suspend:
+                  default: false
+                  description: Stops the pods. Their position is kept.
+                  type: boolean
+                worker:
+                  description: Resources and placement of the pods.
+                  type: object
+                  properties:
+                    resources:
+                      description: CPU and memory. The default requests 100m and 256Mi, with no limits.
+                      type: object
+                      properties:
+                        requests:
+                          description: What each pod reserves.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                        limits:
+                          description: What each pod may use.
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                    nodeSelector:
+                      description: As in a pod spec.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    tolerations:
+                      description: As in a pod spec.
+                      maxItems: 50
+                      type: array
+                      items:
+                        type: object
+                        properties: {}
+                        x-kubernetes-preserve-unknown-fields: true
+                    affinity:
+                      description: As in a pod spec.
+                      type: object
+                      properties: {}
+                      x-kubernetes-preserve-unknown-fields: true
+                    priorityClassName:
+                      description: As in a pod spec.
+                      type: string
+                      maxLength: 253
+                parallelism:
+                  default: 1
+                  description: How many pods share a run.
+                  type: integer
+                  minimum: 1
+                  maximum: 256
+                schedule:
+                  description: When to look for new and changed files. Without it the sync runs once.
+                  type: object
+                  properties:
+                    cron:
+                      type: string
+                      minLength: 1
+                      maxLength: 128
+                      description: A cron expression, or a name such as @hourly.
+                    timeZone:
+                      default: UTC
+                      description: The zone that it is read in.
+                      type: string
+                      maxLength: 64
+                  required:
+                    - cron
+              required:
+                - source
+                - target
+            status:
+              description: The observed state.
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation that this status is about.
+                  type: integer
+                conditions:
+                  description: Ready, and Reconciling or Stalled while they hold (kstatus).
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: Ready, Reconciling or Stalled.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                        description: Whether the condition holds.
+                      reason:
+                        type: string
+                        description: The cause, as one stable word.
+                      message:
+                        type: string
+                        description: The cause and the remedy.
+                      observedGeneration:
+                        description: The generation that this condition is about.
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        description: When `status` last changed.
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                counters:
+                  description: Totals of the current load, as of the last checkpoint.
+                  type: object
+                  properties:
+                    read:
+                      type: integer
+                      description: Records read; the sum of the other four.
+                    written:
+                      type: integer
+                      description: Records indexed, merged or deleted.
+                    superseded:
+                      type: integer
+                      description: Records that lost to a newer or, under Create, an existing document.
+                    filtered:
+                      type: integer
+                      description: Records that a filter dropped.
+                    deadLettered:
+                      type: integer
+                      description: Records stored as dead letters.
+                  required:
+                    - read
+                    - written
+                    - superseded
+                    - filtered
+                    - deadLettered
+                load:
+                  description: The current pass over the source from its beginning.
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                      description: Changes whenever the sync starts over.
+                    cause:
+                      type: string
+                      enum:
+                        - FirstLoad
+                        - SpecChanged
+                        - TargetReplaced
+                        - StateLost
+                      description: Why it began.
+                    startTime:
+                      type: string
+                      description: When it began.
+                  required:
+                    - id
+                    - cause
+                    - startTime
+                progress:
+                  description: How far the latest run is.
+                  type: object
+                  properties:
+                    filesDone:
+                      type: integer
+                      description: Files read to their end.
+                    filesTotal:
+                      type: integer
+                      description: New and changed files in this run.
+                    bytesDone:
+                      type: integer
+                      description: Stored bytes read.
+                    bytesTotal:
+                      type: integer
+                      description: Stored bytes to read.
+                    percent:
+                      type: integer
+                      description: "`bytesDone` as a share of `bytesTotal`."
+                    recordsPerSecond:
+                      type: integer
+                      description: The run's average rate.
+                    estimatedFinishTime:
+                      description: When the run will end at that rate.
+                      type: string
+                  required:
+                    - filesDone
+                    - filesTotal
+                    - bytesDone
+                    - bytesTotal
+                    - percent
+                    - recordsPerSecond
+                run:
+                  description: The latest run.
+                  type: object
+                  properties:
+                    number:
+                      type: integer
+                      description: Counts up from 1.
+                    startTime:
+                      type: string
+                      description: When it began.
+                    finishTime:
+                      description: When it ended.
+                      type: string
+                    counters:
+                      type: object
+                      properties:
+                        read:
+                          type: integer
+                          description: Records read; the sum of the other four.
+                        written:
+                          type: integer
+                          description: Records indexed, merged or deleted.
+                        superseded:
+                          type: integer
+                          description: Records that lost to a newer or, under Create, an existing document.
+                        filtered:
+                          type: integer
+                          description: Records that a filter dropped.
+                        deadLettered:
+                          type: integer
+                          description: Records stored as dead letters.
+                      required:
+                        - read
+                        - written
+                        - superseded
+                        - filtered
+                        - deadLettered
+                      description: This run's share of the counters.
+                  required:
+                    - number
+                    - startTime
+                    - counters
+                nextRunTime:
+                  description: When the schedule next starts a run.
+                  type: string
+              default:
+                observedGeneration: -1

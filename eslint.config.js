@@ -1,0 +1,49 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import globals from "globals";
+import typescript from "typescript-eslint";
+
+// A folder imports only from the folders after it.
+const LAYERS = [
+  "cli",
+  "operator",
+  "worker",
+  "plan",
+  "indices",
+  "state",
+  "connectors",
+  "elasticsearch",
+  "engine",
+  "formats",
+  "transforms",
+  "api",
+  "core",
+];
+
+function layerRule(layer, position) {
+  const above = LAYERS.slice(0, position).map((name) => ({
+    regex: `^(\\.\\./)+${name}/`,
+    message: `${layer}/ is below ${name}/.`,
+  }));
+  const kubernetes = { regex: "^@kubernetes/", message: "Only the operator talks to Kubernetes." };
+  const patterns = layer === "operator" ? above : [...above, kubernetes];
+  return { files: [`src/${layer}/**`], rules: { "no-restricted-imports": ["error", { patterns }] } };
+}
+
+export default defineConfig(
+  { ignores: ["dist", ".local"] },
+  js.configs.recommended,
+  typescript.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ["src/**"],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/explicit-module-boundary-types": "error",
+      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+    },
+  },
+  LAYERS.map(layerRule),
+);

@@ -1,0 +1,23 @@
+# The Connections that the examples refer to. Put in your own addresses and credentials.
+apiVersion: tributary.dev/v1alpha1
+kind: Connection
+metadata:
+  name: search
+spec:
+  elasticsearch:
+    url: https://search-es-http:9200
+    username: tributary
+    password:
+      secretKeyRef: { name: search-user, key: password }
+    tls:
+      ca:
+        secretKeyRef: { name: search-es-http-certs-public, key: ca.crt }
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Connection
+metadata:
+  name: lake
+spec:
+  hdfs:
+    namenodes: ["http://namenode-1:9870", "http://namenode-2:9870"]
+    user: etl

@@ -1,0 +1,59 @@
+// Writes the files that are derived from the schemas. With --check, fails if any is stale instead.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { stringify } from "yaml";
+import { customResourceDefinition } from "../src/api/crd.ts";
+import { KINDS } from "../src/api/kinds.ts";
+
+const NOTICE = "Generated from src/api by `make generate`.";
+
+function typeOf(schema) {
+  if (schema.enum) return schema.enum.join(", ");
+  if (schema.type === "array") return `list of ${typeOf(schema.items)}`;
+  if (schema.additionalProperties) return `map of ${typeOf(schema.additionalProperties)}`;
+  if (schema.properties?.secretKeyRef) return "`secretKeyRef: {name, key}`";
+  return schema.type ?? "quantity";
+}
+
+function* fieldRows(schema, prefix) {
+  for (const [name, field] of Object.entries(schema.properties ?? {})) {
+    const isScalarDefault = field.default !== undefined && !/^(\{\}|\[\])$/.test(JSON.stringify(field.default));
+    const fallback = isScalarDefault
+      ? `\`${JSON.stringify(field.default)}\``
+      : schema.required?.includes(name) && prefix.startsWith("spec")
+        ? "required"
+        : "";
+    const cells = [`\`${prefix}.${name}\``, typeOf(field), fallback, field.description];
+    yield `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+    if (!field.properties?.secretKeyRef)
+      yield* fieldRows(field.items ?? field, `${prefix}.${name}${field.items ? "[]" : ""}`);
+  }
+}
+
+function referenceSection({ spec }) {
+  const { properties } = spec.versions[0].schema.openAPIV3Schema;
+  const rows = [...fieldRows(properties.spec, "spec"), ...fieldRows(properties.status, "status")];
+  return `## ${spec.names.kind}\n\n| Field | Type | Default | Meaning |\n|---|---|---|---|\n${rows.join("\n")}\n`;
+}
+
+const definitions = KINDS.map(customResourceDefinition);
+const files = new Map([
+  ["docs/fields.md", `# Every field\n\n${NOTICE}\n\n${definitions.map(referenceSection).join("\n")}`],
+]);
+for (const definition of definitions) {
+  const text = `# ${NOTICE}\n${stringify(definition, { version: "1.1", aliasDuplicateObjects: false, lineWidth: 0 })}`;
+  // Helm reads no file outside the chart.
+  for (const folder of ["crds", "charts/tributary/definitions"])
+    files.set(`${folder}/${definition.metadata.name}.yaml`, text);
+}
+
+for (const [name, text] of files) {
+  const path = join(import.meta.dirname, "..", name);
+  if (!process.argv.includes("--check")) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+  } else if (!existsSync(path) || readFileSync(path, "utf8") !== text) {
+    console.error(`${name} is stale. Run \`make generate\`.`);
+    process.exitCode = 1;
+  }
+}

@@ -1,0 +1,50 @@
+import { type Diagnosis, excerpt } from "../core/fault.ts";
+import { timestamp } from "../core/time.ts";
+import type { CommonStatus, Condition, Resource } from "./resource.ts";
+
+/** What one look at a resource found. */
+export interface Outcome<Status = unknown> {
+  /** working and waiting are both Reconciling, but only waiting is trouble. */
+  state: "ready" | "working" | "waiting" | "stalled" | "suspended";
+  reason: string;
+  message: string;
+  /** Fields to change in the status. The others keep their last known values. */
+  status?: Partial<Status>;
+  /** Things that happened, for Events. */
+  notices?: Notice[];
+}
+
+export interface Notice {
+  type: "Normal" | "Warning";
+  reason: string;
+  message: string;
+}
+
+export function troubled({ blame, reason, message }: Diagnosis): Outcome<never> {
+  return { state: blame === "environment" ? "waiting" : "stalled", reason, message };
+}
+
+export function readyCondition({ status }: Resource<unknown, unknown>): Condition | undefined {
+  return status?.conditions?.find(({ type }) => type === "Ready");
+}
+
+/** The status after an outcome. An unchanged outcome gives an equal status. */
+export function nextStatus(resource: Resource<unknown, unknown>, outcome: Outcome, now: number): CommonStatus {
+  const observedGeneration = resource.metadata.generation;
+  const condition = (type: string, status: Condition["status"]): Condition => {
+    const unchanged = resource.status?.conditions?.find((old) => old.type === type && old.status === status);
+    const lastTransitionTime = unchanged?.lastTransitionTime ?? timestamp(now);
+    const message = excerpt(outcome.message, 2000);
+    return { type, status, reason: outcome.reason, message, observedGeneration, lastTransitionTime };
+  };
+  const conditions = [condition("Ready", outcome.state === "ready" ? "True" : "False")];
+  if (outcome.state === "stalled") conditions.push(condition("Stalled", "True"));
+  if (outcome.state === "working" || outcome.state === "waiting") conditions.push(condition("Reconciling", "True"));
+  return { ...resource.status, ...outcome.status, observedGeneration, conditions };
+}
+
+export const SUSPENDED: Outcome<never> = {
+  state: "suspended",
+  reason: "Suspended",
+  message: "Unset spec.suspend to go on from the checkpoint.",
+};

@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { byteSize, resourceName } from "./fields.ts";
+import { format } from "./format.ts";
+import type { Kind, ResourceOf } from "./resource.ts";
+import { counters, syncFields, syncStatus } from "./sync.ts";
+
+const source = z.strictObject({
+  connection: resourceName.describe("The HDFS Connection."),
+  path: z
+    .string()
+    .max(4096)
+    .regex(/^\//, "must start with /; the scheme and host belong in the Connection")
+    .describe("A file, a folder or a glob. Folders are read with everything below them."),
+  format: format.prefault({}).describe("How files are read; JSON lines by default. Gzip is recognised by its content."),
+  splitSize: byteSize.default("16Mi").describe("The size of the pieces in which large files are shared among pods."),
+  onFileReplaced: z
+    .enum(["Replace", "Keep"])
+    .default("Replace")
+    .describe("Whether the documents of an overwritten file are deleted once its successor is loaded."),
+});
+
+const schedule = z.strictObject({
+  cron: z.string().min(1).max(128).describe("A cron expression, or a name such as @hourly."),
+  timeZone: z.string().max(64).default("UTC").describe("The zone that it is read in."),
+});
+
+const spec = z.strictObject({
+  source: source.describe("The files to read."),
+  ...syncFields,
+  parallelism: z.int().min(1).max(256).default(1).describe("How many pods share a run."),
+  schedule: schedule.optional().describe("When to look for new and changed files. Without it the sync runs once."),
+});
+
+const progress = z.object({
+  filesDone: z.int().describe("Files read to their end."),
+  filesTotal: z.int().describe("New and changed files in this run."),
+  bytesDone: z.int().describe("Stored bytes read."),
+  bytesTotal: z.int().describe("Stored bytes to read."),
+  percent: z.int().describe("`bytesDone` as a share of `bytesTotal`."),
+  recordsPerSecond: z.int().describe("The run's average rate."),
+  estimatedFinishTime: z.string().optional().describe("When the run will end at that rate."),
+});
+
+const run = z.object({
+  number: z.int().describe("Counts up from 1."),
+  startTime: z.string().describe("When it began."),
+  finishTime: z.string().optional().describe("When it ended."),
+  counters: counters.describe("This run's share of the counters."),
+});
+
+const status = syncStatus.extend({
+  progress: progress.optional().describe("How far the latest run is."),
+  run: run.optional().describe("The latest run."),
+  nextRunTime: z.string().optional().describe("When the schedule next starts a run."),
+});
+
+export const hdfsToEsSyncKind: Kind<z.output<typeof spec>, z.output<typeof status>> = {
+  kind: "HdfsToEsSync",
+  plural: "hdfstoessyncs",
+  shortNames: ["h2es"],
+  description: "Loads files from HDFS into an index, once or on a schedule.",
+  spec,
+  status,
+  columns: [
+    { name: "Percent", type: "integer", jsonPath: ".status.progress.percent" },
+    { name: "Read", type: "integer", jsonPath: ".status.counters.read" },
+    { name: "Written", type: "integer", jsonPath: ".status.counters.written" },
+    { name: "Dead", type: "integer", jsonPath: ".status.counters.deadLettered" },
+    { name: "Rate", type: "integer", jsonPath: ".status.progress.recordsPerSecond", priority: 1 },
+    { name: "Next-Run", type: "string", jsonPath: ".status.nextRunTime", priority: 1 },
+  ],
+};
+
+export type HdfsToEsSync = ResourceOf<typeof hdfsToEsSyncKind>;
+export type HdfsToEsSyncStatus = z.output<typeof status>;
+export type FileSourceSpec = z.output<typeof source>;
+export type ScheduleSpec = z.output<typeof schedule>;

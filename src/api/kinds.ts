@@ -1,0 +1,7 @@
+import { connectionKind } from "./connection.ts";
+import { esIndexKind } from "./es-index.ts";
+import { hdfsToEsSyncKind } from "./hdfs-to-es-sync.ts";
+import type { Kind } from "./resource.ts";
+
+/** A kind refers only to those before it. */
+export const KINDS: Kind[] = [connectionKind, esIndexKind, hdfsToEsSyncKind];

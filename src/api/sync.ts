@@ -1,0 +1,71 @@
+// The fields that every sync shares.
+import { z } from "zod";
+import { byteSize, openObject } from "./fields.ts";
+import { commonStatus } from "./resource.ts";
+import { target } from "./target.ts";
+import { transforms } from "./transforms.ts";
+
+const batch = z.strictObject({
+  maxBytes: byteSize.default("2Mi").describe("Source bytes after which a batch is sent."),
+  maxRecords: z.int().min(1).max(100_000).default(20_000).describe("Records after which a batch is sent."),
+  concurrency: z.int().min(1).max(32).default(3).describe("Batches in flight per pod."),
+});
+
+const quantities = z.record(z.string(), z.union([z.string(), z.int()]));
+
+const worker = z.strictObject({
+  resources: z
+    .strictObject({
+      requests: quantities.optional().describe("What each pod reserves."),
+      limits: quantities.optional().describe("What each pod may use."),
+    })
+    .optional()
+    .describe("CPU and memory. The default requests 100m and 256Mi, with no limits."),
+  nodeSelector: z.record(z.string(), z.string()).optional().describe("As in a pod spec."),
+  tolerations: z.array(openObject).max(50).optional().describe("As in a pod spec."),
+  affinity: openObject.optional().describe("As in a pod spec."),
+  priorityClassName: z.string().max(253).optional().describe("As in a pod spec."),
+});
+
+export const syncFields = {
+  transforms,
+  target,
+  onError: z
+    .enum(["DeadLetter", "Stall"])
+    .default("DeadLetter")
+    .describe("Whether a bad record is stored as a dead letter or stops the sync."),
+  maxFailedPercent: z
+    .int()
+    .min(0)
+    .max(100)
+    .default(90)
+    .describe("The share of bad records past which the sync stalls rather than store more dead letters."),
+  batch: batch.prefault({}).describe("The size and number of bulk requests."),
+  suspend: z.boolean().default(false).describe("Stops the pods. Their position is kept."),
+  worker: worker.optional().describe("Resources and placement of the pods."),
+};
+
+export const counters = z.object({
+  read: z.int().describe("Records read; the sum of the other four."),
+  written: z.int().describe("Records indexed, merged or deleted."),
+  superseded: z.int().describe("Records that lost to a newer or, under Create, an existing document."),
+  filtered: z.int().describe("Records that a filter dropped."),
+  deadLettered: z.int().describe("Records stored as dead letters."),
+});
+
+const load = z.object({
+  id: z.string().describe("Changes whenever the sync starts over."),
+  cause: z.enum(["FirstLoad", "SpecChanged", "TargetReplaced", "StateLost"]).describe("Why it began."),
+  startTime: z.string().describe("When it began."),
+});
+
+export const syncStatus = commonStatus.extend({
+  counters: counters.optional().describe("Totals of the current load, as of the last checkpoint."),
+  load: load.optional().describe("The current pass over the source from its beginning."),
+});
+
+export type SyncSpec = z.output<z.ZodObject<typeof syncFields>>;
+export type BatchSpec = z.output<typeof batch>;
+export type WorkerSpec = z.output<typeof worker>;
+export type Counters = z.output<typeof counters>;
+export type Load = z.output<typeof load>;

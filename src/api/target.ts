@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { exactlyOne, expression, indexName, resourceName, together, withRules } from "./fields.ts";
+
+export const target = withRules(
+  z.strictObject({
+    indexRef: resourceName.optional().describe("An EsIndex to write to."),
+    connection: resourceName.optional().describe("The Elasticsearch Connection, with `index` or `indexExpression`."),
+    index: indexName.optional().describe("An index, alias or data stream to write to."),
+    indexExpression: expression.optional().describe("Gives each record's index."),
+    allowedIndices: z
+      .array(z.string().min(1).max(255))
+      .min(1)
+      .max(100)
+      .optional()
+      .describe("The names that `indexExpression` may give; `*` stands for any text."),
+    createIndex: z.boolean().default(true).describe("Whether to create a missing index, rather than wait for it."),
+    idExpression: expression
+      .optional()
+      .describe("Gives each document's id. The default comes from its place in the source."),
+    routingExpression: expression.optional().describe("Gives each document's routing value."),
+    action: z
+      .enum(["Index", "Create", "Upsert"])
+      .default("Index")
+      .describe("Index replaces a document, Create leaves an existing one alone, and Upsert merges into it."),
+    deleteWhen: expression.optional().describe("Deletes the document with the record's id where this is true."),
+    pipeline: z.string().min(1).max(255).optional().describe("An ingest pipeline to write through."),
+  }),
+  exactlyOne("indexRef", "index", "indexExpression"),
+  exactlyOne("indexRef", "connection"),
+  together("indexExpression", "allowedIndices"),
+).describe("Where and how documents are written.");
+
+export type TargetSpec = z.output<typeof target>;

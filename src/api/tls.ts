@@ -1,0 +1,26 @@
+import { X509Certificate } from "node:crypto";
+import { createSecureContext } from "node:tls";
+import { Fault, messageOf } from "../core/fault.ts";
+import type { TlsMaterial } from "../core/servers.ts";
+import type { ReadSecret, SecretValue, TlsSpec } from "./connection.ts";
+
+function checkPem(fields: string, parse: () => unknown): void {
+  try {
+    parse();
+  } catch (error) {
+    const cause = (error as { reason?: string }).reason ?? messageOf(error);
+    throw new Fault(
+      "environment",
+      "TLSFailed",
+      `Cannot use ${fields} (${cause}). The Secret must hold unencrypted PEM.`,
+    );
+  }
+}
+
+export async function readTls(spec: TlsSpec | undefined, readSecret: ReadSecret): Promise<TlsMaterial> {
+  const read = async (value?: SecretValue): Promise<string | undefined> => value && readSecret(value.secretKeyRef);
+  const [ca, cert, key] = await Promise.all([spec?.ca, spec?.cert, spec?.key].map(read));
+  if (ca !== undefined) checkPem("tls.ca", () => new X509Certificate(ca));
+  if (cert !== undefined) checkPem("tls.cert with tls.key", () => createSecureContext({ cert, key }));
+  return { ca, cert, key };
+}

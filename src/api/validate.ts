@@ -1,0 +1,22 @@
+import type { z } from "zod";
+import { Fault } from "../core/fault.ts";
+import type { Kind, Resource } from "./resource.ts";
+
+function describe(issue: z.core.$ZodIssue): string {
+  const path = issue.path.reduce<string>(
+    (text, step) => (typeof step === "number" ? `${text}[${step}]` : `${text}.${String(step)}`),
+    "spec",
+  );
+  if (issue.code === "unrecognized_keys") return issue.keys.map((key) => `${path}.${key}: unknown field`).join("; ");
+  return `${path}: ${issue.code === "invalid_type" && issue.input === undefined ? "is required" : issue.message}`;
+}
+
+/** Checks a resource's spec against its kind, and fills in the defaults. */
+export function validated<Spec, Status>(
+  kind: Kind<Spec, Status>,
+  resource: Resource<unknown, unknown>,
+): Resource<Spec, Status> {
+  const result = kind.spec.safeParse(resource.spec, { reportInput: true });
+  if (!result.success) throw new Fault("spec", "InvalidSpec", result.error.issues.map(describe).join("; "));
+  return { ...resource, spec: result.data } as Resource<Spec, Status>;
+}

@@ -1,0 +1,85 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { messageOf } from "../core/fault.ts";
+import { amountOf, DURATION } from "../core/units.ts";
+
+const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+
+function milliseconds(text: string): number {
+  if (!DURATION.test(text)) throw new InvalidArgumentError("Write it as 500ms, 10s, 5m or 1h.");
+  return amountOf(text);
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const stopping = new AbortController();
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stopping.abort());
+// A reader such as `head` has seen enough.
+process.stdout.on("error", () => process.exit());
+
+/** Each command is loaded only when it is used: the operator's libraries alone take most of a second. */
+function lazily<Options>(load: () => Promise<{ default: (options: Options, signal: AbortSignal) => Promise<number> }>) {
+  return async (options: Options): Promise<void> => {
+    process.exitCode = await (await load()).default(options, stopping.signal);
+  };
+}
+
+const program = new Command("tributary").description("Keeps Elasticsearch in step with your data.").version(version);
+
+function withManifests(name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .requiredOption(
+      "-f, --filename <path>",
+      "a file or folder of manifests, or - for standard input; repeatable",
+      collect,
+    );
+}
+
+const installation = (): Option =>
+  new Option("--installation <name>", "the name that keys stored state").default("default");
+
+withManifests("run", "Run manifests with no cluster. Exits 0 only if every resource is Ready.")
+  .option("--once", "stop when caught up, rather than follow a schedule", false)
+  .addOption(new Option("-o, --output <format>", "print the resources with their status").choices(["json"]))
+  .option(
+    "--give-up-after <duration>",
+    "how long to wait out a fault (default: 10s at the start, then 5m)",
+    milliseconds,
+  )
+  .addOption(installation())
+  .action(lazily(() => import("./run.ts")));
+
+withManifests("preview", "Print the documents that a local file would yield. Needs no server.")
+  .requiredOption("--input <file>", "the sample to read")
+  .option("--name <sync>", "which sync, if the manifests hold several")
+  .option("--metadata", "also print each document's index, id and routing", false)
+  .action(lazily(() => import("./preview.ts")));
+
+withManifests("validate", "Check manifests. Needs no server.").action(lazily(() => import("./validate.ts")));
+
+program
+  .command("operator", { hidden: true })
+  .requiredOption("--address <ip>")
+  .requiredOption("--pod-name <name>")
+  .requiredOption("--lease-namespace <namespace>")
+  .requiredOption("--lease-name <name>")
+  .requiredOption("--image <image>")
+  .requiredOption("--image-pull-policy <policy>")
+  .option("--image-pull-secret <name>", "", collect, [])
+  .requiredOption("--resync <duration>", "", milliseconds)
+  .addOption(installation())
+  .action(lazily(() => import("./operator.ts")));
+
+program
+  .command("worker", { hidden: true })
+  .requiredOption("--folder <path>")
+  .requiredOption("--address <ip>")
+  .action(lazily(() => import("./worker.ts")));
+
+await program.parseAsync().catch((error: unknown) => {
+  console.error(`tributary: ${messageOf(error)}`);
+  process.exitCode = 1;
+});

@@ -1,0 +1,48 @@
+import { MultiBar, Presets, type SingleBar } from "cli-progress";
+import type { Outcome } from "../api/conditions.ts";
+import type { HdfsToEsSyncStatus } from "../api/hdfs-to-es-sync.ts";
+import { formatBytes } from "../core/units.ts";
+import { type AnyResource, labelOf } from "./manifests.ts";
+
+/** Shows each change of condition on standard error and, on a terminal, a bar for each running sync. */
+export class Progress implements Disposable {
+  readonly #bars = new Map<string, SingleBar>();
+  readonly #shown = new Map<string, string>();
+  #display?: MultiBar;
+
+  show(resource: AnyResource, { reason, message, notices = [] }: Outcome): void {
+    const label = labelOf(resource);
+    const { progress, counters } = (resource.status ?? {}) as HdfsToEsSyncStatus;
+    if (process.stderr.isTTY && progress && (reason === "Running" || this.#bars.has(label))) {
+      const bytes = `${formatBytes(progress.bytesDone)}/${formatBytes(progress.bytesTotal)}`;
+      this.#barFor(label).update(progress.percent, {
+        label,
+        detail: `${bytes}, ${counters?.read ?? 0} records, ${progress.recordsPerSecond}/s`,
+      });
+    }
+    for (const notice of notices) this.#print(`${label}: ${notice.message}`);
+    const line = `${label}: ${reason}. ${message}`;
+    if (this.#shown.get(label) !== line) this.#print(line);
+    this.#shown.set(label, line);
+  }
+
+  #barFor(label: string): SingleBar {
+    this.#display ??= new MultiBar(
+      { format: "{label} {bar} {percentage}% {detail}", barsize: 20 },
+      Presets.shades_classic,
+    );
+    const bar = this.#bars.get(label) ?? this.#display.create(100, 0);
+    this.#bars.set(label, bar);
+    return bar;
+  }
+
+  #print(line: string): void {
+    if (!this.#display) return console.error(line);
+    this.#display.log(`${line}\n`);
+    this.#display.update();
+  }
+
+  [Symbol.dispose](): void {
+    this.#display?.stop();
+  }
+}

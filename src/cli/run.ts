@@ -1,0 +1,34 @@
+import { readyCondition } from "../api/conditions.ts";
+import { log } from "../core/log.ts";
+import { runManifests } from "../worker/local/manifests.ts";
+import { Manifests } from "./manifests.ts";
+import { Progress } from "./progress.ts";
+
+interface Options {
+  filename: string[];
+  once: boolean;
+  output?: "json";
+  giveUpAfter?: number;
+  installation: string;
+}
+
+export default async function run(
+  { filename, once, output, giveUpAfter, installation }: Options,
+  signal: AbortSignal,
+): Promise<number> {
+  // Everything that a worker logs also reaches its status, which is shown in plain words.
+  log.level = "silent";
+  const manifests = await Manifests.read(filename);
+  {
+    using progress = new Progress();
+    await runManifests(manifests.resources, {
+      once,
+      signal,
+      giveUpAfter: { atStart: giveUpAfter ?? 10_000, later: giveUpAfter ?? 300_000 },
+      namespace: (name) => manifests.namespace(name, installation),
+      onStatus: (resource, outcome) => progress.show(resource, outcome),
+    });
+  }
+  if (output === "json") console.log(JSON.stringify(manifests.resources, null, 2));
+  return manifests.resources.every((resource) => readyCondition(resource)?.status === "True") ? 0 : 1;
+}

@@ -1,0 +1,30 @@
+import { connectionKind } from "../api/connection.ts";
+import { esIndexKind } from "../api/es-index.ts";
+import { hdfsToEsSyncKind } from "../api/hdfs-to-es-sync.ts";
+import { validated } from "../api/validate.ts";
+import { isBlamedOn } from "../core/fault.ts";
+import { checkIndex } from "../indices/ensure.ts";
+import { checkFileSync } from "../plan/file-plan.ts";
+import { type AnyResource, labelOf, Manifests } from "./manifests.ts";
+
+const CHECKS: Record<string, (resource: AnyResource) => unknown> = {
+  Connection: (resource) => validated(connectionKind, resource),
+  EsIndex: (resource) => checkIndex(validated(esIndexKind, resource)),
+  HdfsToEsSync: (resource) => checkFileSync(validated(hdfsToEsSyncKind, resource)),
+};
+
+/** References are not followed, since what they name may already be in the cluster. */
+export default async function validate({ filename }: { filename: string[] }): Promise<number> {
+  let exitStatus = 0;
+  for (const resource of (await Manifests.read(filename)).resources) {
+    try {
+      CHECKS[resource.kind]?.(resource);
+      console.log(`${labelOf(resource)} is valid`);
+    } catch (error) {
+      if (!isBlamedOn("spec", error)) throw error;
+      console.error(`${labelOf(resource)}: ${error.message}`);
+      exitStatus = 1;
+    }
+  }
+  return exitStatus;
+}

@@ -1,0 +1,66 @@
+import { posix } from "node:path";
+import { invalidSpec } from "../../core/fault.ts";
+import type { FileStatus, HdfsClient } from "./client.ts";
+
+export const MAX_FILES = 1_000_000;
+const PATH = "spec.source.path";
+
+export interface ListedFile {
+  path: string;
+  fileId: number;
+  length: number;
+  modified: number;
+}
+
+const isPattern = (segment: string): boolean => /[*?[{]/.test(segment);
+const segmentsOf = (glob: string): string[] => glob.split("/").filter((segment) => segment !== "");
+/** Hadoop's markers and checksums, and files that are still being written. */
+const isHidden = (name: string): boolean => /^[_.]|\._COPYING_$|\.tmp$/.test(name);
+
+export function checkGlob(glob: string): void {
+  if (segmentsOf(glob).some((segment) => segment === "." || segment === ".."))
+    throw invalidSpec(PATH, "must hold no . or .. segment.");
+  if (/\{[^}]*\//.test(glob)) throw invalidSpec(PATH, "a {a,b} choice cannot span folders.");
+}
+
+/** The part of a glob before its first pattern. */
+export function baseOf(glob: string): string {
+  const segments = segmentsOf(glob);
+  return posix.join("/", ...segments.slice(0, [...segments, "*"].findIndex(isPattern)));
+}
+
+/** Every file that a glob matches or that lies below a folder which it matches, in path order. */
+export async function listFiles(hdfs: HdfsClient, glob: string): Promise<ListedFile[]> {
+  // By id, so that a file which is renamed during the listing, or matched twice, is there once.
+  const files = new Map<number, ListedFile>();
+
+  async function visit(path: string, status: FileStatus | undefined, segments: string[]): Promise<void> {
+    const [segment = "*", ...rest] = segments;
+    if (status?.type === "FILE" && segments.every((each) => each === "**")) {
+      files.set(status.fileId, {
+        path,
+        fileId: status.fileId,
+        length: status.length,
+        modified: status.modificationTime,
+      });
+      if (files.size > MAX_FILES)
+        throw invalidSpec(PATH, `matches more than ${MAX_FILES} files. Divide them among several syncs.`);
+    }
+    if (status?.type !== "DIRECTORY") return;
+    if (!isPattern(segment))
+      return visit(posix.join(path, segment), await hdfs.status(posix.join(path, segment)), rest);
+    if (segment === "**") await visit(path, status, rest);
+    if (segment === "**" && rest.length === 0) return;
+
+    for await (const entry of hdfs.list(path)) {
+      const name = entry.pathSuffix;
+      if (name === "" || isHidden(name)) continue;
+      if (segment === "**") await visit(posix.join(path, name), entry, segments);
+      else if (name === segment || posix.matchesGlob(name, segment)) await visit(posix.join(path, name), entry, rest);
+    }
+  }
+
+  const base = baseOf(glob);
+  await visit(base, await hdfs.status(base), segmentsOf(glob).slice(segmentsOf(base).length));
+  return [...files.values()].sort((first, second) => (first.path < second.path ? -1 : 1));
+}

@@ -1,0 +1,86 @@
+// Reads one pod's share of a plan. Small files are gathered into one batch, and large ones span many.
+import type { Batch } from "../../engine/ports.ts";
+import type { Records } from "../../core/records.ts";
+import type { SplitNote, Task } from "./ledger.ts";
+import { type Cursor, type Reader, readTask, type Step } from "./task-reader.ts";
+
+const MAX_NOTES = 500;
+/** So that progress shows, and is saved, while many small files trickle in. */
+const MAX_WAIT_MS = 2000;
+
+export interface SharePosition {
+  task: number;
+  cursor?: Cursor;
+  /** Of the tasks before `task`. */
+  files: number;
+  bytes: number;
+  /** Of `task` itself. */
+  taskBytes: number;
+}
+
+export interface Share {
+  tasksFrom(task: number): AsyncIterable<Task>;
+  writeNotes(notes: SplitNote[]): Promise<void>;
+}
+
+class Gathering {
+  readonly parts: Records[] = [];
+  readonly ahead = new Map<string, SplitNote>();
+  readonly finished: SplitNote[] = [];
+  readonly #startedAt = Date.now();
+  #bytes = 0;
+  #count = 0;
+
+  hasRoomFor({ bytes, records }: Step, { maxBytes, maxRecords }: Reader["cuts"]): boolean {
+    if (this.parts.length + this.finished.length === 0) return true;
+    if (this.finished.length >= MAX_NOTES) return false;
+    if (!records) return true;
+    return (
+      this.#bytes + bytes <= maxBytes &&
+      this.#count + records.count <= maxRecords &&
+      Date.now() - this.#startedAt < MAX_WAIT_MS
+    );
+  }
+
+  add({ records, bytes, notes }: Step): void {
+    if (records) this.parts.push(records);
+    this.#bytes += bytes;
+    this.#count += records?.count ?? 0;
+    for (const note of notes) {
+      if (note.state === "reading") this.ahead.set(`${note.file.key}/${note.split}`, note);
+      else this.finished.push(note);
+    }
+  }
+
+  async toBatch(share: Share, resumeAt: SharePosition, last: boolean): Promise<Batch<SharePosition>> {
+    await share.writeNotes([...this.ahead.values()]);
+    return { parts: this.parts, resumeAt, last, settle: () => share.writeNotes(this.finished) };
+  }
+}
+
+export async function* readShare(
+  share: Share,
+  saved: SharePosition | undefined,
+  reader: Reader,
+): AsyncGenerator<Batch<SharePosition>> {
+  let position = saved ?? { task: 0, files: 0, bytes: 0, taskBytes: 0 };
+  let gathering = new Gathering();
+  for await (const task of share.tasksFrom(position.task)) {
+    const after = {
+      task: position.task + 1,
+      files: position.files + task.fileShare,
+      bytes: position.bytes + task.bytes,
+      taskBytes: 0,
+    };
+    for await (const step of readTask(task, position.cursor, reader)) {
+      if (!gathering.hasRoomFor(step, reader.cuts)) {
+        yield await gathering.toBatch(share, position, false);
+        gathering = new Gathering();
+      }
+      gathering.add(step);
+      if (step.next) position = { ...position, cursor: step.next.cursor, taskBytes: step.next.bytesDone };
+    }
+    position = after;
+  }
+  yield await gathering.toBatch(share, position, true);
+}

@@ -1,0 +1,167 @@
+// Compares a listing with the ledger, and says what to read and what to tidy.
+import type { FileSourceSpec } from "../../api/hdfs-to-es-sync.ts";
+import { range } from "../../core/collections.ts";
+import { contentOf } from "../../formats/text-file.ts";
+import { endingOf, type FileSystem } from "./files.ts";
+import { fileKey, type SplitNote, type Task, type TrackedFile } from "./ledger.ts";
+import type { ListedFile } from "./listing.ts";
+
+export interface Surveyor {
+  files: FileSystem;
+  source: FileSourceSpec;
+  splitSize: number;
+  scope: string;
+  load: string;
+  /** Every version written so far is at or below this, and every later one above. */
+  floor: number;
+}
+
+export interface Survey<Note> {
+  /** One per file. */
+  tasks: Task[];
+  failures: { path: string; problem: string }[];
+  /** Paths that have been read in part, or whose earlier content is still in the index. */
+  unsettled: string[];
+  /** Splits whose documents and notes are to be deleted. */
+  retired: Note[];
+  /** Splits whose notes alone are to be deleted. */
+  forgotten: Note[];
+  /** Splits whose suspects are to be swept, and whose notes are to take the file's new path and time. */
+  tidied: { note: Note; file: TrackedFile }[];
+}
+
+/** The notes of one generation of one file. */
+interface Reading<Note> {
+  notes: Note[];
+  latest: Note;
+}
+
+function readingsOf<Note extends SplitNote>(notes: Note[]): Reading<Note>[] {
+  const age = ({ file }: Note, other: Note): number =>
+    file.length - other.file.length || file.modified - other.file.modified;
+  return [...Map.groupBy(notes, ({ file }) => file.key).values()].map((group) => ({
+    notes: group,
+    latest: group.reduce((latest, note) => (age(note, latest) > 0 ? note : latest)),
+  }));
+}
+
+async function onlyGrew(now: ListedFile, { file: then, ending }: SplitNote, files: FileSystem): Promise<boolean> {
+  if (now.length === then.length && now.modified === then.modified) return true;
+  return now.length >= then.length && ending === (await endingOf(files.open({ ...now, length: then.length })));
+}
+
+async function splitCount(file: TrackedFile, { files, source, splitSize }: Surveyor): Promise<number> {
+  const isSplit = file.length > splitSize && (await contentOf(files.open(file), source.format)).content.seekable;
+  return isSplit ? Math.ceil(file.length / splitSize) : 1;
+}
+
+/** Whether the file was read to what was then its end. */
+function wasReadWhole(notes: SplitNote[], load: string): boolean {
+  const current = notes.filter((note) => note.load === load).sort((first, second) => first.split - second.split);
+  const isGapless = current.every(
+    ({ split, state }, position) => split === position && (state === "closed" || state === "open"),
+  );
+  return isGapless && current.at(-1)?.last === true;
+}
+
+async function remainingWork(
+  file: TrackedFile,
+  notes: SplitNote[],
+  wasSwept: boolean,
+  surveyor: Surveyor,
+): Promise<Task> {
+  const { load, floor, splitSize } = surveyor;
+  const current = new Map(notes.filter((note) => note.load === load).map((note) => [note.split, note]));
+  const to = await splitCount(file, surveyor);
+  const from = range(to).find((split) => current.get(split)?.state !== "closed") ?? to - 1;
+  const start = current.get(from)?.resume;
+
+  const suspects: Task["suspects"] = {};
+  for (const note of notes.filter(({ split }) => split >= from)) {
+    const again = { from: note.split === from ? (start?.ordinal ?? 0) : 0, to: note.issued, floor };
+    const all = [...(wasSwept ? [] : note.suspects), ...(again.to > again.from ? [again] : [])];
+    if (all.length > 0) suspects[note.split] = all;
+  }
+  return { file, from, to, start, suspects, bytes: file.length - (start?.offset ?? from * splitSize), fileShare: 1 };
+}
+
+class Comparison<Note extends SplitNote> {
+  readonly survey: Survey<Note> = { tasks: [], failures: [], unsettled: [], retired: [], forgotten: [], tidied: [] };
+  readonly #surveyor: Surveyor;
+
+  constructor(surveyor: Surveyor) {
+    this.#surveyor = surveyor;
+  }
+
+  /** `own` are the readings of this very file, and `replaced` those of files that it overwrote. */
+  async file(listed: ListedFile, own: Reading<Note>[], replaced: Reading<Note>[]): Promise<void> {
+    const { files, scope, load, source } = this.#surveyor;
+    const newest = own.toSorted((first, second) => second.latest.file.generation - first.latest.file.generation)[0];
+    const continued = newest && (await onlyGrew(listed, newest.latest, files)) ? newest : undefined;
+    const generation = newest ? newest.latest.file.generation + (continued ? 0 : 1) : 0;
+    const file = { ...listed, generation, key: fileKey(scope, listed.fileId, generation) };
+    const notes = continued?.notes ?? [];
+    const obsolete = [...own, ...replaced]
+      .filter((reading) => reading !== continued)
+      .flatMap((reading) => reading.notes);
+
+    // Old documents go only once the new ones are all in.
+    const isWhole = wasReadWhole(notes, load);
+    if (isWhole) (source.onFileReplaced === "Replace" ? this.survey.retired : this.survey.forgotten).push(...obsolete);
+    for (const note of isWhole ? notes : []) {
+      const isTouched = note.file.length === file.length && note.file.modified !== file.modified;
+      // An earlier load cut the file into more splits.
+      if (note.load !== load) this.survey.retired.push(note);
+      else if (note.suspects.length > 0 || note.file.path !== file.path || isTouched)
+        this.survey.tidied.push({ note, file });
+    }
+
+    const atThisLength = notes.filter((note) => note.load === load && note.file.length === file.length);
+    const problem = atThisLength.find(({ state }) => state === "failed")?.problem;
+    const isUpToDate =
+      isWhole &&
+      notes.every((note) => note.load !== load || note.state === "closed" || note.file.length === file.length);
+    if (problem !== undefined) this.survey.failures.push({ path: file.path, problem });
+    else if (!isUpToDate) this.survey.tasks.push(await remainingWork(file, notes, isWhole, this.#surveyor));
+    if (problem === undefined && !isWhole && notes.length + obsolete.length > 0) this.survey.unsettled.push(file.path);
+  }
+
+  /** A file that was rotated out of the glob is read to its end, then forgotten. */
+  async rotated(now: ListedFile, reading: Reading<Note>): Promise<void> {
+    const apart = new Comparison<Note>(this.#surveyor);
+    await apart.file(now, [reading], []);
+    this.survey.tasks.push(...apart.survey.tasks);
+    this.survey.tidied.push(...apart.survey.tidied);
+    if (apart.survey.tasks.length + apart.survey.tidied.length === 0) this.survey.forgotten.push(...reading.notes);
+  }
+}
+
+export async function survey<Note extends SplitNote>(
+  listing: ListedFile[],
+  notes: Note[],
+  surveyor: Surveyor,
+): Promise<Survey<Note>> {
+  const comparison = new Comparison<Note>(surveyor);
+  const [ids, paths] = [new Set(listing.map(({ fileId }) => fileId)), new Set(listing.map(({ path }) => path))];
+  const [own, replaced]: [Reading<Note>[], Reading<Note>[]] = [[], []];
+
+  for (const reading of readingsOf(notes)) {
+    const { file } = reading.latest;
+    const isInScope = file.key === fileKey(surveyor.scope, file.fileId, file.generation);
+    if (isInScope && ids.has(file.fileId)) {
+      own.push(reading);
+    } else if (paths.has(file.path)) {
+      const elsewhere = isInScope ? await surveyor.files.find(file) : undefined;
+      if (elsewhere) await comparison.rotated(elsewhere, reading);
+      else replaced.push(reading);
+    } else {
+      comparison.survey.forgotten.push(...reading.notes);
+    }
+  }
+
+  const ownById = Map.groupBy(own, ({ latest }) => latest.file.fileId);
+  const replacedByPath = Map.groupBy(replaced, ({ latest }) => latest.file.path);
+  for (const file of listing)
+    await comparison.file(file, ownById.get(file.fileId) ?? [], replacedByPath.get(file.path) ?? []);
+  return comparison.survey;
+}

@@ -1,0 +1,133 @@
+import type { FormatSpec } from "../../api/format.ts";
+import { isBlamedOn } from "../../core/fault.ts";
+import type { Records } from "../../core/records.ts";
+import { type StoredFile, withHeadKept } from "../../formats/content.ts";
+import type { Cuts } from "../../formats/framing.ts";
+import { TextFile } from "../../formats/text-file.ts";
+import { endingOf, type FileSystem } from "./files.ts";
+import { documentIds, type Mark, type SplitNote, type Task } from "./ledger.ts";
+
+export interface Reader {
+  files: FileSystem;
+  format: FormatSpec;
+  cuts: Cuts;
+  load: string;
+}
+
+export interface Cursor extends Mark {
+  split: number;
+  ending: string;
+  /** The first record that the end of the file cut short, which must be read again after an append. */
+  unfinished?: Mark & { split: number };
+}
+
+export interface Step {
+  records?: Records;
+  /** The size of the records. */
+  bytes: number;
+  notes: SplitNote[];
+  /** Where to resume, and how many of the task's stored bytes that leaves behind. Absent once the task is over. */
+  next?: { cursor: Cursor; bytesDone: number };
+}
+
+class TaskReader {
+  readonly #task: Task;
+  readonly #reader: Reader;
+  #cursor: Cursor;
+
+  constructor(task: Task, reader: Reader, cursor: Cursor) {
+    this.#task = task;
+    this.#reader = reader;
+    this.#cursor = cursor;
+  }
+
+  async *steps(stored: StoredFile): AsyncGenerator<Step> {
+    const { file, to, bytes } = this.#task;
+    const { cuts, format } = this.#reader;
+    const text = await TextFile.open(stored, format);
+    const { content } = text;
+    const splitOf = (offset: number): number => (content.seekable ? Math.floor(offset / cuts.splitSize) : 0);
+    const firstByte = Math.max(this.#task.start?.offset ?? 0, this.#task.from * cuts.splitSize);
+
+    for await (const frames of text.frames(this.#cursor.offset, this.#cursor.split * cuts.splitSize, cuts)) {
+      const split = splitOf(frames.offset);
+      const notes = this.#leaveSplitsBefore(Math.min(split, to), content.seekable);
+      if (split >= to) return yield { bytes: 0, notes };
+
+      const { ordinal } = this.#cursor;
+      const unfinished =
+        this.#cursor.unfinished ?? (frames.provisional ? { split, offset: frames.offset, ordinal } : undefined);
+      const isOurs = split === this.#cursor.split;
+      this.#cursor = {
+        ...this.#cursor,
+        unfinished,
+        offset: frames.next,
+        ordinal: ordinal + (isOurs ? frames.starts.length : 0),
+      };
+      if (!isOurs) continue;
+
+      const idOf = documentIds(file.key, split);
+      const bytesDone = Math.min(bytes, content.seekable ? frames.next - firstByte : content.storedOffset);
+      yield {
+        records: text.records(frames, file.path, (record) => idOf(ordinal + record)),
+        bytes: frames.next - frames.offset,
+        notes: [...notes, this.note("reading")],
+        next: { cursor: this.#cursor, bytesDone },
+      };
+    }
+    yield { bytes: 0, notes: this.#leaveSplitsBefore(to, content.seekable) };
+  }
+
+  note(state: SplitNote["state"], details?: Partial<SplitNote>): SplitNote {
+    const { split, ordinal, ending } = this.#cursor;
+    const suspects = this.#task.suspects[split] ?? [];
+    return {
+      file: this.#task.file,
+      load: this.#reader.load,
+      ending,
+      split,
+      state,
+      issued: ordinal,
+      suspects,
+      ...details,
+    };
+  }
+
+  #leaveSplitsBefore(next: number, seekable: boolean): SplitNote[] {
+    const notes = [];
+    while (this.#cursor.split < next) {
+      const { split, offset, ordinal, unfinished } = this.#cursor;
+      const endsFile = !seekable || (split + 1) * this.#reader.cuts.splitSize >= this.#task.file.length;
+      const resume = unfinished ?? { split, offset, ordinal };
+      const canResume = seekable && resume.split === split && resume.offset >= split * this.#reader.cuts.splitSize;
+      const details = {
+        last: endsFile,
+        resume: canResume ? { offset: resume.offset, ordinal: resume.ordinal } : undefined,
+      };
+      notes.push(endsFile || unfinished ? this.note("open", details) : this.note("closed"));
+      this.#cursor = { ...this.#cursor, split: split + 1, ordinal: 0 };
+    }
+    return notes;
+  }
+}
+
+/** A file that is deleted or rewritten under the reader ends its task early, and the next survey deals with it. */
+export async function* readTask(task: Task, saved: Cursor | undefined, reader: Reader): AsyncGenerator<Step> {
+  let taskReader;
+  try {
+    const stored = await withHeadKept(reader.files.open(task.file));
+    const ending = await endingOf(stored);
+    if (saved && saved.ending !== ending) return;
+    taskReader = new TaskReader(
+      task,
+      reader,
+      saved ?? { offset: 0, ordinal: 0, ...task.start, split: task.from, ending },
+    );
+    yield* taskReader.steps(stored);
+  } catch (error) {
+    if (taskReader && isBlamedOn("file", error))
+      return yield { bytes: 0, notes: [taskReader.note("failed", { problem: error.message })] };
+    const now = await reader.files.find(task.file).catch(() => task.file);
+    if (now && now.length >= task.file.length) throw error;
+  }
+}

@@ -1,0 +1,52 @@
+/** record: dead-letter it. file: name it and read the others. environment: wait and retry. spec: stall until edited. */
+export type Blame = "record" | "file" | "environment" | "spec";
+
+export interface Diagnosis {
+  blame: Blame;
+  /** Stable enough to alert on. */
+  reason: string;
+  /** The cause, then the remedy. It holds no clock time or attempt count, so an unchanged fault writes no status. */
+  message: string;
+}
+
+export class Fault extends Error implements Diagnosis {
+  readonly blame: Blame;
+  readonly reason: string;
+
+  constructor(blame: Blame, reason: string, message: string) {
+    super(message);
+    this.blame = blame;
+    this.reason = reason;
+  }
+}
+
+export function invalidSpec(path: string, problem: string): Fault {
+  return new Fault("spec", "InvalidSpec", `${path}: ${problem}`);
+}
+
+export function invalidRecord(problem: string): Fault {
+  return new Fault("record", "InvalidRecord", problem);
+}
+
+export function unreadableFile(problem: string): Fault {
+  return new Fault("file", "FileUnreadable", problem);
+}
+
+export function isBlamedOn(blame: Blame, error: unknown): error is Fault {
+  return error instanceof Fault && error.blame === blame;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** An unrecognised error blames the environment, since waiting loses nothing. */
+export function diagnose(error: unknown): Diagnosis {
+  if (error instanceof Fault) return { blame: error.blame, reason: error.reason, message: error.message };
+  return { blame: "environment", reason: "UnexpectedError", message: messageOf(error) };
+}
+
+/** Shortens outside text for a message. */
+export function excerpt(text: string, length = 300): string {
+  return text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+}

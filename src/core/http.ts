@@ -1,0 +1,56 @@
+import http from "node:http";
+import https from "node:https";
+import { excerpt, Fault, messageOf } from "./fault.ts";
+
+export interface Exchange extends https.RequestOptions {
+  body?: Buffer | string;
+  /** How long the socket may stay silent. */
+  timeout: number;
+}
+
+/** Resolves at the reply's headers, whatever its status. It follows no redirect and repeats nothing. */
+export function send(url: URL, { body, ...options }: Exchange): Promise<http.IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const request = (url.protocol === "https:" ? https : http).request(url, options, resolve);
+    request.on("timeout", () => request.destroy(new Error(`no reply within ${options.timeout / 1000} seconds`)));
+    request.on("error", reject);
+    // Node leaves the length out of a DELETE, whose body the server would then ignore.
+    if (body !== undefined) request.setHeader("content-length", Buffer.byteLength(body));
+    request.end(body);
+  });
+}
+
+const TLS_ERROR = /CERT|SSL|TLS|EPROTO|SELF_SIGNED|UNABLE_TO_/;
+
+/** Tells a failed TLS handshake from a host that cannot be reached. `subject` names the user's Connection. */
+export function networkFault(subject: string, url: URL, error: unknown): Fault {
+  const { code = "", reason } = error as { code?: string; reason?: string };
+  // OpenSSL prefixes its messages with a thread id, which would make every status differ.
+  const cause = excerpt(reason ?? /SSL routines:[^:]*:([^:]+)/.exec(messageOf(error))?.[1] ?? messageOf(error));
+  if (TLS_ERROR.test(code)) {
+    const remedy = "Check the URL's scheme and host name, tls.ca, and the client certificate if the server wants one.";
+    return new Fault("environment", "TLSFailed", `${subject}: TLS with ${url.origin} failed (${cause}). ${remedy}`);
+  }
+  const remedy = "Check the URL and its scheme, the network, and that the server is up.";
+  return new Fault(
+    "environment",
+    "Unreachable",
+    `${subject}: cannot reach ${url.origin} (${cause || code}). ${remedy}`,
+  );
+}
+
+/** Serves JSON on GET. A route that returns undefined answers 503. */
+export async function serveJson(
+  host: string,
+  port: number,
+  routes: Record<string, () => unknown>,
+): Promise<Disposable> {
+  const server = http.createServer((request, response) => {
+    const route = Object.entries(routes).find(([path]) => path === request.url)?.[1];
+    const body = route?.();
+    response.writeHead(route ? (body === undefined ? 503 : 200) : 404, { "content-type": "application/json" });
+    response.end(JSON.stringify(body ?? {}));
+  });
+  await new Promise<void>((resolve, reject) => server.on("error", reject).listen(port, host, resolve));
+  return { [Symbol.dispose]: () => server.close().closeAllConnections() };
+}

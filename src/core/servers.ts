@@ -1,0 +1,104 @@
+import http from "node:http";
+import https from "node:https";
+import { at } from "./collections.ts";
+import { Fault } from "./fault.ts";
+import { networkFault, send } from "./http.ts";
+
+export interface TlsMaterial {
+  ca?: string;
+  cert?: string;
+  key?: string;
+  rejectUnauthorized?: boolean;
+}
+
+export interface Access {
+  tls: TlsMaterial;
+  authorization?: string;
+}
+
+export interface Patience {
+  /** How long a server may stay silent. */
+  timeout: number;
+  signal?: AbortSignal;
+}
+
+export interface Call {
+  method: string;
+  headers?: Record<string, string>;
+  body?: Buffer | string;
+}
+
+const TRY_ANOTHER = new Set(["Unreachable", "TLSFailed", "ServerUnavailable", "NameNodeStandby"]);
+
+/** The equivalent URLs of one Connection. Calls stay with a server for as long as it works. */
+export class Servers implements Disposable {
+  readonly subject: string;
+  readonly patience: Patience;
+  readonly #urls: URL[];
+  readonly #readAccess: () => Promise<Access>;
+  readonly #agents: Record<string, http.Agent> = {
+    "http:": new http.Agent({ keepAlive: true }),
+    "https:": new https.Agent({ keepAlive: true }),
+  };
+  #access?: Access;
+  #current = 0;
+
+  constructor(connection: string, urls: string[], readAccess: () => Promise<Access>, patience: Patience) {
+    this.subject = `Connection "${connection}"`;
+    this.patience = patience;
+    this.#urls = urls.map((url) => new URL(url));
+    this.#readAccess = readAccess;
+  }
+
+  /** Runs `attempt` against each server in turn until one is up. Every call that we make is safe to repeat. */
+  async failOver<T>(attempt: (base: URL) => Promise<T>): Promise<T> {
+    const faults: Fault[] = [];
+    const first = this.#current;
+    for (let tried = 0; tried < this.#urls.length; tried++) {
+      const index = (first + tried) % this.#urls.length;
+      try {
+        const result = await attempt(at(this.#urls, index));
+        this.#current = index;
+        return result;
+      } catch (error) {
+        // The Secret may have been rotated.
+        this.#access = undefined;
+        if (!(error instanceof Fault) || !TRY_ANOTHER.has(error.reason)) throw error;
+        faults[index] = error;
+      }
+    }
+    throw faults.find(({ reason }) => reason !== "Unreachable") ?? at(faults, 0);
+  }
+
+  async send(url: URL, { headers, ...call }: Call): Promise<http.IncomingMessage> {
+    const { tls, authorization } = (this.#access ??= await this.#readAccess());
+    const agent = this.#agents[url.protocol];
+    const options = {
+      ...call,
+      ...tls,
+      ...this.patience,
+      agent,
+      headers: { ...headers, ...(authorization && { authorization }) },
+    };
+    return send(url, options).catch((error: unknown) => this.rethrow(url, error));
+  }
+
+  async readText(url: URL, response: http.IncomingMessage): Promise<string> {
+    const parts = await response.toArray().catch((error: unknown) => this.rethrow(url, error));
+    return Buffer.concat(parts as Buffer[]).toString();
+  }
+
+  rethrow(url: URL, error: unknown): never {
+    this.patience.signal?.throwIfAborted();
+    throw networkFault(this.subject, url, error);
+  }
+
+  [Symbol.dispose](): void {
+    for (const agent of Object.values(this.#agents)) agent.destroy();
+  }
+}
+
+/** Appends to a base URL's own path, which a gateway may need. */
+export function below(base: URL, path: string): URL {
+  return new URL(base.href.replace(/\/+$/, "") + path);
+}

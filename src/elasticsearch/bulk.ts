@@ -1,0 +1,128 @@
+import { at, range } from "../core/collections.ts";
+import { Fault } from "../core/fault.ts";
+import { backoff, sleep } from "../core/time.ts";
+import { BulkBody, type Operation } from "./bulk-body.ts";
+import { path, type Request, type SearchClient } from "./client.ts";
+import { isRefusal, itemRefusal, type ServerError } from "./errors.ts";
+
+/** Rounds in which every item is turned away, after which the overload is reported. */
+const PATIENT_ROUNDS = 5;
+
+export interface BulkOptions {
+  query?: Request["query"];
+  /** Called before each request, retries included. */
+  beforeSend?: () => Promise<void>;
+}
+
+/** Items are named by their tags. */
+export interface BulkResult {
+  applied: number;
+  conflicts: number[];
+  rejected: { tag: number; fault: Fault }[];
+}
+
+interface Reply {
+  items: Record<string, { status: number; error?: ServerError }>[];
+}
+
+class BulkExchange {
+  readonly result: BulkResult = { applied: 0, conflicts: [], rejected: [] };
+  readonly #client: SearchClient;
+  readonly #body: BulkBody;
+  readonly #options: BulkOptions;
+  readonly #subject: string;
+
+  constructor(client: SearchClient, body: BulkBody, options: BulkOptions) {
+    this.#client = client;
+    this.#body = body;
+    this.#options = options;
+    this.#subject = client.subjectOf([...body.indices].slice(0, 3).join(", "));
+  }
+
+  async deliver(items: number[]): Promise<void> {
+    for (let fruitless = 0; items.length > 0;) {
+      const again = await this.#sendOrHalve(items);
+      fruitless = again.length < items.length ? 0 : fruitless + 1;
+      if (fruitless === PATIENT_ROUNDS) throw itemRefusal(this.#subject, 429, {});
+      if (again.length > 0) await sleep(backoff(fruitless), this.#client.signal);
+      items = again;
+    }
+  }
+
+  /** Gives the items to send again. */
+  async #sendOrHalve(items: number[]): Promise<number[]> {
+    try {
+      return await this.#send(items);
+    } catch (error) {
+      if (isRefusal(error, 429) && error.reason === "TargetOverloaded") return items;
+      if (!isRefusal(error, 413)) throw error;
+    }
+    if (items.length === 1) {
+      const message = `${this.#subject} refuses a request of this one record as too large (http.max_content_length).`;
+      this.result.rejected.push({
+        tag: at(this.#body.tags, at(items, 0)),
+        fault: new Fault("record", "RecordTooLarge", message),
+      });
+    } else {
+      await this.deliver(items.slice(0, items.length >> 1));
+      await this.deliver(items.slice(items.length >> 1));
+    }
+    return [];
+  }
+
+  async #send(items: number[]): Promise<number[]> {
+    await this.#options.beforeSend?.();
+    const query = { ...this.#options.query, filter_path: "errors,items.*.status,items.*.error" };
+    const text = await this.#client.text("POST", path`/${this.#body.defaultIndex}/_bulk`, {
+      query,
+      body: this.#body.bytesOf(items),
+    });
+    if (text.startsWith('{"errors":false,')) {
+      this.result.applied += items.length;
+      return [];
+    }
+    const reply = JSON.parse(text) as Reply;
+    return items.filter((item, position) => {
+      const { status, error } = at(Object.values(at(reply.items, position)), 0);
+      return this.#needsRetry(at(this.#body.tags, item), status, error);
+    });
+  }
+
+  #needsRetry(tag: number, status: number, error?: ServerError): boolean {
+    if (!error) {
+      this.result.applied++;
+    } else if (error.type === "version_conflict_engine_exception") {
+      this.result.conflicts.push(tag);
+    } else {
+      const fault = itemRefusal(this.#subject, status, error);
+      if (fault.reason === "TargetOverloaded") return true;
+      if (fault.blame !== "record") throw fault;
+      this.result.rejected.push({ tag, fault });
+    }
+    return false;
+  }
+}
+
+/** Resolves once each item is applied, in conflict or rejected for its own content. */
+export async function sendBulk(client: SearchClient, body: BulkBody, options: BulkOptions = {}): Promise<BulkResult> {
+  const exchange = new BulkExchange(client, body, options);
+  await exchange.deliver(range(body.tags.length));
+  return exchange.result;
+}
+
+/** Items are tagged with their positions. */
+export function sendOperations(
+  client: SearchClient,
+  operations: Operation[],
+  options?: BulkOptions,
+): Promise<BulkResult> {
+  const body = new BulkBody();
+  for (const operation of operations) body.add(operation);
+  return sendBulk(client, body, options);
+}
+
+/** For our own documents, whose rejection is no record's fault. A conflict means that something newer is there. */
+export async function applyOperations(client: SearchClient, operations: Operation[]): Promise<void> {
+  const [rejection] = (await sendOperations(client, operations)).rejected;
+  if (rejection) throw new Fault("environment", "ServerRefused", rejection.fault.message);
+}

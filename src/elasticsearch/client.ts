@@ -1,0 +1,117 @@
+import type { Endpoint, ReadSecret } from "../api/connection.ts";
+import { readTls } from "../api/tls.ts";
+import { Fault } from "../core/fault.ts";
+import { type Access, below, type Patience, Servers } from "../core/servers.ts";
+import { isRefusal, requestRefusal, type ServerError } from "./errors.ts";
+
+export interface Request {
+  query?: Record<string, string | number | boolean | undefined>;
+  /** A Buffer is sent as it is, as newline-delimited JSON. */
+  body?: Buffer | object;
+}
+
+/** A template tag for request paths, in which each value stays one segment. */
+export function path(parts: TemplateStringsArray, ...values: string[]): string {
+  return String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+}
+
+async function readAccess(endpoint: Endpoint<"elasticsearch">, readSecret: ReadSecret): Promise<Access> {
+  const { username, password, apiKey } = endpoint;
+  const tls = await readTls(endpoint.tls, readSecret);
+  const base64 = (text: string): string => Buffer.from(text).toString("base64");
+  if (apiKey) {
+    const key = (await readSecret(apiKey.secretKeyRef)).replace(/\s/g, "");
+    return { tls, authorization: `ApiKey ${key.includes(":") ? base64(key) : key}` };
+  }
+  return {
+    tls,
+    authorization: password && `Basic ${base64(`${username ?? ""}:${await readSecret(password.secretKeyRef)}`)}`,
+  };
+}
+
+function errorIn(text: string): ServerError | undefined {
+  try {
+    const { error } = JSON.parse(text) as { error?: ServerError | string };
+    return typeof error === "string" ? { reason: error } : error;
+  } catch {
+    // A proxy's error page, which may echo the request's headers.
+    return undefined;
+  }
+}
+
+/** Elasticsearch or OpenSearch, through the core APIs that they share. */
+export class SearchClient implements Disposable {
+  readonly connection: string;
+  readonly signal?: AbortSignal;
+  readonly #servers: Servers;
+
+  constructor(endpoint: Endpoint<"elasticsearch">, readSecret: ReadSecret, patience: Patience) {
+    this.connection = endpoint.name;
+    this.signal = patience.signal;
+    this.#servers = new Servers(
+      endpoint.name,
+      endpoint.urls ?? [endpoint.url ?? ""],
+      () => readAccess(endpoint, readSecret),
+      patience,
+    );
+  }
+
+  subjectOf(index: string): string {
+    return `Index "${index}" on ${this.#servers.subject}`;
+  }
+
+  /** The reply as the server wrote it. Throws a Refusal for an error status. */
+  text(method: string, requestPath: string, { query = {}, body }: Request = {}): Promise<string> {
+    const isLines = Buffer.isBuffer(body);
+    const headers = {
+      accept: "application/json",
+      "content-type": isLines ? "application/x-ndjson" : "application/json",
+    };
+    return this.#servers.failOver(async (base) => {
+      const url = below(base, requestPath);
+      for (const [name, value] of Object.entries(query))
+        if (value !== undefined) url.searchParams.set(name, String(value));
+      const response = await this.#servers.send(url, {
+        method,
+        headers,
+        body: isLines ? body : body && JSON.stringify(body),
+      });
+      const text = await this.#servers.readText(url, response);
+      const { statusCode = 0 } = response;
+      if (statusCode >= 300) throw requestRefusal(this.#servers.subject, statusCode, errorIn(text));
+      if (text.startsWith("{")) return text;
+      throw new Fault(
+        "environment",
+        "WrongServer",
+        `${this.#servers.subject}: ${url.origin} is not Elasticsearch. Check the URL.`,
+      );
+    });
+  }
+
+  async request<Reply>(method: string, requestPath: string, request?: Request): Promise<Reply> {
+    return JSON.parse(await this.text(method, requestPath, request)) as Reply;
+  }
+
+  /** Undefined if the index does not exist. A gateway's own 404 proves no such thing, and throws. */
+  async find<Reply>(method: string, requestPath: string, request?: Request): Promise<Reply | undefined> {
+    try {
+      return await this.request<Reply>(method, requestPath, request);
+    } catch (error) {
+      if (isRefusal(error, 404) && error.type === "index_not_found_exception") return undefined;
+      throw error;
+    }
+  }
+
+  /** Does nothing if the index exists. */
+  async createIndex(name: string, body: object = {}): Promise<void> {
+    try {
+      await this.request("PUT", path`/${name}`, { body });
+    } catch (error) {
+      if (!isRefusal(error, 400) || error.type !== "resource_already_exists_exception") throw error;
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#servers[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,92 @@
+// Reading documents back. A partial answer is never taken for a whole one.
+import { chunks } from "../core/collections.ts";
+import { Fault } from "../core/fault.ts";
+import { type Document, parseExact } from "../core/json.ts";
+import type { Revision } from "./bulk-body.ts";
+import { path, type SearchClient } from "./client.ts";
+import { requestRefusal, type ServerError } from "./errors.ts";
+
+export interface Hit<Source = Document> extends Revision {
+  _index: string;
+  _id: string;
+  _routing?: string;
+  _version: number;
+  _source: Source;
+}
+
+interface ShardReport {
+  timed_out?: boolean;
+  _shards: { failed: number };
+}
+
+interface Page<Source> extends ShardReport {
+  _scroll_id: string;
+  hits: { hits: Hit<Source>[] };
+}
+
+function assertWhole(client: SearchClient, index: string, { timed_out, _shards }: ShardReport): void {
+  if (!timed_out && _shards.failed === 0) return;
+  throw new Fault(
+    "environment",
+    "ServerUnavailable",
+    `${client.subjectOf(index)} answered from only some shards. Check the cluster's health.`,
+  );
+}
+
+/** Real-time reads with exact numbers, in the order asked. A missing document or index gives undefined. */
+export async function getDocuments<Source = Document>(
+  client: SearchClient,
+  wanted: { index: string; id: string; routing?: string }[],
+): Promise<(Hit<Source> | undefined)[]> {
+  const found: (Hit<Source> | undefined)[] = [];
+  for (const chunk of chunks(wanted, 1000)) {
+    const body = { docs: chunk.map(({ index, id, routing }) => ({ _index: index, _id: id, routing })) };
+    const { docs } = parseExact(await client.text("POST", "/_mget", { body })) as unknown as {
+      docs: (Hit<Source> & { found?: boolean; error?: ServerError })[];
+    };
+    for (const doc of docs) {
+      if (doc.error && doc.error.type !== "index_not_found_exception") {
+        throw requestRefusal(
+          client.subjectOf(doc._index),
+          doc.error.type === "security_exception" ? 403 : 503,
+          doc.error,
+        );
+      }
+      found.push(doc.found ? doc : undefined);
+    }
+  }
+  return found;
+}
+
+/** Makes every acknowledged write searchable. `indices` may be a list of patterns. */
+export async function refresh(client: SearchClient, indices: string): Promise<void> {
+  assertWhole(
+    client,
+    indices,
+    await client.request("POST", path`/${indices}/_refresh`, { query: { ignore_unavailable: true } }),
+  );
+}
+
+/** Every hit of a search, from one snapshot, a page at a time. */
+export async function* scroll<Source = Document>(
+  client: SearchClient,
+  indices: string,
+  search: object,
+): AsyncGenerator<Hit<Source>[]> {
+  const size = 2000;
+  const body = { size, sort: ["_doc"], version: true, seq_no_primary_term: true, ...search };
+  const query = { scroll: "5m", ignore_unavailable: true, allow_partial_search_results: false };
+  let page = await client.request<Page<Source>>("POST", path`/${indices}/_search`, { query, body });
+  try {
+    for (;;) {
+      assertWhole(client, indices, page);
+      yield page.hits.hits;
+      if (page.hits.hits.length < size) return;
+      page = await client.request("POST", "/_search/scroll", { body: { scroll: "5m", scroll_id: page._scroll_id } });
+    }
+  } finally {
+    // It expires by itself if this fails.
+    if (page._scroll_id)
+      await client.text("DELETE", "/_search/scroll", { body: { scroll_id: page._scroll_id } }).catch(() => undefined);
+  }
+}

@@ -1,0 +1,131 @@
+// Decides whose fault a server's refusal is. Only what is listed here blames a record; anything else waits.
+import { type Blame, excerpt, Fault } from "../core/fault.ts";
+
+export interface ServerError {
+  type?: string;
+  reason?: string;
+  caused_by?: ServerError;
+  header?: { processor_type?: unknown };
+}
+
+export class Refusal extends Fault {
+  readonly status: number;
+  readonly type: string;
+  /** The server's own words. */
+  readonly detail: string;
+
+  constructor(rule: Rule, subject: string, status: number, error: ServerError) {
+    const detail = excerpt(explain(error), 700);
+    super(rule.blame, rule.reason, rule.message(subject, detail || `HTTP ${status}`));
+    this.status = status;
+    this.type = error.type ?? "";
+    this.detail = detail;
+  }
+}
+
+function explain(error: ServerError): string {
+  const reasons = new Set<string>();
+  for (let cause: ServerError | undefined = error; cause; cause = cause.caused_by) {
+    reasons.add((cause.reason ?? cause.type ?? "").replace(/^\[\d+:\d+\] /, ""));
+  }
+  return [...reasons].join(": ");
+}
+
+interface Rule {
+  blame: Blame;
+  reason: string;
+  /** Tested against "<status> <type>: <reasons>". */
+  pattern: RegExp;
+  message: (subject: string, detail: string) => string;
+}
+
+const waits = (reason: string, pattern: RegExp, message: Rule["message"]): Rule => ({
+  blame: "environment",
+  reason,
+  pattern,
+  message,
+});
+const RESUMES = "the sync then resumes by itself.";
+
+// Anchored, because a reason can quote a record's own text.
+const RULES: Rule[] = [
+  waits(
+    "AuthenticationFailed",
+    /^401/,
+    (subject) => `${subject} refuses its credentials. Check the username and the Secret.`,
+  ),
+  waits(
+    "TargetDiskFull",
+    /^\d+ cluster_block_exception.*(flood.stage|disk usage|allow.delete)/s,
+    (subject) =>
+      `${subject} refuses writes: a node's disk is past the flood-stage watermark. Free disk space or add a data node; ${RESUMES}`,
+  ),
+  waits(
+    "TargetBlocked",
+    /^\d+ (cluster_block|index_closed)_exception/,
+    (subject, detail) => `${subject} is blocked (${detail}). Lift the block; ${RESUMES}`,
+  ),
+  waits(
+    "AccessDenied",
+    /^403/,
+    (subject, detail) => `${subject} denies access (${detail}). Grant the user that privilege.`,
+  ),
+  waits("TargetMissing", /^404 index_not_found/, (subject, detail) => `${subject}: ${detail}. Create it; ${RESUMES}`),
+  waits(
+    "TargetOverloaded",
+    /^429/,
+    (subject) => `${subject} keeps rejecting requests as too many. Lower batch.concurrency or add capacity.`,
+  ),
+  waits(
+    "ServerUnavailable",
+    /^50[234]/,
+    (subject, detail) => `${subject} is unavailable (${detail}). Check the cluster's health.`,
+  ),
+  waits(
+    "FieldLimitReached",
+    /^400 \w+: (failed to parse: )*Limit of (total|nested) fields/,
+    (subject, detail) =>
+      `${subject} has too many fields (${detail}). Raise that limit in the index's settings; ${RESUMES}`,
+  ),
+  {
+    blame: "spec",
+    reason: "InvalidSpec",
+    pattern: /^400 \w+: only write ops with an op_type of create/,
+    message: (subject) => `spec.target.action: ${subject} is a data stream, which takes only Create.`,
+  },
+];
+
+const RECORD_FAULTS = [
+  /^400 (document_parsing|mapper_parsing|strict_dynamic_mapping|routing_missing|x_content_parse|json_parse)_exception/,
+  /^400 illegal_argument_exception: (Document contains at least one immense term|DocValuesField .* is too large)/s,
+  /^400 illegal_argument_exception: (mapper \[.*\] cannot be changed from type|can't merge a non object mapping)/s,
+  /^400 illegal_argument_exception: (Limit of mapping depth|field name cannot|object field starting or ending)/,
+];
+const REJECTED: Rule = {
+  blame: "record",
+  reason: "DocumentRejected",
+  pattern: /^/,
+  message: (subject, detail) => `${subject} rejects the document: ${detail}.`,
+};
+const UNKNOWN = waits("ServerRefused", /^/, (subject, detail) => `${subject} refused a request (${detail}).`);
+
+const signature = (status: number, error: ServerError): string => `${status} ${error.type ?? ""}: ${explain(error)}`;
+
+export function requestRefusal(subject: string, status: number, error: ServerError = {}): Refusal {
+  const text = signature(status, error);
+  return new Refusal(RULES.find(({ pattern }) => pattern.test(text)) ?? UNKNOWN, subject, status, error);
+}
+
+/** The refusal of one item of a bulk request, which alone can be a record's fault. */
+export function itemRefusal(subject: string, status: number, error: ServerError): Refusal {
+  const refusal = requestRefusal(subject, status, error);
+  if (refusal.reason !== UNKNOWN.reason) return refusal;
+  const failedInPipeline =
+    error.header?.processor_type !== undefined && (status === 400 || error.type === "fail_processor_exception");
+  const isRecords = failedInPipeline || RECORD_FAULTS.some((pattern) => pattern.test(signature(status, error)));
+  return isRecords ? new Refusal(REJECTED, subject, status, error) : refusal;
+}
+
+export function isRefusal(error: unknown, status: number): error is Refusal {
+  return error instanceof Refusal && error.status === status;
+}

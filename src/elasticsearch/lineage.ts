@@ -1,0 +1,70 @@
+import { Fault } from "../core/fault.ts";
+import { path, type SearchClient } from "./client.ts";
+import { isRefusal } from "./errors.ts";
+
+/** For each index behind a name, the id in its `_meta` that a migration keeps, or else its UUID. */
+export type Lineage = string[];
+
+interface Described {
+  mappings?: { _meta?: { tributary?: { lineage?: string } } };
+  settings: { index: { uuid: string } };
+}
+
+export async function readLineage(client: SearchClient, name: string): Promise<Lineage> {
+  const query = { filter_path: "*.mappings._meta.tributary.lineage,*.settings.index.uuid" };
+  const indices = await client.find<Record<string, Described>>("GET", path`/${name}`, { query });
+  return Object.values(indices ?? {}).map(
+    ({ mappings, settings }) => mappings?._meta?.tributary?.lineage ?? settings.index.uuid,
+  );
+}
+
+/** A rollover adds an index and retention drops one, so any index in common is enough. */
+export function isSameLineage(before: Lineage, now: Lineage): boolean {
+  return before.some((id) => now.includes(id));
+}
+
+export function isTargetReplaced(error: unknown): boolean {
+  return error instanceof Fault && error.reason === "TargetReplaced";
+}
+
+/** Binds a position to the indices that it was reached in. */
+export class Lineages {
+  readonly #known: Map<string, Lineage>;
+  readonly #client: SearchClient;
+  readonly #mayCreate: boolean;
+
+  constructor(client: SearchClient, mayCreate: boolean, known = new Map<string, Lineage>()) {
+    this.#client = client;
+    this.#mayCreate = mayCreate;
+    this.#known = known;
+  }
+
+  /** Throws TargetReplaced if the name no longer stands for the index that it did. A new name's index is created. */
+  async confirm(name: string): Promise<Lineage> {
+    const before = this.#known.get(name);
+    let now = await readLineage(this.#client, name);
+    if (before && !isSameLineage(before, now)) {
+      throw new Fault("environment", "TargetReplaced", `${this.#client.subjectOf(name)} was deleted or replaced.`);
+    }
+    if (now.length === 0 && this.#mayCreate) now = await this.#create(name);
+    if (now.length === 0) {
+      throw new Fault(
+        "environment",
+        "TargetMissing",
+        `${this.#client.subjectOf(name)} does not exist. Create it; the sync then resumes by itself.`,
+      );
+    }
+    this.#known.set(name, now);
+    return now;
+  }
+
+  async #create(name: string): Promise<Lineage> {
+    try {
+      await this.#client.createIndex(name);
+    } catch (error) {
+      if (!isRefusal(error, 400) || !error.detail.includes("creates data streams only")) throw error;
+      await this.#client.request("PUT", path`/_data_stream/${name}`);
+    }
+    return readLineage(this.#client, name);
+  }
+}

@@ -1,0 +1,56 @@
+// What the engine needs from a source, a sink and the state store. It knows none of them by name.
+import type { Counters } from "../api/sync.ts";
+import type { Fault } from "../core/fault.ts";
+import type { Records } from "../core/records.ts";
+
+export interface Batch<Position> {
+  parts: Records[];
+  resumeAt: Position;
+  /** Whether nothing follows. */
+  last: boolean;
+  /** Called once the records are durable, before the checkpoint that passes them. It may be called again on a replay. */
+  settle?: () => Promise<void>;
+}
+
+/** What one record does to the target. */
+export interface Change {
+  /** Rises with the time of reading, and so also identifies the record within its batch. */
+  version: number;
+  index: string;
+  id: string;
+  routing?: string;
+  /** One line of JSON; undefined deletes. */
+  source?: Buffer | string;
+}
+
+export interface Rejection {
+  version: number;
+  fault: Fault;
+}
+
+export interface Receipt {
+  written: number;
+  superseded: number;
+  rejections: Rejection[];
+}
+
+export interface Sink {
+  /** Whether batches must be written one at a time, because the writes carry no version. */
+  readonly sequential: boolean;
+  /** Resolves once each change is durable or rejected for its own content. Otherwise throws. */
+  write(changes: Iterable<Change>): Promise<Receipt>;
+}
+
+export interface DeadLetter extends Rejection {
+  records: Records;
+  record: number;
+}
+
+/** The exclusive right to read one unit of a source. Each method throws once another worker has taken it. */
+export interface Claim<Position> {
+  readonly counters: Counters;
+  /** Reserves this many consecutive versions, and gives the first. */
+  stamp(count: number): Promise<number>;
+  /** Stores the position and the absolute counters in one write. */
+  save(position: Position, counters: Counters, done: boolean): Promise<void>;
+}

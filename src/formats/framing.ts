@@ -1,0 +1,125 @@
+// Cuts a byte stream into records. Where the cuts fall depends only on the bytes, never on how they arrive.
+import { MAX_RECORD_BYTES } from "../core/limits.ts";
+import { ByteWindow } from "./byte-window.ts";
+
+export const [TAB, LF, CR, SPACE] = [0x09, 0x0a, 0x0d, 0x20];
+const OVERSIZE_EXCERPT_BYTES = 4096;
+
+export interface Framing {
+  newline: number;
+  /** The index of the newline that ends a record, or -1 if more bytes are needed. `final` means that none will come. */
+  findEnd(bytes: Buffer, start: number, final: boolean): number;
+  /** Blank lines and the like, which are not records and are not counted. */
+  isIgnored(bytes: Buffer, start: number, end: number): boolean;
+  /** Whether a newline can stand inside a record, so that a reader cannot start at an arbitrary offset. */
+  multiline: boolean;
+}
+
+export interface Frames {
+  bytes: Buffer;
+  /** The stream offsets of `bytes[0]` and of what follows the last record. */
+  offset: number;
+  next: number;
+  starts: number[];
+  ends: number[];
+  /** Cut short by the end of the stream: more bytes would have given other records. */
+  provisional: boolean;
+  /** One record past the size limit, of which only the beginning is held. */
+  oversize?: boolean;
+}
+
+export interface Cuts {
+  /** No Frames holds records that start on both sides of a multiple of this. */
+  splitSize: number;
+  maxRecords: number;
+  maxBytes: number;
+}
+
+export function isBlank(bytes: Buffer, start: number, end: number, filler = SPACE): boolean {
+  for (let at = start; at < end; at++) {
+    const byte = bytes[at];
+    if (byte !== SPACE && byte !== TAB && byte !== CR && byte !== filler) return false;
+  }
+  return true;
+}
+
+export function lineFraming(newline: number): Framing {
+  return {
+    newline,
+    findEnd(bytes, start, final) {
+      const end = bytes.indexOf(newline, start);
+      return end < 0 && final ? bytes.length : end;
+    },
+    isIgnored: isBlank,
+    multiline: false,
+  };
+}
+
+/** Checked at every record, because concatenated files have a byte order mark at every seam. */
+function pastByteOrderMark(bytes: Buffer, at: number): number {
+  return bytes[at] === 0xef && bytes[at + 1] === 0xbb && bytes[at + 2] === 0xbf ? at + 3 : at;
+}
+
+export function cutFrames(bytes: Buffer, offset: number, framing: Framing, cuts: Cuts, final: boolean): Frames {
+  const [starts, ends]: [number[], number[]] = [[], []];
+  const limit = Math.min(bytes.length, cuts.maxBytes, cuts.splitSize - (offset % cuts.splitSize));
+  let at = 0;
+  while (at < limit && starts.length < cuts.maxRecords) {
+    const start = pastByteOrderMark(bytes, at);
+    const newline = framing.findEnd(bytes, start, final);
+    if (newline < 0 || newline - at > MAX_RECORD_BYTES) break;
+    const end = newline > start && bytes[newline - 1] === CR ? newline - 1 : newline;
+    if (!framing.isIgnored(bytes, start, end)) {
+      starts.push(start);
+      ends.push(end);
+    }
+    at = Math.min(newline + 1, bytes.length);
+  }
+  return { bytes, offset, next: offset + at, starts, ends, provisional: final };
+}
+
+/** Moves past the next newline, holding only the beginning of the line. */
+async function discardLine(window: ByteWindow, newline: number): Promise<Frames> {
+  const { offset } = window;
+  const bytes = Buffer.from(window.bytes.subarray(0, OVERSIZE_EXCERPT_BYTES));
+  let end;
+  while ((end = window.bytes.indexOf(newline)) < 0 && !window.ended) {
+    window.drop(window.bytes.length);
+    await window.grow();
+  }
+  window.drop(end < 0 ? window.bytes.length : end + 1);
+  return {
+    bytes,
+    offset,
+    next: window.offset,
+    starts: [0],
+    ends: [bytes.length],
+    provisional: end < 0,
+    oversize: true,
+  };
+}
+
+/** `midLine` says that the stream begins inside a line, which then gives an empty Frames. */
+export async function* frames(
+  chunks: AsyncIterable<Buffer>,
+  { offset, midLine }: { offset: number; midLine: boolean },
+  framing: Framing,
+  cuts: Cuts,
+): AsyncGenerator<Frames> {
+  await using window = new ByteWindow(chunks, offset);
+  if (midLine) yield { ...(await discardLine(window, framing.newline)), starts: [], ends: [] };
+  let final = false;
+  while (window.bytes.length > 0 || !window.ended) {
+    const cut = cutFrames(window.bytes, window.offset, framing, cuts, final);
+    if (cut.next > window.offset) {
+      window.drop(cut.next - window.offset);
+      yield cut;
+    } else if (window.bytes.length > MAX_RECORD_BYTES) {
+      yield await discardLine(window, framing.newline);
+    } else if (window.ended) {
+      final = true;
+    } else {
+      await window.grow();
+    }
+  }
+}

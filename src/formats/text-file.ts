@@ -1,0 +1,113 @@
+import type { FormatSpec } from "../api/format.ts";
+import { at } from "../core/collections.ts";
+import { Fault, invalidSpec } from "../core/fault.ts";
+import { MAX_RECORD_BYTES } from "../core/limits.ts";
+import type { Records } from "../core/records.ts";
+import { formatBytes } from "../core/units.ts";
+import { Content, HEAD_BYTES, type StoredFile } from "./content.ts";
+import { canonicalEncoding, type Layout } from "./decoding.ts";
+import { delimitedLayout } from "./delimited/layout.ts";
+import { CR, type Cuts, type Frames, frames, LF } from "./framing.ts";
+import { jsonLinesLayout, textLayout } from "./lines.ts";
+
+const PATH = "spec.source.format";
+// In the others, an ASCII byte can be half of another character.
+const FRAMED_AS_STORED = /^(utf-8|iso-8859-.*|windows-.*|koi8-.*|ibm866|macintosh)$/;
+
+function declaredEncoding(format: FormatSpec): string {
+  const [name, options] = Object.entries(format)[0] ?? ["jsonLines", { encoding: "utf-8" }];
+  return canonicalEncoding(options.encoding, `${PATH}.${name}.encoding`);
+}
+
+export function checkFormat(format: FormatSpec): void {
+  declaredEncoding(format);
+  const { columns, overflowColumn, delimiter, quote } = format.delimited ?? {};
+  if (columns && new Set(columns).size < columns.length)
+    throw invalidSpec(`${PATH}.delimited.columns`, "names a column twice.");
+  if (overflowColumn && columns && !columns.includes(overflowColumn)) {
+    throw invalidSpec(`${PATH}.delimited.overflowColumn`, "is not one of the columns.");
+  }
+  if (quote && delimiter?.includes(quote))
+    throw invalidSpec(`${PATH}.delimited.delimiter`, "holds the quote character.");
+  if (delimiter === String.raw`\t`)
+    throw invalidSpec(`${PATH}.delimited.delimiter`, String.raw`write a tab in double quotes: "\t".`);
+}
+
+export async function contentOf(file: StoredFile, format: FormatSpec): Promise<{ content: Content; encoding: string }> {
+  const declared = declaredEncoding(format);
+  const hasAsciiDelimiter = /^\p{ASCII}*$/u.test(format.delimited?.delimiter ?? "");
+  const asStored = declared === "utf-8" || (FRAMED_AS_STORED.test(declared) && hasAsciiDelimiter);
+  return { content: await Content.of(file, asStored ? undefined : declared), encoding: asStored ? declared : "utf-8" };
+}
+
+/** Excel for Mac ends lines with a lone CR, and may still put LF inside a quoted cell. */
+function newlineOf(head: Buffer): number {
+  return /^[^\r\n]*\r+[^\r\n]/.test(head.toString("latin1")) &&
+    !head.includes("\r\n") &&
+    head.lastIndexOf(CR) > head.lastIndexOf(LF)
+    ? CR
+    : LF;
+}
+
+/** One file of JSON lines, plain or delimited text, readable from any offset. */
+export class TextFile {
+  readonly content: Content;
+  readonly #layout: Layout;
+
+  private constructor(content: Content, layout: Layout) {
+    this.content = content;
+    this.#layout = layout;
+  }
+
+  static async open(file: StoredFile, format: FormatSpec): Promise<TextFile> {
+    const { content, encoding } = await contentOf(file, format);
+    const bytes = await content.head();
+    const newline = newlineOf(bytes);
+    if (format.text) return new TextFile(content, textLayout(format.text.field, encoding, newline));
+    if (!format.delimited) return new TextFile(content, jsonLinesLayout(encoding, newline));
+    return new TextFile(
+      content,
+      delimitedLayout(format.delimited, { bytes, encoding, complete: bytes.length < HEAD_BYTES }, newline),
+    );
+  }
+
+  /**
+   * Yields every record that starts at or after `from`, and perhaps earlier ones. `boundary`, at or before `from`,
+   * is known to start a record: where newlines can be quoted, only reading on from there tells which ones are.
+   */
+  frames(boundary: number, from: number, cuts: Cuts): AsyncGenerator<Frames> {
+    const { framing, dataStart } = this.#layout;
+    const known = Math.max(boundary, dataStart);
+    const midLine = from > known && !framing.multiline;
+    const offset = midLine ? from - 1 : known;
+    const splitSize = this.content.seekable ? cuts.splitSize : Infinity;
+    return frames(this.content.read(offset), { offset, midLine }, framing, { ...cuts, splitSize });
+  }
+
+  records({ bytes, offset, starts, ends, oversize }: Frames, path: string, id: Records["id"]): Records {
+    const layout = this.#layout;
+    const { checkJson } = layout;
+    const raw = (record: number): Buffer => bytes.subarray(starts[record], ends[record]);
+    const records = {
+      count: starts.length,
+      id,
+      raw,
+      meta: (record: number) => ({ path, offset: offset + at(starts, record) }),
+    };
+    if (oversize) return { ...records, truncated: true, document: refuseOversize };
+    const json = (record: number): Buffer => {
+      const line = raw(record);
+      checkJson?.(line);
+      return line;
+    };
+    return { ...records, document: (record) => layout.document(raw(record)), ...(checkJson && { json }) };
+  }
+}
+
+function refuseOversize(): never {
+  throw new Fault(
+    "record",
+    "RecordTooLarge",
+    `The record is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}.`,
+  );
+}

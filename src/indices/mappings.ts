@@ -1,0 +1,58 @@
+import { Fault, invalidSpec } from "../core/fault.ts";
+import { isDocument } from "../core/json.ts";
+
+export type Mappings = Record<string, unknown>;
+
+interface MappedField {
+  /** As a query names it. */
+  name: string;
+  type: string;
+  /** Where the manifest declares it. */
+  path: string;
+}
+
+function* mappedFields(parent: Mappings, prefix = "", parentPath = "spec.mappings"): Generator<MappedField> {
+  for (const group of ["properties", "fields"]) {
+    const children = parent[group];
+    for (const [name, field] of Object.entries(isDocument(children) ? children : {})) {
+      const path = `${parentPath}.${group}.${name}`;
+      if (!isDocument(field)) throw invalidSpec(path, "must be an object, such as {type: keyword}.");
+      yield { name: prefix + name, type: typeof field.type === "string" ? field.type : "object", path };
+      yield* mappedFields(field, `${prefix}${name}.`, path);
+    }
+  }
+}
+
+/** Recognises the spellings of old tutorials, for which the server's own message is no help. */
+export function checkMappings(mappings: Mappings): void {
+  for (const [name, value] of Object.entries(mappings)) {
+    if (["properties", "_meta", "runtime"].includes(name) || !isDocument(value) || !("properties" in value)) continue;
+    throw invalidSpec(
+      `spec.mappings.${name}`,
+      "mapping types no longer exist. Move `properties` up, directly under spec.mappings.",
+    );
+  }
+  for (const { type, path } of mappedFields(mappings)) {
+    if (type === "string")
+      throw invalidSpec(
+        `${path}.type`,
+        "`string` no longer exists. Use `text` for words, or `keyword` for exact values.",
+      );
+  }
+}
+
+export function breakingChange(problem: string): Fault {
+  const remedy = "An existing index cannot take this change. Revert it, or set another spec.name to start a new index.";
+  return new Fault("spec", "BreakingChange", `${problem} ${remedy}`);
+}
+
+/** Whether the index lacks a declared field. Throws if it has one with another type. */
+export function lacksFields(declared: Mappings, live: Mappings): boolean {
+  const liveTypes = new Map(mappedFields(live).map(({ name, type }) => [name, type]));
+  const fields = [...mappedFields(declared)];
+  for (const { name, type } of fields) {
+    const liveType = liveTypes.get(name) ?? type;
+    if (liveType !== type) throw breakingChange(`"${name}" is ${liveType} in the index but ${type} in the spec.`);
+  }
+  return fields.some(({ name }) => !liveTypes.has(name));
+}

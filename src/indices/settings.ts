@@ -1,0 +1,25 @@
+import { isDeepStrictEqual } from "node:util";
+
+/** As the server reports them with `flat_settings`. Null stands for the default. */
+export type FlatSettings = Record<string, string | string[] | null>;
+
+function* leaves(value: unknown, name: string): Generator<[string, FlatSettings[string]]> {
+  const text = (item: unknown): string => (typeof item === "string" ? item : JSON.stringify(item));
+  if (Array.isArray(value) && value.every((item) => typeof item !== "object")) yield [name, value.map(text)];
+  else if (value === null) yield [name, null];
+  else if (typeof value !== "object") yield [name, text(value)];
+  else for (const [key, child] of Object.entries(value)) yield* leaves(child, `${name}.${key}`);
+}
+
+export function flatSettings(settings: object): FlatSettings {
+  return Object.fromEntries(
+    leaves(settings, "index").map(([name, value]) => [name.replace(/^index\.index\./, "index."), value]),
+  );
+}
+
+/** Only what is declared is compared, so that the server's own settings never look like a difference. */
+export function differingSettings(declared: FlatSettings, live: FlatSettings): FlatSettings {
+  return Object.fromEntries(
+    Object.entries(declared).filter(([name, value]) => !isDeepStrictEqual(value, live[name] ?? null)),
+  );
+}

@@ -1,0 +1,43 @@
+import { randomUUID } from "node:crypto";
+import { serveJson } from "../core/http.ts";
+import { log } from "../core/log.ts";
+import { connectionReconciler } from "./reconcilers/connection.ts";
+import { esIndexReconciler } from "./reconcilers/es-index.ts";
+import { hdfsToEsSyncReconciler } from "./reconcilers/hdfs-to-es-sync.ts";
+import { Controller, type ControllerOptions } from "./runtime/controller.ts";
+import { Kube } from "./runtime/kube.ts";
+import { Lease } from "./runtime/lease.ts";
+
+const HEALTH_PORT = 8080;
+
+export interface OperatorOptions extends ControllerOptions {
+  address: string;
+  podName: string;
+  lease: { namespace: string; name: string };
+}
+
+export async function runOperator(options: OperatorOptions, signal: AbortSignal): Promise<void> {
+  const kube = new Kube();
+  const controller = new Controller(kube, [connectionReconciler, esIndexReconciler, hdfsToEsSyncReconciler], options);
+  const lease = new Lease(kube, options.lease, `${options.podName}_${randomUUID()}`);
+  const watching = new AbortController();
+  let ready: object | undefined = undefined;
+
+  using cleanUp = new DisposableStack();
+  cleanUp.defer(() => watching.abort());
+  cleanUp.use(await serveJson(options.address, HEALTH_PORT, { "/healthz": () => ({}), "/readyz": () => ready }));
+  await controller.watch(AbortSignal.any([signal, watching.signal]));
+  ready = {};
+
+  log.info("Waiting for the lease");
+  await lease.acquire(signal);
+  if (!signal.aborted) {
+    log.info("Leading");
+    controller.start();
+  }
+  await lease.hold(signal);
+  await controller.stop();
+  if (!signal.aborted) throw new Error("Lost the leader lease.");
+  await lease.release();
+  log.info("Stopped");
+}

@@ -1,0 +1,38 @@
+import type { V1Job, V1Pod } from "@kubernetes/client-node";
+import type { Notice, Outcome } from "../../api/conditions.ts";
+import type { Kind, Resource } from "../../api/resource.ts";
+import type { Patience } from "../../core/servers.ts";
+import type { Namespace } from "../../plan/references.ts";
+import type { WorkerImage } from "../workloads/worker-pod.ts";
+import type { Cache } from "./cache.ts";
+import type { Kube, KubeObject } from "./kube.ts";
+
+export type Live<T> = T & KubeObject;
+export type LiveResource<Spec = unknown, Status = unknown> = Live<Resource<Spec, Status>>;
+
+export interface Operator {
+  kube: Kube;
+  image: WorkerImage;
+  patience: Patience;
+  jobs: Cache<Live<V1Job>>;
+  pods: Cache<Live<V1Pod>>;
+  namespace(name: string): Namespace;
+}
+
+/** A reconciler observes afresh on each pass, and returns an outcome or throws a Fault. It never writes status. */
+export interface Reconciler<Spec = unknown, Status = unknown> {
+  kind: Kind<Spec, Status>;
+  /** The names of the resources whose changes call for another pass. */
+  references(spec: Spec): (string | undefined)[];
+  /** `lookAgainIn` is for what no watch will tell of sooner than the resync. */
+  reconcile(
+    resource: LiveResource<Spec, Status>,
+    operator: Operator,
+  ): Promise<Outcome<Status> & { lookAgainIn?: number }>;
+  finalizer?: {
+    isNeeded(spec: Spec): boolean;
+    run(resource: LiveResource<Spec, Status>, operator: Operator): Promise<Notice>;
+  };
+}
+
+export type ReconcilerOf<K> = K extends Kind<infer Spec, infer Status> ? Reconciler<Spec, Status> : never;

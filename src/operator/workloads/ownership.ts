@@ -1,0 +1,54 @@
+import type { V1ObjectMeta } from "@kubernetes/client-node";
+import { GROUP } from "../../api/resource.ts";
+import { digest } from "../../core/digest.ts";
+import type { KubeObject } from "../runtime/kube.ts";
+
+const INSTALLATION = `${GROUP}/installation`;
+/** An annotation, because a name can be too long for a label. */
+const OWNER = `${GROUP}/owner`;
+
+export const workerSelector = (installation: string): string => `${INSTALLATION}=${installation}`;
+
+/** A name that fits a label, and leaves room for the suffixes of a Job and its pods. */
+export function shortName({ metadata: { name } }: KubeObject): string {
+  return name.length <= 40 && !name.includes(".")
+    ? name
+    : `${name.slice(0, 31).replaceAll(".", "-")}-${digest(name).slice(0, 8)}`;
+}
+
+/** For a workload and for its pods. */
+export function workerMetadata(
+  owner: KubeObject,
+  installation: string,
+): Required<Pick<V1ObjectMeta, "labels" | "annotations">> {
+  return {
+    labels: {
+      "app.kubernetes.io/name": "tributary",
+      "app.kubernetes.io/component": "worker",
+      [INSTALLATION]: installation,
+      [`${GROUP}/kind`]: owner.kind,
+      [`${GROUP}/name`]: shortName(owner),
+    },
+    annotations: { [OWNER]: `${owner.kind}/${owner.metadata.name}` },
+  };
+}
+
+export function ownerReferences({
+  apiVersion,
+  kind,
+  metadata: { name, uid = "" },
+}: KubeObject): V1ObjectMeta["ownerReferences"] {
+  return [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }];
+}
+
+export function ownerOf({
+  metadata: { annotations, namespace },
+}: KubeObject): { kind: string; namespace: string; name: string } | undefined {
+  const [kind, name] = annotations?.[OWNER]?.split("/") ?? [];
+  return kind && name ? { kind, namespace, name } : undefined;
+}
+
+/** By name rather than uid, so that a re-created resource waits for its predecessor's pods. */
+export function belongsTo(owner: KubeObject): (object: KubeObject) => boolean {
+  return ({ metadata }) => metadata.annotations?.[OWNER] === `${owner.kind}/${owner.metadata.name}`;
+}

@@ -1,0 +1,81 @@
+import type { V1PodSpec, V1PodTemplateSpec, V1VolumeProjection } from "@kubernetes/client-node";
+import { secretsIn } from "../../api/connection.ts";
+import { GROUP } from "../../api/resource.ts";
+import type { WorkerSpec } from "../../api/sync.ts";
+import { type Assignment, ASSIGNMENT_FILE, secretFile, STATUS_PORT } from "../../worker/pod-contract.ts";
+import type { KubeObject } from "../runtime/kube.ts";
+import { workerMetadata } from "./ownership.ts";
+
+const FOLDER = "/etc/tributary";
+const ASSIGNMENT = `${GROUP}/assignment`;
+const NON_ROOT = 1000;
+
+export interface WorkerImage {
+  name: string;
+  pullPolicy: string;
+  pullSecrets: string[];
+}
+
+export interface PodInputs {
+  owner: KubeObject;
+  installation: string;
+  assignment: Assignment;
+  image: WorkerImage;
+  worker?: WorkerSpec;
+}
+
+/** Files rather than variables: the kubelet keeps a Secret's files current, and expands nothing in them. */
+function mountedFiles({ plan }: Assignment): V1VolumeProjection[] {
+  const secrets = new Map(secretsIn([plan.search, plan.hdfs]).map((reference) => [secretFile(reference), reference]));
+  return [
+    {
+      downwardAPI: {
+        items: [{ path: ASSIGNMENT_FILE, fieldRef: { fieldPath: `metadata.annotations['${ASSIGNMENT}']` } }],
+      },
+    },
+    ...secrets.entries().map(([path, { name, key }]) => ({ secret: { name, items: [{ key, path }] } })),
+  ];
+}
+
+export function workerPod(
+  { owner, installation, assignment, image, worker }: PodInputs,
+  restartPolicy: string,
+): V1PodTemplateSpec {
+  const { labels, annotations } = workerMetadata(owner, installation);
+  const { resources = { requests: { cpu: "100m", memory: "256Mi" } }, ...placement } = worker ?? {};
+  const spec = {
+    ...placement,
+    restartPolicy,
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    imagePullSecrets: image.pullSecrets.map((name) => ({ name })),
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: NON_ROOT,
+      runAsGroup: NON_ROOT,
+      seccompProfile: { type: "RuntimeDefault" },
+    },
+    volumes: [{ name: "inputs", projected: { sources: mountedFiles(assignment) } }],
+    containers: [
+      {
+        name: "worker",
+        image: image.name,
+        imagePullPolicy: image.pullPolicy,
+        command: ["tributary", "worker", `--folder=${FOLDER}`, "--address=$(POD_IP)"],
+        env: [{ name: "POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } }],
+        ports: [{ name: "status", containerPort: STATUS_PORT }],
+        volumeMounts: [{ name: "inputs", mountPath: FOLDER, readOnly: true }],
+        resources,
+        securityContext: {
+          allowPrivilegeEscalation: false,
+          readOnlyRootFilesystem: true,
+          capabilities: { drop: ["ALL"] },
+        },
+      },
+    ],
+  };
+  return {
+    metadata: { labels, annotations: { ...annotations, [ASSIGNMENT]: JSON.stringify(assignment) } },
+    spec: spec as V1PodSpec,
+  };
+}

@@ -1,0 +1,65 @@
+import { readyCondition } from "../api/conditions.ts";
+import { connectionKind, type ConnectionType, type Endpoint, type ReadSecret, secretsIn } from "../api/connection.ts";
+import { type EsIndex, esIndexKind } from "../api/es-index.ts";
+import type { Kind, Resource } from "../api/resource.ts";
+import { validated } from "../api/validate.ts";
+import { Fault, invalidSpec, isBlamedOn } from "../core/fault.ts";
+
+/** One namespace's resources, from a cluster or from files. */
+export interface Namespace {
+  installation: string;
+  find(kind: Kind, name: string): Resource<unknown, unknown> | undefined;
+  readSecret: ReadSecret;
+}
+
+export function secretNotFound(name: string, key: string): Fault {
+  return new Fault(
+    "environment",
+    "SecretNotFound",
+    `Secret "${name}" with the key "${key}" is not in this namespace. Create it.`,
+  );
+}
+
+function referenced<Spec, Status>(
+  namespace: Namespace,
+  kind: Kind<Spec, Status>,
+  name: string,
+  path: string,
+): Resource<Spec, Status> {
+  const resource = namespace.find(kind, name);
+  if (!resource)
+    throw new Fault(
+      "environment",
+      "ReferenceNotFound",
+      `${path}: ${kind.kind} "${name}" is not in this namespace. Create it.`,
+    );
+  try {
+    return validated(kind, resource);
+  } catch (error) {
+    if (!isBlamedOn("spec", error)) throw error;
+    throw new Fault("environment", "ReferenceNotReady", `${path}: ${kind.kind} "${name}" is invalid. ${error.message}`);
+  }
+}
+
+/** Also checks the Connection's Secrets, without which a pod would hang with no word of why. */
+export async function resolveEndpoint<Type extends ConnectionType>(
+  namespace: Namespace,
+  type: Type,
+  name: string,
+  path: string,
+): Promise<Endpoint<Type>> {
+  const settings = referenced(namespace, connectionKind, name, path).spec[type];
+  if (!settings) throw invalidSpec(path, `Connection "${name}" is not of the type ${type}.`);
+  await Promise.all(secretsIn(settings).map(namespace.readSecret));
+  return { ...settings, name };
+}
+
+/** Waits until the EsIndex owns its index and has applied its latest mappings, or has found that it cannot. */
+export function resolveIndex(namespace: Namespace, name: string, path: string): EsIndex {
+  const index = referenced(namespace, esIndexKind, name, path);
+  const ready = readyCondition(index);
+  const isCurrent = ready !== undefined && ready.observedGeneration === index.metadata.generation;
+  if (isCurrent && index.status?.index && (ready.status === "True" || ready.reason === "BreakingChange")) return index;
+  const cause = isCurrent ? ` ${ready.message}` : "";
+  throw new Fault("environment", "ReferenceNotReady", `${path}: EsIndex "${name}" is not ready.${cause}`);
+}

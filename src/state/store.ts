@@ -1,0 +1,127 @@
+import { chunks } from "../core/collections.ts";
+import { digest } from "../core/digest.ts";
+import { Fault } from "../core/fault.ts";
+import { STATE_INDEX } from "../core/reserved.ts";
+import type { Operation, Revision } from "../elasticsearch/bulk-body.ts";
+import { applyOperations } from "../elasticsearch/bulk.ts";
+import { path, type SearchClient } from "../elasticsearch/client.ts";
+import { getDocuments, type Hit, refresh, scroll } from "../elasticsearch/documents.ts";
+import { isRefusal } from "../elasticsearch/errors.ts";
+import { ensureOwnIndex } from "./own-index.ts";
+
+const FORMAT = 1;
+
+/** `data` is JSON text, so that the index works even if a write in flight re-created it with a dynamic mapping. */
+interface StateDocument {
+  format: number;
+  sync: string;
+  identity: string;
+  type: string;
+  name: string;
+  data: string;
+}
+
+export interface Stored<T> {
+  name: string;
+  value: T;
+  revision: Revision;
+}
+
+export type Entry<T> = { name: string; value: T } & Pick<Operation, "version" | "revision">;
+
+function opened<T>({ _source: { format, name, data }, _seq_no, _primary_term }: Hit<StateDocument>): Stored<T> {
+  if (format > FORMAT) {
+    throw new Fault(
+      "environment",
+      "StateTooNew",
+      `A later release wrote this sync's state, in format ${format}. Upgrade Tributary.`,
+    );
+  }
+  return { name, value: JSON.parse(data) as T, revision: { _seq_no, _primary_term } };
+}
+
+export function ensureStateIndex(client: SearchClient): Promise<void> {
+  const keyword = { type: "keyword" };
+  return ensureOwnIndex(client, STATE_INDEX, { sync: keyword, identity: keyword, type: keyword });
+}
+
+/** One sync's documents of one type in the state index. */
+export class StateTable<T> {
+  readonly #client: SearchClient;
+  readonly #key: Pick<StateDocument, "sync" | "identity" | "type">;
+
+  /** `type` is one lower-case word. */
+  constructor(client: SearchClient, identity: string, type: string) {
+    this.#client = client;
+    this.#key = { sync: digest(identity), identity, type };
+  }
+
+  async getAll(names: string[]): Promise<(Stored<T> | undefined)[]> {
+    const hits = await getDocuments<StateDocument>(
+      this.#client,
+      names.map((name) => this.#address(name)),
+    );
+    return hits.map((hit) => hit && opened<T>(hit));
+  }
+
+  async get(name: string): Promise<Stored<T> | undefined> {
+    return (await this.getAll([name]))[0];
+  }
+
+  async scan(): Promise<Stored<T>[]> {
+    const { sync, type } = this.#key;
+    const query = { bool: { filter: [{ term: { sync } }, { term: { type } }] } };
+    const all: Stored<T>[] = [];
+    await refresh(this.#client, STATE_INDEX);
+    for await (const hits of scroll<StateDocument>(this.#client, STATE_INDEX, { query }))
+      all.push(...hits.map(opened<T>));
+    return all;
+  }
+
+  /** Writes only over the given revision, or where there is no document. Undefined means that someone else wrote first. */
+  async swap(name: string, value: T, revision: Revision | undefined): Promise<Revision | undefined> {
+    const { index, id } = this.#address(name);
+    const query = revision
+      ? { if_seq_no: revision._seq_no, if_primary_term: revision._primary_term }
+      : { op_type: "create" };
+    try {
+      return await this.#client.request<Revision>("PUT", path`/${index}/_doc/${id}`, {
+        query,
+        body: this.#document(name, value),
+      });
+    } catch (error) {
+      if (isRefusal(error, 409) || (isRefusal(error, 404) && error.type === "index_not_found_exception"))
+        return undefined;
+      throw error;
+    }
+  }
+
+  /** An entry that its version or revision shows to be outdated is dropped. */
+  putAll(entries: Entry<T>[]): Promise<void> {
+    return this.#apply(entries, ({ name, value, version, revision }) => {
+      return {
+        action: "index",
+        ...this.#address(name),
+        version,
+        revision,
+        source: JSON.stringify(this.#document(name, value)),
+      };
+    });
+  }
+
+  removeAll(entries: { name: string; revision?: Revision }[]): Promise<void> {
+    return this.#apply(entries, ({ name, revision }) => ({ action: "delete", ...this.#address(name), revision }));
+  }
+
+  async #apply<Item>(items: Item[], operation: (item: Item) => Operation): Promise<void> {
+    for (const chunk of chunks(items, 1000)) await applyOperations(this.#client, chunk.map(operation));
+  }
+
+  #address(name: string): { index: string; id: string } {
+    return { index: STATE_INDEX, id: `${this.#key.sync}/${this.#key.type}/${name}` };
+  }
+
+  #document(name: string, value: T): StateDocument {
+    return { format: FORMAT, ...this.#key, name, data: JSON.stringify(value) };
+  }
+}

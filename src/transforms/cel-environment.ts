@@ -1,0 +1,98 @@
+import { type ASTNode, Environment } from "@marcbachmann/cel-js";
+import { DateTime } from "luxon";
+import { RE2JS } from "re2js";
+
+const compiledPatterns = new Map<string, RE2JS>();
+
+function compiled(pattern: string): RE2JS {
+  // Bounded, since a pattern can come from a record.
+  if (compiledPatterns.size > 1000) compiledPatterns.clear();
+  const known = compiledPatterns.get(pattern) ?? RE2JS.compile(pattern);
+  compiledPatterns.set(pattern, known);
+  return known;
+}
+
+/** The library's `matches` backtracks, and its ASCII functions change other letters too. It lets none be overridden. */
+const CORRECTED = new Map([
+  ["matches", "matchesRe2"],
+  ["lowerAscii", "lowerAsciiOnly"],
+  ["upperAscii", "upperAsciiOnly"],
+]);
+
+const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
+  .registerVariable("doc", "map")
+  .registerVariable("meta", "map")
+  .registerFunction("string.matchesRe2(string): bool", (text: string, re: string) => compiled(re).matcher(text).find())
+  .registerFunction("string.lowerAsciiOnly(): string", (text: string) =>
+    text.replace(/[A-Z]+/g, (run) => run.toLowerCase()),
+  )
+  .registerFunction("string.upperAsciiOnly(): string", (text: string) =>
+    text.replace(/[a-z]+/g, (run) => run.toUpperCase()),
+  )
+  .registerFunction("string.lower(): string", (text: string) => text.toLowerCase())
+  .registerFunction("string.upper(): string", (text: string) => text.toUpperCase())
+  .registerFunction("string.replace(string, string): string", (text: string, old: string, fresh: string) =>
+    text.replaceAll(old, () => fresh),
+  )
+  .registerFunction("string(google.protobuf.Timestamp): string", (time: Date) => time.toISOString())
+  .registerFunction("int(google.protobuf.Timestamp): int", (time: Date) => BigInt(Math.floor(time.getTime() / 1000)))
+  .registerFunction("google.protobuf.Timestamp.format(string): string", (time: Date, pattern: string) =>
+    DateTime.fromJSDate(time, { zone: "utc" }).toFormat(pattern, { locale: "en-US" }),
+  );
+
+// JSON does not promise that a field is always an integer or always a fraction.
+const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
+  "+": (left, right) => left + right,
+  "-": (left, right) => left - right,
+  "*": (left, right) => left * right,
+  "/": (left, right) => left / right,
+};
+for (const [operator, apply] of Object.entries(ARITHMETIC)) {
+  const mixed = (left: number | bigint, right: number | bigint): number => apply(Number(left), Number(right));
+  environment.registerOperator(`int ${operator} double: double`, mixed);
+  environment.registerOperator(`double ${operator} int: double`, mixed);
+}
+
+function nodesIn(value: unknown): ASTNode[] {
+  if (Array.isArray(value)) return value.flatMap(nodesIn);
+  return typeof value === "object" && value !== null && "op" in value ? [value as ASTNode] : [];
+}
+
+export function* descendants(node: ASTNode): Generator<ASTNode> {
+  yield node;
+  for (const child of nodesIn(node.args)) yield* descendants(child);
+}
+
+function withCorrectedCalls(source: string): string {
+  const edits: { at: number; name: string; replacement: string }[] = [];
+  for (const node of descendants(environment.parse(source).ast)) {
+    if (node.op !== "rcall") continue;
+    const [name, receiver, [argument]] = node.args;
+    const replacement = CORRECTED.get(name);
+    if (!replacement) continue;
+    // Compiled now, so that a bad pattern is the manifest's fault and not each record's.
+    if (name === "matches" && argument?.op === "value" && typeof argument.args === "string") compiled(argument.args);
+    const gap = /^(?:[\s).]|\/\/.*)*/.exec(source.slice(receiver.end))?.[0] ?? "";
+    edits.push({ at: receiver.end + gap.length, name, replacement });
+  }
+  return edits
+    .sort((first, second) => second.at - first.at)
+    .reduce(
+      (text, { at, name, replacement }) => text.slice(0, at) + replacement + text.slice(at + name.length),
+      source,
+    );
+}
+
+export interface Program {
+  run: (variables: { doc: unknown; meta: unknown }) => unknown;
+  ast: ASTNode;
+  type: string;
+}
+
+/** Parses and type-checks an expression, throwing the library's error. */
+export function parseProgram(source: string): Program {
+  const run = environment.parse(withCorrectedCalls(source));
+  const { error, type = "dyn" } = run.check();
+  if (error) throw error;
+  return { run, ast: run.ast, type };
+}

@@ -1,0 +1,110 @@
+import type { ASTNode } from "@marcbachmann/cel-js";
+import { excerpt, Fault, invalidSpec, messageOf } from "../core/fault.ts";
+import { type Document, ExactNumber, getOwn, isDocument, type Value } from "../core/json.ts";
+import { descendants, parseProgram, type Program } from "./cel-environment.ts";
+import { fromCel, type Spellings, toCel } from "./cel-values.ts";
+
+/** `meta` is a function because few expressions need it. */
+export type Expression<Result = Value> = (doc: Document, meta: () => Document) => Result;
+
+function summary(error: unknown): string {
+  return excerpt((error as { summary?: string }).summary ?? messageOf(error));
+}
+
+/** The object and the literal field name of `a.b` or `a["b"]`. */
+function selection(node: ASTNode): [ASTNode, string] | undefined {
+  if (node.op === "." || node.op === ".?") return node.args;
+  if (node.op !== "[]" && node.op !== "[?]") return undefined;
+  const [object, key] = node.args;
+  return key.op === "value" && typeof key.args === "string" ? [object, key.args] : undefined;
+}
+
+const isVariable = (node: ASTNode, name: string): boolean => node.op === "id" && node.args === name;
+
+/** The top-level fields that an expression reads from a variable, or undefined if it may read any. */
+function fieldsRead(ast: ASTNode, variable: string): string[] | undefined {
+  const nodes = [...descendants(ast)];
+  const fields = nodes.map(selection).flatMap((pair) => (pair && isVariable(pair[0], variable) ? [pair[1]] : []));
+  return fields.length === nodes.filter((node) => isVariable(node, variable)).length ? [...new Set(fields)] : undefined;
+}
+
+/** The steps of an expression that is only a path, such as `doc.a.b`. */
+function plainPath(node: ASTNode): string[] | undefined {
+  if (isVariable(node, "doc")) return [];
+  const pair = node.op === "." || node.op === "[]" ? selection(node) : undefined;
+  return pair && plainPath(pair[0])?.concat(pair[1]);
+}
+
+function follow(doc: Document, path: string[]): Value | undefined {
+  let value: Value | undefined = doc;
+  for (const step of path) value = isDocument(value) ? getOwn(value, step) : undefined;
+  return value;
+}
+
+function celView(document: Document, fields: string[] | undefined, spellings: Spellings): unknown {
+  if (!fields) return toCel(document, spellings);
+  const view = new Map<string, unknown>();
+  for (const field of fields) {
+    const value = getOwn(document, field);
+    if (value !== undefined) view.set(field, toCel(value, spellings));
+  }
+  return view;
+}
+
+function checkedProgram(source: string, path: string, types?: string[]): Program {
+  let program;
+  try {
+    program = parseProgram(source);
+  } catch (error) {
+    const hint = summary(error).startsWith("Unknown variable") ? " Write a field as doc.name, and text in quotes." : "";
+    throw invalidSpec(path, `${summary(error)}.${hint}`);
+  }
+  if (types && ![...types, "dyn"].includes(program.type)) {
+    throw invalidSpec(path, `gives ${program.type}, but must give ${types.join(" or ")}.`);
+  }
+  return program;
+}
+
+function expressionFault(path: string, problem: string): Fault {
+  return new Fault("record", "ExpressionFailed", `${path}: ${problem}`);
+}
+
+export function compileExpression(source: string, path: string, types?: string[]): Expression {
+  const { run, ast } = checkedProgram(source, path, types);
+  const [docFields, metaFields] = [fieldsRead(ast, "doc"), fieldsRead(ast, "meta")];
+  const steps = plainPath(ast);
+  return (doc, meta) => {
+    const direct = steps?.length ? follow(doc, steps) : undefined;
+    if (direct !== undefined) return direct;
+    const spellings: Spellings = new Map();
+    try {
+      const metaView = metaFields?.length === 0 ? undefined : celView(meta(), metaFields, spellings);
+      return fromCel(run({ doc: celView(doc, docFields, spellings), meta: metaView }), spellings);
+    } catch (error) {
+      const hint = summary(error).startsWith("No such key")
+        ? ` The record has: ${excerpt(Object.keys(doc).join(", "))}.`
+        : "";
+      throw expressionFault(path, `${summary(error)}.${hint}`);
+    }
+  };
+}
+
+export function compileCondition(source: string, path: string): Expression<boolean> {
+  const evaluate = compileExpression(source, path, ["bool"]);
+  return (doc, meta) => {
+    const result = evaluate(doc, meta);
+    if (typeof result === "boolean") return result;
+    throw expressionFault(path, `gave ${excerpt(JSON.stringify(result))}, not true or false.`);
+  };
+}
+
+/** For an id, a routing value or an index name: non-empty text, or a number as it is spelled. */
+export function compileName(source: string, path: string): Expression<string> {
+  const evaluate = compileExpression(source, path, ["string", "int"]);
+  return (doc, meta) => {
+    const result = evaluate(doc, meta);
+    if (typeof result === "string" && result !== "" && result.isWellFormed()) return result;
+    if (typeof result === "number" || result instanceof ExactNumber) return JSON.stringify(result);
+    throw expressionFault(path, `gave ${excerpt(JSON.stringify(result))}, not text or a number.`);
+  };
+}

@@ -1,0 +1,147 @@
+// The one step between plans: it starts a run, adds a pass to it, starts it over, or ends it.
+import { randomBytes } from "node:crypto";
+import type { Load } from "../../api/sync.ts";
+import { hdfsFiles } from "../../connectors/hdfs/files.ts";
+import type { Task } from "../../connectors/hdfs/ledger.ts";
+import { baseOf, type ListedFile, listFiles } from "../../connectors/hdfs/listing.ts";
+import { divide } from "../../connectors/hdfs/shares.ts";
+import { survey } from "../../connectors/hdfs/survey.ts";
+import { sum } from "../../core/collections.ts";
+import { Fault } from "../../core/fault.ts";
+import { log } from "../../core/log.ts";
+import { timestamp } from "../../core/time.ts";
+import { amountOf } from "../../core/units.ts";
+import { isSameLineage, type Lineage, Lineages } from "../../elasticsearch/lineage.ts";
+import { addCounters, NOTHING_COUNTED } from "../../engine/counters.ts";
+import { closeUnit, microseconds } from "../../state/claim.ts";
+import { type Head, type ReadingPlan, unitOf } from "../../state/file-state.ts";
+import { ensureStateIndex, type Stored } from "../../state/store.ts";
+import type { FileWork } from "./context.ts";
+import { type ShareCheckpoints, tallyOf } from "./tally.ts";
+import { tidy } from "./tidy.ts";
+
+/** A file that is appended to all the time must not keep a run from ending. */
+const MAX_PASSES = 4;
+const NAMED_FAILURES = 5;
+const NOTHING_DONE = { counters: NOTHING_COUNTED, files: 0, bytes: 0 };
+
+type Standing = Pick<Head, "load" | "earlierRuns" | "startedAt" | "pass" | "earlierPasses">;
+
+const randomId = (): string => randomBytes(6).toString("hex");
+
+function causeOfNewLoad({ plan }: FileWork, head: Head, target: Lineage): Load["cause"] | undefined {
+  if (head.recipe !== plan.recipe) return "SpecChanged";
+  return plan.target.index && !isSameLineage(head.target, target) ? "TargetReplaced" : undefined;
+}
+
+function nextStanding(
+  run: number,
+  head: Head | undefined,
+  checkpoints: ShareCheckpoints,
+  cause: Load["cause"] | undefined,
+  now: number,
+): Standing {
+  const fresh = { startedAt: now, pass: 1, earlierPasses: NOTHING_DONE };
+  if (!head || cause) {
+    return {
+      ...fresh,
+      earlierRuns: NOTHING_COUNTED,
+      load: { id: randomId(), cause: cause ?? "FirstLoad", startTime: timestamp(now) },
+    };
+  }
+  const { load, earlierRuns, startedAt, pass } = head;
+  const tally = tallyOf(head, checkpoints);
+  if (head.run !== run) return { ...fresh, load, earlierRuns: addCounters(earlierRuns, tally.counters) };
+  return { load, earlierRuns, startedAt, pass: pass + 1, earlierPasses: tally };
+}
+
+/** A path that has never matched is probably mistyped. Only a schedule makes an empty folder worth watching. */
+async function matchingFiles({ plan, hdfs }: FileWork, head: Head | undefined): Promise<ListedFile[]> {
+  const { path } = plan.source;
+  const listing = await listFiles(hdfs, path);
+  if (listing.length > 0 || head?.trigger === plan.trigger || (plan.schedule && (await hdfs.status(baseOf(path)))))
+    return listing;
+  const remedy =
+    "Check spec.source.path; names that begin with _ or . are skipped. The sync starts once a file appears.";
+  throw new Fault(
+    "environment",
+    "NoFilesFound",
+    `No file on Connection "${plan.hdfs.name}" matches ${path}. ${remedy}`,
+  );
+}
+
+function planOf(tasksByPod: Map<number, Task[]>, tasks: Task[], floor: number, previous?: ReadingPlan): ReadingPlan {
+  const sequence = Math.max((previous?.sequence ?? 0) + 1, Math.floor(Date.now() / 1000));
+  const shares = [...tasksByPod].map(([pod, own]) => ({ pod, tasks: own.length }));
+  return {
+    id: `${sequence}-${randomId()}`,
+    sequence,
+    floor,
+    shares,
+    files: tasks.length,
+    bytes: sum(tasks, ({ bytes }) => bytes),
+  };
+}
+
+/** `knownCause` forces a new load, for a reason that the head itself does not show. */
+export async function advance(
+  work: FileWork,
+  previous: Stored<Head> | undefined,
+  knownCause?: Load["cause"],
+): Promise<void> {
+  const { plan, run, pod, search, state } = work;
+  const { source, recipe, trigger } = plan;
+  const head = previous?.value;
+  const began = Date.now();
+  const listing = await matchingFiles(work, head);
+  await ensureStateIndex(search);
+  const target = plan.target.index
+    ? await new Lineages(search, plan.target.createIndex).confirm(plan.target.index)
+    : [];
+
+  const checkpoints = await Promise.all(
+    head?.plan.shares.map((share) => closeUnit(state.checkpoints, unitOf(head.plan, share.pod))) ?? [],
+  );
+  const floor = Math.max(microseconds(), head?.plan.floor ?? 0, ...checkpoints.map(({ ceiling }) => ceiling));
+  const standing = nextStanding(
+    run,
+    head,
+    checkpoints,
+    knownCause ?? (head && causeOfNewLoad(work, head, target)),
+    began,
+  );
+  if (head?.load.id !== standing.load.id && standing.load.cause !== "FirstLoad")
+    log.warn({ cause: standing.load.cause }, "Starting over");
+
+  const splitSize = amountOf(source.splitSize);
+  const notes = (await state.notes.scan()).map(({ value, ...stored }) => ({ ...value, stored }));
+  const found = await survey(listing, notes, {
+    files: hdfsFiles(work.hdfs),
+    source,
+    splitSize,
+    scope: plan.scope,
+    load: standing.load.id,
+    floor,
+  });
+  await tidy(work, found, floor);
+
+  const givesUp = standing.pass > MAX_PASSES;
+  const tasks = givesUp ? [] : found.tasks;
+  // After the first pass the other pods have exited.
+  const shares = standing.pass === 1 ? divide(tasks, plan.parallelism, splitSize).entries() : [[pod, tasks] as const];
+  const tasksByPod = new Map([...shares].filter(([, own]) => own.length > 0));
+  const restless = givesUp
+    ? found.unsettled.map((path) => ({ path, problem: "It was replaced every time that it was read." }))
+    : [];
+  const failures = [...found.failures, ...restless];
+
+  const next: Head = {
+    ...{ ...standing, recipe, trigger, target, run },
+    finishedAt: tasks.length === 0 ? Date.now() : undefined,
+    plan: planOf(tasksByPod, tasks, floor, head?.plan),
+    matchedFiles: listing.length,
+    failedFiles: failures.length,
+    failures: failures.slice(0, NAMED_FAILURES),
+  };
+  await state.publish(next, tasksByPod, previous);
+}

@@ -1,0 +1,44 @@
+// Reads a sync's state from outside, and decides whether a run is due.
+import type { SearchClient } from "../../elasticsearch/client.ts";
+import { isSameLineage, readLineage } from "../../elasticsearch/lineage.ts";
+import type { FilePlan } from "../../plan/file-plan.ts";
+import { nextTick } from "../../plan/schedule.ts";
+import { FileState, type Head } from "../../state/file-state.ts";
+import type { ShareCheckpoints } from "./tally.ts";
+
+/** How soon a sync with no schedule looks again at files that it could not read. */
+const FAILED_FILES_RETRY_MS = 60_000;
+
+export interface Observation {
+  head?: Head;
+  checkpoints: ShareCheckpoints;
+  /** Whether the stored run was for another spec, or for an index that is gone. */
+  outdated: boolean;
+}
+
+export async function observeFiles(plan: FilePlan, search: SearchClient): Promise<Observation> {
+  const state = new FileState(search, plan.identity);
+  const head = (await state.head())?.value;
+  if (!head) return { checkpoints: [], outdated: true };
+  const checkpoints = await state.checkpointsOf(head.plan);
+  // A new plan deletes the old one's checkpoints, which would read as a fall to zero.
+  if (checkpoints.includes(undefined) && (await state.head())?.value.plan.id !== head.plan.id)
+    return observeFiles(plan, search);
+
+  const { index } = plan.target;
+  // Running pods see to a replaced target themselves.
+  const isTargetGone = index && head.finishedAt && !isSameLineage(head.target, await readLineage(search, index));
+  return { head, checkpoints, outdated: head.trigger !== plan.trigger || Boolean(isTargetGone) };
+}
+
+export function nextRunAt({ schedule }: FilePlan, { startedAt, finishedAt, failedFiles }: Head): number | undefined {
+  if (schedule) return nextTick(schedule, startedAt);
+  return finishedAt && failedFiles > 0 ? finishedAt + FAILED_FILES_RETRY_MS : undefined;
+}
+
+/** The number of the run that should be under way, if any. */
+export function dueRun(plan: FilePlan, { head, outdated }: Observation, now: number): number | undefined {
+  if (!head || outdated) return (head?.run ?? 0) + 1;
+  if (!head.finishedAt) return head.run;
+  return now >= (nextRunAt(plan, head) ?? Infinity) ? head.run + 1 : undefined;
+}

@@ -1,0 +1,97 @@
+// From stored state to status. Nothing here reads the clock, so unchanged state gives an unchanged status.
+import { type Outcome, troubled } from "../../api/conditions.ts";
+import type { HdfsToEsSyncStatus } from "../../api/hdfs-to-es-sync.ts";
+import type { Counters } from "../../api/sync.ts";
+import type { Diagnosis } from "../../core/fault.ts";
+import { DEAD_LETTER_INDEX } from "../../core/reserved.ts";
+import { timestamp } from "../../core/time.ts";
+import { plural } from "../../core/units.ts";
+import { addCounters } from "../../engine/counters.ts";
+import type { FilePlan } from "../../plan/file-plan.ts";
+import type { Head, Tally } from "../../state/file-state.ts";
+import { describeLoad, startOverRemark } from "../load-notices.ts";
+import { nextRunAt, type Observation } from "./observe.ts";
+import { type ShareCheckpoints, tallyOf } from "./tally.ts";
+
+type Status = HdfsToEsSyncStatus;
+
+function progressOf(head: Head, checkpoints: ShareCheckpoints, done: Tally): Status["progress"] {
+  const bytesTotal = head.earlierPasses.bytes + head.plan.bytes;
+  const asOf =
+    head.finishedAt ?? Math.max(head.startedAt, ...checkpoints.map((checkpoint) => checkpoint?.savedAt ?? 0));
+  const elapsed = asOf - head.startedAt;
+  const canEstimate = !head.finishedAt && elapsed > 0 && done.bytes > 0;
+  return {
+    filesDone: done.files,
+    filesTotal: head.earlierPasses.files + head.plan.files,
+    bytesDone: done.bytes,
+    bytesTotal,
+    percent: head.finishedAt ? 100 : Math.floor((100 * done.bytes) / Math.max(1, bytesTotal)),
+    recordsPerSecond: elapsed > 0 ? Math.round((1000 * done.counters.read) / elapsed) : 0,
+    estimatedFinishTime: canEstimate ? timestamp(head.startedAt + (elapsed * bytesTotal) / done.bytes) : undefined,
+  };
+}
+
+function failedFiles({ failures, failedFiles: count }: Head): Outcome<never> {
+  const named = failures.map(({ path, problem }) => `${path}: ${problem}`).join(" ");
+  return {
+    state: "stalled",
+    reason: "FileUnreadable",
+    message: `${plural(count, "file")} could not be read to the end. ${named}`,
+  };
+}
+
+function finished(plan: FilePlan, head: Head, { written, deadLettered }: Counters): Outcome<never> {
+  if (head.failedFiles > 0) return failedFiles(head);
+  const rejected = deadLettered > 0 ? ` ${plural(deadLettered, "record")} went to "${DEAD_LETTER_INDEX}".` : "";
+  const message = `${plural(written, "record")} written; the path matches ${plural(head.matchedFiles, "file")}.${rejected}`;
+  return { state: "ready", reason: plan.schedule ? "WaitingForSchedule" : "Completed", message };
+}
+
+export interface Circumstances {
+  /** The run that is due or under way. */
+  run: number | undefined;
+  /** What keeps it from moving. */
+  fault: Diagnosis | undefined;
+  shown: Partial<Status> | undefined;
+}
+
+export function fileOutcome(
+  plan: FilePlan,
+  { head, checkpoints, outdated }: Observation,
+  { run, fault, shown }: Circumstances,
+): Outcome<Status> {
+  const starting = { state: "working", reason: "Starting", message: "Listing the files." } as const;
+  if (!head) return fault ? troubled(fault) : starting;
+
+  const done = tallyOf(head, checkpoints);
+  const { load, notices } = describeLoad(head.load, shown?.load);
+  const counters = addCounters(head.earlierRuns, done.counters);
+  const next = run === undefined && plan.schedule ? nextRunAt(plan, head) : undefined;
+  const status: Status = {
+    counters,
+    load,
+    progress: progressOf(head, checkpoints, done),
+    run: {
+      number: head.run,
+      startTime: timestamp(head.startedAt),
+      finishTime: head.finishedAt ? timestamp(head.finishedAt) : undefined,
+      counters: done.counters,
+    },
+    nextRunTime: next ? timestamp(next) : undefined,
+  };
+
+  const conclude = (): Outcome<never> => {
+    if (fault) return troubled(fault);
+    if (outdated) return starting;
+    if (head.finishedAt) return finished(plan, head, counters);
+    // Only the first run of a load leaves the index incomplete. Later ones keep it current, which is health.
+    const isKeepingUp = head.earlierRuns.read > 0 && plan.schedule !== undefined;
+    return {
+      state: isKeepingUp ? "ready" : "working",
+      reason: "Running",
+      message: `Loading files.${isKeepingUp ? "" : startOverRemark(load)}`,
+    };
+  };
+  return { ...conclude(), status, notices };
+}

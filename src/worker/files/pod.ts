@@ -1,0 +1,118 @@
+// What each pod of a run does: plan if nobody has, read its share, and end the run if it is the last.
+import { randomUUID } from "node:crypto";
+import type { ReadSecret } from "../../api/connection.ts";
+import type { Counters } from "../../api/sync.ts";
+import { HdfsClient } from "../../connectors/hdfs/client.ts";
+import { hdfsFiles } from "../../connectors/hdfs/files.ts";
+import { readShare, type SharePosition } from "../../connectors/hdfs/source.ts";
+import { amountOf } from "../../core/units.ts";
+import { SearchClient } from "../../elasticsearch/client.ts";
+import { isTargetReplaced } from "../../elasticsearch/lineage.ts";
+import { addCounters } from "../../engine/counters.ts";
+import { deliver } from "../../engine/deliver.ts";
+import { superseded, UnitClaim } from "../../state/claim.ts";
+import { FileState, type Head, unitOf } from "../../state/file-state.ts";
+import { deliveryFor } from "../delivery.ts";
+import { persist, type Report, WORKER_TIMEOUT_MS } from "../persist.ts";
+import { advance } from "./advance.ts";
+import type { FileWork } from "./context.ts";
+import { tallyOf } from "./tally.ts";
+
+class FilePod {
+  readonly #work: FileWork;
+  readonly #id = randomUUID();
+  #hasSeenState = false;
+  /** The head under which this pod holds, or held, an unfinished share. */
+  #reading?: Head;
+  /** The load whose target this pod found replaced. */
+  #voidLoad?: string;
+
+  constructor(work: FileWork) {
+    this.#work = work;
+  }
+
+  /** Returns once the run needs nothing more of this pod. */
+  async attempt(onProgress: () => void): Promise<void> {
+    const { state, run, pod } = this.#work;
+    for (;;) {
+      const stored = await state.head();
+      const head = stored?.value;
+      const cause = head
+        ? head.load.id === this.#voidLoad
+          ? "TargetReplaced"
+          : undefined
+        : this.#hasSeenState
+          ? "StateLost"
+          : undefined;
+      if (head) this.#assertCurrent(head);
+      if (!head || head.run < run || cause) {
+        await advance(this.#work, stored, cause);
+        continue;
+      }
+      if (head.finishedAt) return;
+
+      const checkpoints = await state.checkpointsOf(head.plan);
+      const unfinished = head.plan.shares.filter((_, share) => !checkpoints[share]?.done).map((share) => share.pod);
+      if (unfinished.includes(pod))
+        await this.#readShare(head, addCounters(head.earlierRuns, tallyOf(head, checkpoints).counters), onProgress);
+      else if (this.#reading?.plan.id === head.plan.id) await this.#claim(head);
+      else if (unfinished.length > 0) return;
+      else await advance(this.#work, stored);
+    }
+  }
+
+  #assertCurrent(head: Head): void {
+    const { run, plan } = this.#work;
+    this.#hasSeenState = true;
+    const wasFinishedForUs =
+      this.#reading?.load.id === head.load.id && this.#reading.plan.id !== head.plan.id && !head.finishedAt;
+    if (head.run > run || (head.run === run && head.trigger !== plan.trigger) || wasFinishedForUs) throw superseded();
+  }
+
+  async #claim(head: Head): Promise<UnitClaim<SharePosition> | undefined> {
+    const { state, pod } = this.#work;
+    const claimant = { id: this.#id, returning: this.#reading?.plan.id === head.plan.id, floor: head.plan.floor };
+    const claim = await UnitClaim.take(state.checkpoints, unitOf(head.plan, pod), claimant);
+    this.#reading = claim && head;
+    return claim;
+  }
+
+  async #readShare(head: Head, history: Counters, onCheckpoint: () => void): Promise<void> {
+    const { plan, search, hdfs, state, pod } = this.#work;
+    const claim = await this.#claim(head);
+    // The checkpoints of a replaced plan are deleted, so a claim on one proves nothing.
+    if (!claim || (await state.head())?.value.plan.id !== head.plan.id) return void (this.#reading = undefined);
+    if (plan.target.index) claim.targets.set(plan.target.index, head.target);
+
+    const cuts = {
+      splitSize: amountOf(plan.source.splitSize),
+      maxBytes: amountOf(plan.batch.maxBytes),
+      maxRecords: plan.batch.maxRecords,
+    };
+    const reader = { files: hdfsFiles(hdfs), format: plan.source.format, cuts, load: head.load.id };
+    try {
+      await deliver(
+        readShare(state.share(head.plan, pod), claim.position, reader),
+        deliveryFor(plan, search, claim, { history, onCheckpoint }),
+      );
+    } catch (error) {
+      if (!isTargetReplaced(error)) throw error;
+      this.#voidLoad = head.load.id;
+    }
+    this.#reading = undefined;
+  }
+}
+
+export async function runFilePod(
+  assignment: Pick<FileWork, "plan" | "run" | "pod">,
+  readSecret: ReadSecret,
+  report: Report,
+  signal: AbortSignal,
+): Promise<void> {
+  const { plan } = assignment;
+  const patience = { timeout: WORKER_TIMEOUT_MS, signal };
+  using search = new SearchClient(plan.search, readSecret, patience);
+  using hdfs = new HdfsClient(plan.hdfs, readSecret, patience);
+  const pod = new FilePod({ ...assignment, search, hdfs, state: new FileState(search, plan.identity) });
+  await persist((onProgress) => pod.attempt(onProgress), report, signal);
+}

@@ -1,0 +1,83 @@
+// An HdfsToEsSync with no cluster: its pods become tasks of this process.
+import { SUSPENDED, troubled } from "../../api/conditions.ts";
+import type { HdfsToEsSync } from "../../api/hdfs-to-es-sync.ts";
+import { range } from "../../core/collections.ts";
+import { diagnose, type Diagnosis } from "../../core/fault.ts";
+import { pause } from "../../core/time.ts";
+import { SearchClient } from "../../elasticsearch/client.ts";
+import { type FilePlan, resolveFilePlan } from "../../plan/file-plan.ts";
+import { dueRun, nextRunAt, type Observation, observeFiles } from "../files/observe.ts";
+import { fileOutcome } from "../files/outcome.ts";
+import { runFilePod } from "../files/pod.ts";
+import { type LocalRun, Troubles } from "./local-run.ts";
+import { patiently } from "./patiently.ts";
+
+const PROGRESS_INTERVAL_MS = 500;
+
+/** Runs every pod to its end, or gives the fault that none can get past. `showProgress` is called meanwhile. */
+async function runPods(
+  plan: FilePlan,
+  run: number,
+  local: LocalRun,
+  showProgress: (fault?: Diagnosis) => Promise<void>,
+): Promise<Diagnosis | undefined> {
+  const pods = range(plan.parallelism);
+  const troubles = new Troubles(pods, local.giveUpAfter);
+  const over = new AbortController();
+  const signal = AbortSignal.any([local.patience.signal, over.signal]);
+  const runPod = async (pod: number): Promise<void> => {
+    try {
+      await runFilePod({ plan, run, pod }, local.namespace.readSecret, (fault) => troubles.report(pod, fault), signal);
+      troubles.finished(pod);
+    } catch (error) {
+      if (signal.aborted) return;
+      troubles.report(pod, diagnose(error));
+      over.abort();
+    }
+  };
+
+  const running = Promise.all(pods.map(runPod)).then(() => over.abort());
+  for (await pause(PROGRESS_INTERVAL_MS, signal); !signal.aborted; await pause(PROGRESS_INTERVAL_MS, signal)) {
+    if (troubles.isHopeless) over.abort();
+    else await showProgress(troubles.fault);
+  }
+  await running;
+  return troubles.fault;
+}
+
+/** Each invocation looks for new and changed files, whether or not a run is due. */
+export async function runFileSync(sync: HdfsToEsSync, local: LocalRun): Promise<void> {
+  if (sync.spec.suspend) return local.show(SUSPENDED);
+  const { signal } = local.patience;
+  const plan = await resolveFilePlan(sync, local.namespace);
+  using search = new SearchClient(plan.search, local.namespace.readSecret, local.patience);
+  const observe = (): Promise<Observation> => observeFiles(plan, search);
+  const show = (observed: Observation, run: number | undefined, fault?: Diagnosis): void => {
+    // The stored run may still be the last invocation's.
+    const outdated = observed.outdated || (run !== undefined && observed.head?.run !== run);
+    local.show(fileOutcome(plan, { ...observed, outdated }, { run, fault, shown: sync.status }));
+  };
+
+  let observed = await patiently(observe, local);
+  for (;;) {
+    const run = dueRun(plan, observed, Date.now()) ?? (observed.head?.run ?? 0) + 1;
+    const showProgress = async (fault?: Diagnosis): Promise<void> => {
+      const now = await observe().catch(() => undefined);
+      if (now) show(now, run, fault);
+      else if (fault) local.show(troubled(fault));
+    };
+    const fault = await runPods(plan, run, local, showProgress);
+    signal.throwIfAborted();
+    if (fault) return await showProgress(fault);
+
+    observed = await patiently(observe, local);
+    if (!observed.head?.finishedAt || observed.outdated) continue;
+    show(observed, undefined);
+    if (local.once || !plan.schedule) return;
+    for (const next = nextRunAt(plan, observed.head) ?? 0; Date.now() < next;) {
+      await pause(Math.min(60_000, next - Date.now()), signal);
+      if (signal.aborted) return;
+    }
+    observed = await patiently(observe, local);
+  }
+}

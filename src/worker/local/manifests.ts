@@ -1,0 +1,84 @@
+// Does the operator's job for manifests on disk, kind by kind, in this process.
+import { nextStatus, type Outcome, readyCondition, troubled } from "../../api/conditions.ts";
+import { connectionKind } from "../../api/connection.ts";
+import { esIndexKind } from "../../api/es-index.ts";
+import { hdfsToEsSyncKind } from "../../api/hdfs-to-es-sync.ts";
+import type { Kind, Resource } from "../../api/resource.ts";
+import { validated } from "../../api/validate.ts";
+import { probe, typeOf } from "../../connectors/probe.ts";
+import { diagnose, Fault } from "../../core/fault.ts";
+import { ensureIndex } from "../../indices/ensure.ts";
+import { onOwnCluster } from "../../plan/index-access.ts";
+import type { Namespace } from "../../plan/references.ts";
+import { runFileSync } from "./files.ts";
+import type { LocalRun } from "./local-run.ts";
+import { patiently } from "./patiently.ts";
+
+const SERVER_TIMEOUT_MS = 15_000;
+
+type AnyResource = Resource<unknown, unknown>;
+
+export interface LocalOptions {
+  once: boolean;
+  /** How long to wait for a server that is not there at the start, and for one that fails later. */
+  giveUpAfter: { atStart: number; later: number };
+  namespace: (name: string) => Namespace;
+  onStatus: (resource: AnyResource, outcome: Outcome) => void;
+  signal: AbortSignal;
+}
+
+/** A Connection that has failed its probe has used up the wait, so its users fail at once. */
+function withoutFailedConnections(namespace: Namespace): Namespace {
+  const find: Namespace["find"] = (kind, name) => {
+    const resource = namespace.find(kind, name);
+    const ready = resource && kind.kind === connectionKind.kind ? readyCondition(resource) : undefined;
+    if (ready?.status === "False") throw new Fault("environment", "ReferenceNotReady", ready.message);
+    return resource;
+  };
+  return { ...namespace, find };
+}
+
+/** Sets each resource's status as it goes. */
+export async function runManifests(resources: AnyResource[], options: LocalOptions): Promise<void> {
+  const { once, signal } = options;
+  async function runAll<Spec, Status>(
+    kind: Kind<Spec, Status>,
+    giveUpAfter: number,
+    run: (resource: Resource<Spec, Status>, local: LocalRun) => Promise<void>,
+  ): Promise<void> {
+    const runOne = async (resource: AnyResource): Promise<void> => {
+      const show = (outcome: Outcome): void => {
+        resource.status = nextStatus(resource, outcome, Date.now());
+        options.onStatus(resource, outcome);
+      };
+      const namespace = withoutFailedConnections(options.namespace(resource.metadata.namespace));
+      try {
+        const checked = Object.assign(resource, validated(kind, resource));
+        await run(checked, { namespace, once, giveUpAfter, show, patience: { timeout: SERVER_TIMEOUT_MS, signal } });
+      } catch (error) {
+        show(
+          signal.aborted
+            ? { state: "working", reason: "Interrupted", message: "Run again to go on from the checkpoint." }
+            : troubled(diagnose(error)),
+        );
+      }
+    };
+    await Promise.all(resources.filter((resource) => resource.kind === kind.kind).map(runOne));
+  }
+
+  const { atStart, later } = options.giveUpAfter;
+  await runAll(connectionKind, atStart, async (connection, local) => {
+    const outcome = await patiently(() => probe(connection, local.namespace.readSecret, local.patience), local);
+    local.show({ ...outcome, status: { type: typeOf(connection) } });
+  });
+  await runAll(esIndexKind, later, async (index, local) => {
+    local.show(await patiently(() => onOwnCluster(index, local.namespace, local.patience, ensureIndex), local));
+  });
+  await runAll(hdfsToEsSyncKind, later, runFileSync);
+  // The syncs have changed the indices' counts.
+  if (signal.aborted) return;
+  await runAll(esIndexKind, 0, async (index, local) => {
+    if (readyCondition(index)?.status === "True")
+      local.show(await onOwnCluster(index, local.namespace, local.patience, ensureIndex));
+  });
+}

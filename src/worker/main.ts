@@ -1,0 +1,32 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { type ReadSecret, secretText } from "../api/connection.ts";
+import { serveJson } from "../core/http.ts";
+import { log } from "../core/log.ts";
+import { runFilePod } from "./files/pod.ts";
+import type { Report } from "./persist.ts";
+import { type Assignment, ASSIGNMENT_FILE, secretFile, STATUS_PORT, type WorkerStatus } from "./pod-contract.ts";
+
+export interface WorkerOptions {
+  /** Where the assignment and the Secrets are mounted. */
+  folder: string;
+  address: string;
+  pod: number;
+}
+
+export async function runWorker({ folder, address, pod }: WorkerOptions, signal: AbortSignal): Promise<void> {
+  const assignment = JSON.parse(await readFile(join(folder, ASSIGNMENT_FILE), "utf8")) as Assignment;
+  const readSecret: ReadSecret = async (reference) => secretText(await readFile(join(folder, secretFile(reference))));
+  const status: WorkerStatus = {};
+  const report: Report = (fault) => {
+    if (fault && fault.message !== status.fault?.message) log.warn(fault, "Waiting");
+    if (!fault && status.fault) log.info("Resumed");
+    status.fault = fault;
+  };
+
+  using server = new DisposableStack();
+  server.use(await serveJson(address, STATUS_PORT, { "/status": () => status }));
+  log.info({ sync: assignment.plan.identity, run: assignment.run, pod }, "Started");
+  await runFilePod({ ...assignment, pod }, readSecret, report, signal);
+  log.info("Finished");
+}

@@ -1,0 +1,19 @@
+// What the operator and a worker's pod agree on.
+import type { SecretKeyRef } from "../api/connection.ts";
+import type { Diagnosis } from "../core/fault.ts";
+import type { FilePlan } from "../plan/file-plan.ts";
+
+export const STATUS_PORT = 8080;
+export const ASSIGNMENT_FILE = "assignment.json";
+export const secretFile = ({ name, key }: SecretKeyRef): string => `secrets/${name}/${key}`;
+
+/** A pod always runs the image of the operator that wrote this, so it needs no format version. */
+export interface Assignment {
+  plan: FilePlan;
+  run: number;
+}
+
+/** The reply of `/status`. */
+export interface WorkerStatus {
+  fault?: Diagnosis;
+}

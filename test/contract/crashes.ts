@@ -1,0 +1,56 @@
+import { expect, test } from "vitest";
+import { byNumber, counters, numbered } from "../support/manifests.ts";
+import { HANG_UP } from "../support/proxy.ts";
+import { asJson, producePlain } from "./records.ts";
+
+const POINTS = ["isBulk", "isDeadLetter", "isCheckpoint"].flatMap((write) =>
+  ["before", "after"].map((when) => [when, write]),
+);
+
+export function crashes(open) {
+  test.for(POINTS)(
+    "gives the documents and counters of an undisturbed run when killed %s a write that %s",
+    async ([when, write]) => {
+      const sync = await open();
+      const records = numbered(600).map((record) => ({ ...record, size: record.n % 50 === 7 ? "large" : record.n }));
+      await sync.search.call("PUT", `/${sync.name}`, { mappings: { properties: { size: { type: "long" } } } });
+      await sync.produce(asJson(records));
+      sync.spec.transforms = [{ filter: "doc.n % 10 != 0" }];
+
+      const doomed = sync.start();
+      await sync.proxy.onNth(3, sync[write], async (_, pass) => {
+        if (when === "after") await pass();
+        await doomed.kill();
+      });
+      const result = await sync.run();
+
+      expect(byNumber(await sync.documents())).toEqual(
+        records.filter(({ n, size }) => n % 10 !== 0 && size !== "large"),
+      );
+      expect(result.counters).toEqual(counters({ read: 600, written: 528, filtered: 60, deadLettered: 12 }));
+      expect(await sync.deadLetters()).toHaveLength(12);
+    },
+  );
+
+  test.for(["isBulk", "isCheckpoint"])("doubles nothing when the reply is lost to a write that %s", async (write) => {
+    const sync = await open();
+    const expectAllOnce = await producePlain(sync);
+    const lost = sync.proxy.onNth(3, sync[write], (_, pass) => pass().then(() => HANG_UP));
+
+    await expectAllOnce(await sync.run());
+    await lost;
+  });
+
+  test("keeps its checkpoint behind a batch that is still unanswered while later ones are done", async () => {
+    const sync = await open();
+    const expectAllOnce = await producePlain(sync);
+
+    const doomed = sync.start();
+    await sync.proxy.onNth(2, sync.isBulk, async () => {
+      await expect.poll(async () => (await sync.documents()).length).toBeGreaterThanOrEqual(200);
+      await doomed.kill();
+    });
+
+    await expectAllOnce(await sync.run());
+  });
+}

@@ -1,0 +1,60 @@
+import { readFileSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { root } from "../stack/processes.ts";
+import { readStack } from "../stack/stack.ts";
+import { openNamespace } from "../support/cluster.ts";
+import { hdfsAdmin } from "../support/hdfs.ts";
+import { counters, lakeConnection, searchConnection } from "../support/manifests.ts";
+
+const example = `${root}/examples/news`;
+
+// On OpenSearch, since the stack's Elasticsearch build has no language analyzers.
+async function openNews() {
+  const namespace = await openNamespace("opensearch");
+  const { hdfs } = readStack();
+  await namespace.search.deleteIndices("santos");
+  await hdfsAdmin(hdfs).remove("/news");
+  for (const file of ["manha.txt", "tarde.txt"])
+    await hdfsAdmin(hdfs).put(`/news/${file}`, readFileSync(`${example}/data/${file}`));
+  onTestFinished(async () => {
+    await namespace.kubectl("delete", "tributary", "--all");
+    await namespace.search.deleteIndices("santos");
+  });
+  return {
+    ...namespace,
+    connect: () => namespace.apply([...searchConnection(namespace.server), lakeConnection(hdfs.url)]),
+  };
+}
+
+test("examples/news, applied unchanged and before its Connections, becomes a searchable index", async () => {
+  const news = await openNews();
+  await news.kubectl("apply", "-f", example);
+  const waiting = await news.reaches("HdfsToEsSync", "ReferenceNotFound", "santos");
+  expect(waiting.conditions).toMatchObject([
+    { type: "Ready", status: "False" },
+    { type: "Reconciling", status: "True" },
+  ]);
+
+  await news.connect();
+  await news.kubectl("wait", "--for=condition=Ready", "--timeout=120s", "tributary", "--all");
+
+  const status = await news.reaches("HdfsToEsSync", "Completed", "santos");
+  expect(status.counters).toEqual(counters({ read: 12, written: 6, filtered: 6 }));
+  expect(status.progress).toMatchObject({ filesDone: 2, filesTotal: 2, percent: 100 });
+  expect(await news.kubectl("get", "h2es")).toMatch(
+    /READY +REASON +PERCENT +READ +WRITTEN.*\nsantos +True +Completed +100 +12 +6 /,
+  );
+
+  const found = async (description) =>
+    (await news.search.hits("santos", { match: { description } })).map(({ _id }) => _id.split("/").at(-1));
+  expect(await found("navio")).toEqual(["porto-recorde", "regata-baia"]);
+  expect(await found("ACUCAR")).toEqual(["porto-recorde"]);
+  expect(await found("href")).toEqual([]);
+  expect((await news.search.sources("santos")).map(({ title }) => title)).toEqual(
+    expect.arrayContaining([
+      "SANTOS | Ciclovia da orla ganha nova iluminação",
+      "Balsa Santos | Guarujá tem fila de duas horas",
+    ]),
+  );
+  await expect.poll(async () => (await news.get("EsIndex", "santos")).status.documents).toBe(6);
+});

@@ -1,0 +1,66 @@
+import { execFile } from "node:child_process";
+import { mkdirSync } from "node:fs";
+import { promisify } from "node:util";
+import { freePort, local, runFolder, startServer, write } from "./processes.ts";
+
+function siteXml(properties) {
+  const entries = Object.entries(properties).map(
+    ([name, value]) => `<property><name>${name}</name><value>${value}</value></property>`,
+  );
+  return `<configuration>\n${entries.join("\n")}\n</configuration>\n`;
+}
+
+const LOG4J = `log4j.rootLogger=WARN,out
+log4j.appender.out=org.apache.log4j.ConsoleAppender
+log4j.appender.out.layout=org.apache.log4j.SimpleLayout
+`;
+
+/** The command line of one of Hadoop's main classes, configured for the stack's cluster. */
+export function hadoop(mainClass, ...args) {
+  const classPath = `${runFolder("hdfs/config")}:${local("hdfs")}/*`;
+  const options = ["-Xmx512m", "-XX:+UseSerialGC", "--add-opens=java.base/java.lang=ALL-UNNAMED"];
+  // Hadoop 3.4 fails on Java 24 and later, so it runs on the JDK that Maven uses.
+  return ["java", ...options, "-cp", classPath, `org.apache.hadoop.${mainClass}`, ...args];
+}
+
+export async function runHadoop(mainClass, ...args) {
+  const [java, ...rest] = hadoop(mainClass, ...args);
+  await promisify(execFile)(java, rest, { env: { ...process.env, HADOOP_USER_NAME: "hdfs" } });
+}
+
+export async function startHdfs() {
+  const address = async () => `127.0.0.1:${await freePort()}`;
+  const [rpc, http] = [await address(), await address()];
+  const config = runFolder("hdfs/config");
+  for (const app of ["hdfs", "datanode", "static"]) mkdirSync(`${config}/webapps/${app}`, { recursive: true });
+  write(`${config}/log4j.properties`, LOG4J);
+  write(`${config}/core-site.xml`, siteXml({ "fs.defaultFS": `hdfs://${rpc}`, "hadoop.tmp.dir": runFolder("hdfs") }));
+  write(
+    `${config}/hdfs-site.xml`,
+    siteXml({
+      "dfs.replication": 1,
+      "dfs.namenode.http-address": http,
+      "dfs.datanode.hostname": "127.0.0.1",
+      "dfs.datanode.address": await address(),
+      "dfs.datanode.http.address": await address(),
+      "dfs.datanode.ipc.address": await address(),
+      "dfs.heartbeat.interval": 1,
+      // Short pages, so that tests of modest folders exercise paging.
+      "dfs.ls.limit": 100,
+    }),
+  );
+
+  const url = `http://${http}`;
+  const env = { HADOOP_USER_NAME: "hdfs" };
+  const succeeds = async (query, method) => (await fetch(`${url}/webhdfs/v1/${query}&user.name=hdfs`, { method })).ok;
+  await runHadoop("hdfs.server.namenode.NameNode", "-format", "-nonInteractive");
+  await startServer("namenode", hadoop("hdfs.server.namenode.NameNode"), {
+    env,
+    ready: () => succeeds("?op=SETPERMISSION&permission=777", "PUT"),
+  });
+  await startServer("datanode", hadoop("hdfs.server.datanode.DataNode"), {
+    env,
+    ready: () => succeeds("ready?op=CREATE&noredirect=true", "PUT"),
+  });
+  return { url, rpc: `hdfs://${rpc}` };
+}

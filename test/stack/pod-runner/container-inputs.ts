@@ -1,0 +1,65 @@
+// What a kubelet hands a container: its volumes, environment and command line.
+import { renameSync } from "node:fs";
+import { kubeconfig } from "../kubernetes.ts";
+import { runFolder, write } from "../processes.ts";
+
+export const podFolder = ({ metadata }) => runFolder("pods", metadata.namespace, metadata.name);
+
+function podField(pod, fieldPath) {
+  const [, map, key] = /^metadata\.(annotations|labels)\['(.+)'\]$/.exec(fieldPath) ?? [];
+  return map ? pod.metadata[map][key] : fieldPath.split(".").reduce((value, name) => value[name], pod);
+}
+
+async function readData(api, pod, plural, name) {
+  const object = await api("GET", `/api/v1/namespaces/${pod.metadata.namespace}/${plural}/${name}`);
+  if (!object) throw new Error(`${plural} "${name}" not found`);
+  const decode = (value) => (plural === "secrets" ? Buffer.from(value, "base64") : value);
+  return Object.fromEntries(Object.entries(object.data ?? {}).map(([key, value]) => [key, decode(value)]));
+}
+
+async function volumeFiles(api, pod, { secret, configMap, downwardAPI, projected }) {
+  if (projected) return (await Promise.all(projected.sources.map((source) => volumeFiles(api, pod, source)))).flat();
+  if (downwardAPI) return downwardAPI.items.map((item) => [item.path, podField(pod, item.fieldRef.fieldPath)]);
+  const source = secret ?? configMap;
+  if (!source) return [];
+  const data = await readData(api, pod, secret ? "secrets" : "configmaps", source.secretName ?? source.name);
+  return source.items?.map(({ key, path }) => [path, data[key]]) ?? Object.entries(data);
+}
+
+const isTokenVolume = ({ name }) => name.startsWith("kube-api-access-");
+
+export async function writeVolumes(api, pod) {
+  for (const mount of pod.spec.containers[0].volumeMounts?.filter((each) => !isTokenVolume(each)) ?? []) {
+    const volume = pod.spec.volumes.find(({ name }) => name === mount.name);
+    for (const [path, content] of await volumeFiles(api, pod, volume)) {
+      const file = `${podFolder(pod)}${mount.mountPath}/${path}`;
+      renameSync(write(`${file}.new`, content), file);
+    }
+  }
+}
+
+async function serviceAccountConfig(cluster, api, pod) {
+  const { namespace } = pod.metadata;
+  const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${pod.spec.serviceAccountName}/token`;
+  const { status } = await api("POST", path, { spec: { expirationSeconds: 30 * 86_400 } });
+  return write(`${podFolder(pod)}/kubeconfig`, kubeconfig(cluster, status.token, namespace));
+}
+
+export async function commandAndEnvironment(cluster, api, pod) {
+  const [container] = pod.spec.containers;
+  const env = { PATH: runFolder("pods/bin"), HOSTNAME: pod.metadata.name };
+  if (pod.spec.volumes?.some(isTokenVolume)) env.KUBECONFIG = await serviceAccountConfig(cluster, api, pod);
+
+  // With no mount namespace, a mount path that the pod names is pointed at the pod's own folder.
+  const expand = (text) =>
+    (container.volumeMounts ?? []).reduce(
+      (result, { mountPath }) => result.replace(new RegExp(`(?<=^|=)${mountPath}`), podFolder(pod) + mountPath),
+      text.replace(/\$\((\w+)\)/g, (reference, name) => env[name] ?? reference),
+    );
+  for (const { name, value, valueFrom } of container.env ?? []) {
+    const secret = valueFrom?.secretKeyRef;
+    if (secret) env[name] = String((await readData(api, pod, "secrets", secret.name))[secret.key]);
+    else env[name] = valueFrom ? podField(pod, valueFrom.fieldRef.fieldPath) : expand(value ?? "");
+  }
+  return { command: [...container.command, ...(container.args ?? [])].map(expand), env };
+}

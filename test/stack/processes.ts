@@ -1,0 +1,97 @@
+// Starts and stops the stack's servers as detached processes, so that they can outlive one test run.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export const root = join(import.meta.dirname, "../..");
+export const local = (...parts) => join(root, ".local", ...parts);
+export const runFolder = (...parts) => local("run", ...parts);
+export const javaHome = local("java/lib/jvm");
+
+export function write(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+  return path;
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+/** Some servers refuse to run as root. This gives up the user id but keeps access to root's checkout. */
+export function unprivileged(command) {
+  if (process.getuid() !== 0) return command;
+  const keepFileAccess = ["--securebits=+no_setuid_fixup", "--inh-caps=+dac_override", "--ambient-caps=+dac_override"];
+  return ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", ...keepFileAccess, ...command];
+}
+
+/** A live process's id with its start time, which tells it from a stranger that takes the id later. */
+function identify(pid) {
+  try {
+    const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
+    return fields[0] === "Z" ? undefined : `${pid} ${fields[19]}`;
+  } catch {
+    return undefined;
+  }
+}
+
+const isRunning = (identity) => identify(parseInt(identity)) === identity;
+
+export async function startServer(name, [program, ...args], { env, ready }) {
+  write(runFolder("commands", name), JSON.stringify({ command: [program, ...args], env }));
+  mkdirSync(runFolder("logs"), { recursive: true });
+  const logFile = runFolder("logs", `${name}.log`);
+  const log = openSync(logFile, "a");
+  const child = spawn(program, args, {
+    cwd: runFolder(),
+    detached: true,
+    stdio: ["ignore", log, log],
+    env: { ...process.env, ...env },
+  });
+  await once(child, "spawn");
+  child.unref();
+  const identity = identify(child.pid) ?? "";
+  write(runFolder("pids", name), identity);
+
+  const deadline = Date.now() + 300_000;
+  while (!(await Promise.try(ready).catch(() => false))) {
+    if (!isRunning(identity) || Date.now() > deadline) {
+      throw new Error(`${name} did not start. Its log ends:\n${readFileSync(logFile, "utf8").slice(-3000)}`);
+    }
+    await sleep(300);
+  }
+}
+
+function startedServers() {
+  if (!existsSync(runFolder("pids"))) return [];
+  return readdirSync(runFolder("pids")).map((name) => readFileSync(runFolder("pids", name), "utf8"));
+}
+
+export function allServersRun() {
+  const servers = startedServers();
+  return servers.length > 0 && servers.every(isRunning);
+}
+
+async function kill(servers) {
+  for (const identity of servers.filter(isRunning)) process.kill(-parseInt(identity), "SIGKILL");
+  while (servers.some(isRunning)) await sleep(50);
+}
+
+/** Kills a server and starts it again, without waiting for it to be ready. */
+export async function restartServer(name) {
+  const { command, env } = JSON.parse(readFileSync(runFolder("commands", name), "utf8"));
+  await kill([readFileSync(runFolder("pids", name), "utf8")]);
+  await startServer(name, command, { env, ready: () => true });
+}
+
+export async function stopServers() {
+  await kill(startedServers());
+  rmSync(runFolder(), { recursive: true, force: true, maxRetries: 10 });
+}

@@ -1,0 +1,38 @@
+import { existsSync, readFileSync } from "node:fs";
+import { startHdfs } from "./hdfs.ts";
+import { startKubernetes } from "./kubernetes.ts";
+import { allServersRun, runFolder, stopServers, write } from "./processes.ts";
+import { startElasticsearch, startOpenSearch } from "./search.ts";
+
+const SERVERS = {
+  elasticsearch: startElasticsearch,
+  opensearch: startOpenSearch,
+  hdfs: startHdfs,
+  kubernetes: startKubernetes,
+};
+const addressFile = runFolder("stack.json");
+
+export const readStack = () => JSON.parse(readFileSync(addressFile, "utf8"));
+
+async function startAll() {
+  await stopServers();
+  const starts = Object.entries(SERVERS).map(async ([name, start]) => [name, await start()]);
+  const results = await Promise.allSettled(starts);
+  const failure = results.find(({ status }) => status === "rejected");
+  if (failure) {
+    await stopServers();
+    throw failure.reason;
+  }
+  write(addressFile, JSON.stringify(Object.fromEntries(results.map(({ value }) => value)), null, 2));
+}
+
+/** Uses the running stack, or starts one. Disposing stops only a stack that this call started. */
+export async function openStack() {
+  const wasUp = existsSync(addressFile) && allServersRun();
+  if (!wasUp) {
+    console.log("Starting Kubernetes, HDFS, Elasticsearch and OpenSearch on loopback...");
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stopServers().then(() => process.exit(1)));
+    await startAll();
+  }
+  return { ...readStack(), [Symbol.asyncDispose]: async () => void (wasUp || (await stopServers())) };
+}

@@ -1,0 +1,32 @@
+import { randomBytes } from "node:crypto";
+
+export const uniqueName = () => `t${randomBytes(5).toString("hex")}`;
+
+export const resource = (kind, name, spec) => ({
+  apiVersion: "tributary.dev/v1alpha1",
+  kind,
+  metadata: { name },
+  spec,
+});
+export const secret = (name, stringData) => ({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData });
+export const secretKey = (name, key) => ({ secretKeyRef: { name, key } });
+
+/** The Connection "search", with its Secret if the server needs one. */
+export function searchConnection({ url, username, password }) {
+  if (!username) return [resource("Connection", "search", { elasticsearch: { url } })];
+  const elasticsearch = { url, username, password: secretKey("search-user", "password") };
+  return [secret("search-user", { password }), resource("Connection", "search", { elasticsearch })];
+}
+
+export const lakeConnection = (...namenodes) => resource("Connection", "lake", { hdfs: { namenodes, user: "etl" } });
+
+export const counters = (counts) => ({ read: 0, written: 0, superseded: 0, filtered: 0, deadLettered: 0, ...counts });
+
+export const ready = (object) => object?.status?.conditions?.find(({ type }) => type === "Ready");
+
+export const jsonLines = (documents) => documents.map((document) => `${JSON.stringify(document)}\n`).join("");
+
+export const numbered = (count, from = 0) =>
+  Array.from({ length: count }, (_, index) => ({ n: from + index, text: `record ${from + index}` }));
+
+export const byNumber = (documents) => documents.toSorted((first, second) => first.n - second.n);

@@ -1,0 +1,75 @@
+// Stands between the product and a real server, to inject faults.
+import { once } from "node:events";
+import http from "node:http";
+import https from "node:https";
+import { buffer } from "node:stream/consumers";
+
+/** What an interceptor returns to close the connection with no reply. */
+export const HANG_UP = undefined;
+
+export const jsonReply = (status, body) => ({
+  status,
+  headers: { "content-type": "application/json" },
+  body: Buffer.from(JSON.stringify(body)),
+});
+
+async function forward(target, { method, url, headers, body }) {
+  const options = { method, agent: false, headers: { ...headers, "content-length": body.length, connection: "close" } };
+  const response = await new Promise((resolve, reject) =>
+    http
+      .request(target + url, options, resolve)
+      .on("error", reject)
+      .end(body),
+  );
+  const kept = Object.entries(response.headers).filter(([name]) =>
+    ["content-type", "location", "x-elastic-product"].includes(name),
+  );
+  return { status: response.statusCode, headers: Object.fromEntries(kept), body: await buffer(response) };
+}
+
+export async function startProxy(target, tls) {
+  const rules = new Set();
+  const requests = [];
+  async function answer(incoming, outgoing) {
+    const request = {
+      method: incoming.method,
+      url: incoming.url,
+      headers: incoming.headers,
+      body: await buffer(incoming),
+    };
+    requests.push({ method: request.method, url: request.url });
+    const pass = (changes) => forward(target, { ...request, ...changes });
+    const rule = rules.values().find(({ matches }) => matches(request));
+    const reply = await (rule ? rule.intercept(request, pass) : pass());
+    if (reply === HANG_UP) incoming.socket.destroy();
+    else outgoing.writeHead(reply.status, reply.headers).end(reply.body);
+  }
+  const listener = (incoming, outgoing) => answer(incoming, outgoing).catch(() => incoming.socket.destroy());
+  const server = (tls ? https.createServer(tls, listener) : http.createServer(listener)).listen(0, "127.0.0.1");
+  await once(server, "listening");
+
+  /** Intercepts every matching request, until the function that it returns is called. */
+  function on(matches, intercept) {
+    const rule = { matches, intercept };
+    rules.add(rule);
+    return () => rules.delete(rule);
+  }
+
+  /** Intercepts the nth matching request, and resolves once that is over. */
+  function onNth(n, matches, intercept) {
+    const { promise, resolve, reject } = Promise.withResolvers();
+    let seen = 0;
+    on(
+      (request) => matches(request) && ++seen === n,
+      (...exchange) => {
+        const reply = Promise.try(intercept, ...exchange);
+        reply.then(resolve, reject);
+        return reply;
+      },
+    );
+    return promise;
+  }
+
+  const url = `${tls ? "https" : "http"}://127.0.0.1:${server.address().port}`;
+  return { url, requests, on, onNth, [Symbol.dispose]: () => server.close().closeAllConnections() };
+}

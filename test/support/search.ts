@@ -1,0 +1,46 @@
+// Looks into Elasticsearch or OpenSearch for tests. It shares no code with the product's client.
+import { basicAuth } from "../stack/search.ts";
+
+export function searchAdmin(server) {
+  async function text(method, path, body) {
+    const headers = { ...basicAuth(server), "content-type": "application/json" };
+    const response = await fetch(server.url + path, {
+      method,
+      headers,
+      body: typeof body === "object" ? JSON.stringify(body) : body,
+    });
+    const reply = await response.text();
+    if (!response.ok && response.status !== 404) throw new Error(`${method} ${path}: ${reply}`);
+    return response.ok ? reply : undefined;
+  }
+  const call = async (...request) => JSON.parse((await text(...request)) ?? "null");
+
+  async function hits(index, query = { match_all: {} }) {
+    await call("POST", `/${index}/_refresh`);
+    const all = [];
+    let page = await call("POST", `/${index}/_search?scroll=1m`, { query, size: 5000, sort: "_doc", version: true });
+    while (page?.hits.hits.length) {
+      all.push(...page.hits.hits);
+      page = await call("POST", "/_search/scroll", { scroll: "1m", scroll_id: page._scroll_id });
+    }
+    if (page?._scroll_id) await call("DELETE", "/_search/scroll", { scroll_id: page._scroll_id });
+    return all.sort((first, second) => (first._id < second._id ? -1 : 1));
+  }
+
+  return {
+    call,
+    text,
+    hits,
+    sources: async (index) => (await hits(index)).map(({ _source }) => _source),
+    byId: async (index) => Object.fromEntries((await hits(index)).map(({ _id, _source }) => [_id, _source])),
+    setSettings: (index, settings) => call("PUT", `/${index}/_settings`, settings),
+    async deadLetters(name) {
+      const letters = (await hits("tributary-dead-letters")).map(({ _source }) => _source);
+      return letters.filter(({ sync }) => sync.endsWith(`/${name}`));
+    },
+    async deleteIndices(prefix) {
+      const names = Object.keys(await call("GET", `/${prefix}*/_alias`));
+      if (names.length > 0) await call("DELETE", `/${names.join(",")}`);
+    },
+  };
+}

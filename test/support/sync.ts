@@ -1,0 +1,68 @@
+// One sync under test: a unique name, a fault proxy in front of a real search server, and the CLI to run it.
+import { expect, onTestFinished } from "vitest";
+import { readStack } from "../stack/stack.ts";
+import { startCli } from "./cli.ts";
+import { ready, searchConnection, uniqueName } from "./manifests.ts";
+import { startProxy } from "./proxy.ts";
+import { searchAdmin } from "./search.ts";
+
+export const SEARCH_SERVERS = ["elasticsearch", "opensearch"];
+
+/** `openSource(name)` gives `manifests(spec)`, which ends with the sync, and whatever else its tests need. */
+export async function openSync(openSource, serverName = "elasticsearch") {
+  const name = uniqueName();
+  const server = readStack()[serverName];
+  const search = searchAdmin(server);
+  const proxy = await startProxy(server.url);
+  onTestFinished(async () => {
+    proxy[Symbol.dispose]();
+    await search.deleteIndices(name);
+  });
+  const source = await openSource(name);
+
+  const sync = {
+    ...source,
+    name,
+    search,
+    proxy,
+    login: { ...server, url: proxy.url },
+    /** Merged into every run's spec. */
+    spec: {},
+    others: [],
+
+    isBulk: ({ url }) => url.startsWith(`/${name}`) && url.includes("/_bulk"),
+    isCheckpoint: ({ url }) => url.includes("%2Fcheckpoint%2F"),
+    isDeadLetter: ({ url }) => url.startsWith("/tributary-dead-letters/_bulk"),
+
+    start(args = ["--once"]) {
+      const { target, ...spec } = sync.spec;
+      const place = target?.indexRef ? {} : { connection: "search", ...(!target?.indexExpression && { index: name }) };
+      const manifests = [
+        ...searchConnection(sync.login),
+        ...sync.others,
+        ...source.manifests({ ...spec, target: { ...place, ...target } }),
+      ];
+      const process = startCli(["run", "-o", "json", ...args], manifests);
+      const result = async () => {
+        const { exitCode, stdout, stderr } = await process.ended;
+        const last = stdout ? JSON.parse(stdout).at(-1) : undefined;
+        return { exitCode, stderr, ...last?.status, ready: ready(last) };
+      };
+      const succeeds = async () => {
+        const outcome = await result();
+        expect(outcome.exitCode, outcome.stderr).toBe(0);
+        return outcome;
+      };
+      return { ...process, result, succeeds };
+    },
+    run: () => sync.start().succeeds(),
+    async runToFailure() {
+      const outcome = await sync.start(["--once", "--give-up-after=1s"]).result();
+      expect(outcome.exitCode, outcome.stderr).toBe(1);
+      return outcome;
+    },
+    documents: () => search.sources(name),
+    deadLetters: () => search.deadLetters(name),
+  };
+  return sync;
+}
