@@ -41,9 +41,11 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       "@typescript-eslint/explicit-module-boundary-types": "error",
-      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      "@typescript-eslint/no-confusing-void-expression": "off",
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
     },
   },
+  // The Kubernetes library declares its plain JSON shapes as classes.
+  { files: ["src/operator/**"], rules: { "@typescript-eslint/no-unsafe-class-instance-assignment": "off" } },
   LAYERS.map(layerRule),
 );

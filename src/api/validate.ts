@@ -18,5 +18,5 @@ export function validated<Spec, Status>(
 ): Resource<Spec, Status> {
   const result = kind.spec.safeParse(resource.spec, { reportInput: true });
   if (!result.success) throw new Fault("spec", "InvalidSpec", result.error.issues.map(describe).join("; "));
-  return { ...resource, spec: result.data } as Resource<Spec, Status>;
+  return { ...resource, spec: result.data };
 }

@@ -24,13 +24,26 @@ const PROBES: Probes = {
   },
 };
 
+function probeAs<Type extends ConnectionType>(
+  type: Type,
+  endpoint: Endpoint<Type>,
+  readSecret: ReadSecret,
+  patience: Patience,
+): Promise<void> {
+  return PROBES[type](endpoint, readSecret, patience);
+}
+
 export function typeOf({ spec }: Connection): ConnectionType {
   return Object.keys(spec)[0] as ConnectionType;
 }
 
 export async function probe(connection: Connection, readSecret: ReadSecret, patience: Patience): Promise<Outcome> {
-  const run = <Type extends ConnectionType>(type: Type): Promise<void> =>
-    PROBES[type]({ ...connection.spec[type], name: connection.metadata.name } as Endpoint<Type>, readSecret, patience);
-  await run(typeOf(connection));
+  const type = typeOf(connection);
+  await probeAs(
+    type,
+    { ...connection.spec[type], name: connection.metadata.name } as Endpoint<ConnectionType>,
+    readSecret,
+    patience,
+  );
   return { state: "ready", reason: "Connected", message: "The server answers and accepts the credentials." };
 }

@@ -58,6 +58,15 @@ export class BulkBody {
     return Buffer.concat(items.map((item) => this.#bytes.subarray(this.#ends[item - 1] ?? 0, at(this.#ends, item))));
   }
 
+  idOf(item: number): string {
+    const start = this.#ends[item - 1] ?? 0;
+    const action = JSON.parse(this.#bytes.toString("utf8", start, this.#bytes.indexOf(NEWLINE, start))) as Record<
+      string,
+      { _id: string }
+    >;
+    return at(Object.values(action), 0)._id;
+  }
+
   #appendLine(line: Buffer | string): void {
     const most = this.#length + 1 + (typeof line === "string" ? 3 * line.length : line.length);
     if (most > this.#bytes.length) {

@@ -21,8 +21,21 @@ export interface BulkResult {
   rejected: { tag: number; fault: Fault }[];
 }
 
-interface Reply {
-  items: Record<string, { status: number; error?: ServerError }>[];
+interface ItemReply {
+  _id?: string;
+  status: number;
+  error?: ServerError;
+}
+
+/** OpenSearch lists the items that a pipeline failed or dropped in the order that it finished with them. */
+function inOrderOf(ids: string[], replies: ItemReply[]): ItemReply[] {
+  const misplaced = Map.groupBy(
+    replies.filter(({ _id }, position) => _id !== ids[position]),
+    ({ _id }) => _id,
+  );
+  return replies.map(
+    (reply, position) => (reply._id === ids[position] ? undefined : misplaced.get(ids[position])?.shift()) ?? reply,
+  );
 }
 
 class BulkExchange {
@@ -31,11 +44,13 @@ class BulkExchange {
   readonly #body: BulkBody;
   readonly #options: BulkOptions;
   readonly #subject: string;
+  readonly #hasPipeline: boolean;
 
   constructor(client: SearchClient, body: BulkBody, options: BulkOptions) {
     this.#client = client;
     this.#body = body;
     this.#options = options;
+    this.#hasPipeline = options.query?.pipeline !== undefined;
     this.#subject = client.subjectOf([...body.indices].slice(0, 3).join(", "));
   }
 
@@ -72,7 +87,10 @@ class BulkExchange {
 
   async #send(items: number[]): Promise<number[]> {
     await this.#options.beforeSend?.();
-    const query = { ...this.#options.query, filter_path: "errors,items.*.status,items.*.error" };
+    const query = {
+      ...this.#options.query,
+      filter_path: `errors,items.*.status,items.*.error${this.#hasPipeline ? ",items.*._id" : ""}`,
+    };
     const text = await this.#client.text("POST", path`/${this.#body.defaultIndex}/_bulk`, {
       query,
       body: this.#body.bytesOf(items),
@@ -81,9 +99,17 @@ class BulkExchange {
       this.result.applied += items.length;
       return [];
     }
-    const reply = JSON.parse(text) as Reply;
+    const listed = (JSON.parse(text) as { items: Record<string, ItemReply>[] }).items.flatMap((item) =>
+      Object.values(item),
+    );
+    const replies = this.#hasPipeline
+      ? inOrderOf(
+          items.map((item) => this.#body.idOf(item)),
+          listed,
+        )
+      : listed;
     return items.filter((item, position) => {
-      const { status, error } = at(Object.values(at(reply.items, position)), 0);
+      const { status, error } = at(replies, position);
       return this.#needsRetry(at(this.#body.tags, item), status, error);
     });
   }
@@ -94,7 +120,7 @@ class BulkExchange {
     } else if (error.type === "version_conflict_engine_exception") {
       this.result.conflicts.push(tag);
     } else {
-      const fault = itemRefusal(this.#subject, status, error);
+      const fault = itemRefusal(this.#subject, status, error, this.#hasPipeline);
       if (fault.reason === "TargetOverloaded") return true;
       if (fault.blame !== "record") throw fault;
       this.result.rejected.push({ tag, fault });

@@ -78,8 +78,9 @@ export class SearchClient implements Disposable {
       });
       const text = await this.#servers.readText(url, response);
       const { statusCode = 0 } = response;
-      if (statusCode >= 300) throw requestRefusal(this.#servers.subject, statusCode, errorIn(text));
-      if (text.startsWith("{")) return text;
+      if (statusCode < 300 && text.startsWith("{")) return text;
+      if (statusCode >= 400 && (statusCode !== 404 || errorIn(text)))
+        throw requestRefusal(this.#servers.subject, statusCode, errorIn(text));
       throw new Fault(
         "environment",
         "WrongServer",

@@ -101,6 +101,8 @@ const RECORD_FAULTS = [
   /^400 illegal_argument_exception: (mapper \[.*\] cannot be changed from type|can't merge a non object mapping)/s,
   /^400 illegal_argument_exception: (Limit of mapping depth|field name cannot|object field starting or ending)/,
 ];
+const PROCESSOR_FAULT =
+  /^(400 (illegal_argument|script)|\d+ fail_processor)_exception: (?!pipeline with id|Pipeline processor configured|compile error)/;
 const REJECTED: Rule = {
   blame: "record",
   reason: "DocumentRejected",
@@ -117,13 +119,14 @@ export function requestRefusal(subject: string, status: number, error: ServerErr
 }
 
 /** The refusal of one item of a bulk request, which alone can be a record's fault. */
-export function itemRefusal(subject: string, status: number, error: ServerError): Refusal {
+export function itemRefusal(subject: string, status: number, error: ServerError, hasPipeline = false): Refusal {
   const refusal = requestRefusal(subject, status, error);
   if (refusal.reason !== UNKNOWN.reason) return refusal;
-  const failedInPipeline =
-    error.header?.processor_type !== undefined && (status === 400 || error.type === "fail_processor_exception");
-  const isRecords = failedInPipeline || RECORD_FAULTS.some((pattern) => pattern.test(signature(status, error)));
-  return isRecords ? new Refusal(REJECTED, subject, status, error) : refusal;
+  // OpenSearch does not say that an error came from a processor.
+  const patterns = hasPipeline || error.header?.processor_type ? [...RECORD_FAULTS, PROCESSOR_FAULT] : RECORD_FAULTS;
+  return patterns.some((pattern) => pattern.test(signature(status, error)))
+    ? new Refusal(REJECTED, subject, status, error)
+    : refusal;
 }
 
 export function isRefusal(error: unknown, status: number): error is Refusal {

@@ -24,8 +24,10 @@ function isJsonObject(bytes: Buffer): boolean {
 export function jsonLinesLayout(encoding: string, newline: number): Layout {
   const decode = textDecoder(encoding);
   const document = (bytes: Buffer): Document => asObject(parseRecordJson(decode(bytes)));
-  // The slow path runs only to word the fault.
-  const checkJson = (bytes: Buffer): void => void (isJsonObject(bytes) || document(bytes));
+  const checkJson = (bytes: Buffer): void => {
+    // The slow path runs only to word the fault.
+    if (!isJsonObject(bytes)) document(bytes);
+  };
   return { framing: lineFraming(newline), dataStart: 0, document, ...(encoding === "utf-8" && { checkJson }) };
 }
 

@@ -113,17 +113,23 @@ describe("on opensearch alone", () => {
   test("writes through a pipeline, waiting for it to exist and dead-lettering what it rejects", async () => {
     const sync = await openSync(fileSource, "opensearch");
     sync.spec.target = { pipeline: sync.name };
-    await sync.produce(asJson([{ size: "1" }, { size: "large" }]));
+    await sync.produce(asJson([{ size: "1" }, { size: "large" }, { size: "2", banned: true }]));
 
     const running = sync.start();
     await running.says(`pipeline with id [${sync.name}] does not exist`);
     await sync.search.call("PUT", `/_ingest/pipeline/${sync.name}`, {
-      processors: [{ convert: { field: "size", type: "integer" } }],
+      processors: [
+        { fail: { if: "ctx.banned == true", message: "is banned" } },
+        { convert: { field: "size", type: "integer" } },
+      ],
     });
     await running.succeeds();
 
     expect(await sync.documents()).toEqual([{ size: 1 }]);
-    expect(await sync.deadLetters()).toMatchObject([{ raw: '{"size":"large"}' }]);
+    expect(await sync.deadLetters()).toMatchObject([
+      { raw: '{"size":"large"}', message: expect.stringContaining("convert") },
+      { message: expect.stringContaining("is banned") },
+    ]);
   });
 
   test("creates a data stream, asks for Create, and then follows an overwritten file", async () => {

@@ -45,6 +45,8 @@ export async function startHdfs() {
       "dfs.datanode.http.address": await address(),
       "dfs.datanode.ipc.address": await address(),
       "dfs.heartbeat.interval": 1,
+      "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 10,
+      "dfs.client.block.write.locateFollowingBlock.retries": 12,
       // Short pages, so that tests of modest folders exercise paging.
       "dfs.ls.limit": 100,
     }),

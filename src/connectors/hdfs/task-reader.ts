@@ -41,7 +41,7 @@ class TaskReader {
     this.#cursor = cursor;
   }
 
-  async *steps(stored: StoredFile): AsyncGenerator<Step> {
+  async *steps(stored: StoredFile): AsyncGenerator<Step, void> {
     const { file, to, bytes } = this.#task;
     const { cuts, format } = this.#reader;
     const text = await TextFile.open(stored, format);
@@ -52,7 +52,10 @@ class TaskReader {
     for await (const frames of text.frames(this.#cursor.offset, this.#cursor.split * cuts.splitSize, cuts)) {
       const split = splitOf(frames.offset);
       const notes = this.#leaveSplitsBefore(Math.min(split, to), content.seekable);
-      if (split >= to) return yield { bytes: 0, notes };
+      if (split >= to) {
+        yield { bytes: 0, notes };
+        return;
+      }
 
       const { ordinal } = this.#cursor;
       const unfinished =
@@ -112,7 +115,7 @@ class TaskReader {
 }
 
 /** A file that is deleted or rewritten under the reader ends its task early, and the next survey deals with it. */
-export async function* readTask(task: Task, saved: Cursor | undefined, reader: Reader): AsyncGenerator<Step> {
+export async function* readTask(task: Task, saved: Cursor | undefined, reader: Reader): AsyncGenerator<Step, void> {
   let taskReader;
   try {
     const stored = await withHeadKept(reader.files.open(task.file));
@@ -125,8 +128,10 @@ export async function* readTask(task: Task, saved: Cursor | undefined, reader: R
     );
     yield* taskReader.steps(stored);
   } catch (error) {
-    if (taskReader && isBlamedOn("file", error))
-      return yield { bytes: 0, notes: [taskReader.note("failed", { problem: error.message })] };
+    if (taskReader && isBlamedOn("file", error)) {
+      yield { bytes: 0, notes: [taskReader.note("failed", { problem: error.message })] };
+      return;
+    }
     const now = await reader.files.find(task.file).catch(() => task.file);
     if (now && now.length >= task.file.length) throw error;
   }

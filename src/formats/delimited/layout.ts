@@ -6,7 +6,15 @@ import { type Document, setOwn } from "../../core/json.ts";
 import { type Layout, notEncodedAs, textDecoder } from "../decoding.ts";
 import { type Dialect, fieldSplitter, rowFraming } from "./dialect.ts";
 import { findHeader, type Header } from "./header.ts";
-import { recogniseDelimiter, regularity, type Row, type Sample, topRows, USUAL_DELIMITERS } from "./top-rows.ts";
+import {
+  isFollowedBySpace,
+  recogniseDelimiter,
+  regularity,
+  type Row,
+  type Sample,
+  topRows,
+  USUAL_DELIMITERS,
+} from "./top-rows.ts";
 
 function pastLines({ bytes, complete }: Sample, from: number, count: number, newline: number): number {
   let at = from;
@@ -80,8 +88,9 @@ export function delimitedLayout(spec: DelimitedSpec, sample: Sample, newline: nu
 
   const declared = announced ?? spec.delimiter;
   if (declared !== undefined && spec.columns?.length !== 1) refuseOtherDelimiter(rowsWith, declared);
-  const dialect = dialectWith(declared ?? recogniseDelimiter(rowsWith, spec.header ? undefined : spec.columns?.length));
-  const header = findHeader(rowsWith(dialect.delimiter), spec, declared !== undefined || dialect.delimiter === ",");
+  const delimiter = declared ?? recogniseDelimiter(rowsWith, spec.header ? undefined : spec.columns?.length);
+  const dialect = dialectWith(spec.header && isFollowedBySpace(rowsWith, delimiter) ? `${delimiter} ` : delimiter);
+  const header = findHeader(rowsWith(dialect.delimiter), spec, declared !== undefined || delimiter === ",");
   checkHeader(header, sample, spec);
 
   const { row, names } = header;

@@ -54,3 +54,10 @@ export function recogniseDelimiter(rowsWith: (delimiter: string) => Row[], width
   const choices = best.map((delimiter) => JSON.stringify(delimiter)).join(" or ");
   throw unreadableFile(`Its delimiter could be ${choices}. Set spec.source.format.delimited.delimiter.`);
 }
+
+/** People who type a table put a space after each comma, in the header as in every row. */
+export function isFollowedBySpace(rowsWith: (delimiter: string) => Row[], delimiter: string): boolean {
+  const header = rowsWith(delimiter).find(({ fields }) => fields.length > 1);
+  const spaced = rowsWith(`${delimiter} `).filter(({ start }) => header && start >= header.start);
+  return spaced.length > 0 && spaced.every(({ fields }) => fields.length === header?.fields.length);
+}

@@ -1,0 +1,149 @@
+// Seeded properties of splitting, framing and resuming.
+import { parse } from "csv-parse/sync";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { format as formatSchema } from "../../src/api/format.ts";
+import { divide } from "../../src/connectors/hdfs/shares.ts";
+import { readShare } from "../../src/connectors/hdfs/source.ts";
+import { survey } from "../../src/connectors/hdfs/survey.ts";
+import { frames, lineFraming } from "../../src/formats/framing.ts";
+import { decoded, readAll, storedFile } from "../support/memory-files.ts";
+
+const SEEDED = { seed: 20_240_331, numRuns: 300 };
+const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 12 });
+const newline = fc.constantFrom("\n", "\r\n");
+
+const csvFile = fc
+  .tuple(
+    fc.array(fc.tuple(textOf("a", "é", "🌊", '"', ",", "\n", "\r\n"), textOf("b", '"', "\n")), { maxLength: 30 }),
+    newline,
+  )
+  .map(([rows, end]) => {
+    const cell = (value) => (/[",\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value);
+    return ["n,x,y", ...rows.map((row, n) => [String(n), ...row].map(cell).join(","))].join(end);
+  });
+const CSV = { delimited: { header: true, delimiter: "," } };
+
+const FILES = fc.oneof(
+  fc.record({
+    content: fc.array(textOf("a", "日", "🌊", " ", "\n", "\r\n")).map((parts) => parts.join("")),
+    format: fc.constant({ text: {} }),
+  }),
+  fc.record({ content: csvFile, format: fc.constant(CSV) }),
+  // Broken quoting too: every reader must still agree on where the rows are.
+  fc.record({
+    content: fc.array(textOf("a", '"', ",", "\n")).map((parts) => parts.join("")),
+    format: fc.constant({ delimited: { delimiter: ",", columns: ["x", "y"] } }),
+  }),
+);
+const WAYS = fc.record({
+  splitSize: fc.integer({ min: 1, max: 64 }),
+  pods: fc.integer({ min: 1, max: 5 }),
+  maxRecords: fc.integer({ min: 1, max: 9 }),
+  chunkSize: fc.integer({ min: 1, max: 50 }),
+});
+
+/** Plays one run over one file. Each pod is restarted from its stored position after every batch. */
+async function run(ledger, index, content, format, { splitSize, pods, maxRecords, chunkSize }) {
+  const file = { path: "/a", fileId: 1, length: content.length, modified: content.length };
+  const files = { open: ({ length }) => storedFile(content.subarray(0, length), chunkSize), find: async () => file };
+  const source = { format: formatSchema.parse(format), onFileReplaced: "Replace" };
+  const surveyNow = () =>
+    survey([file], [...ledger.values()], {
+      files,
+      source,
+      splitSize,
+      scope: "test",
+      load: "load",
+      floor: content.length,
+    });
+  const writeNotes = async (notes) => notes.forEach((note) => ledger.set(note.split, note));
+  const reader = { files, format: source.format, load: "load", cuts: { splitSize, maxRecords, maxBytes: Infinity } };
+  const written = [];
+
+  for (const tasks of divide((await surveyNow()).tasks, pods, splitSize)) {
+    for (let position, last = false; !last;) {
+      const share = { tasksFrom: (first) => tasks.slice(first), writeNotes };
+      const { value: batch } = await readShare(share, position, reader).next();
+      for (const records of batch.parts)
+        decoded(records).forEach((document, record) => written.push([records.id(record), document]));
+      await batch.settle();
+      [position, last] = [JSON.parse(JSON.stringify(batch.resumeAt)), batch.last];
+    }
+  }
+
+  const after = await surveyNow();
+  expect(after.tasks).toEqual([]);
+  for (const { note } of after.tidied) {
+    const isSuspect = (id) =>
+      Number(id.split("-")[1]) === note.split && note.suspects.some(({ from }) => Number(id.split("-")[2]) >= from);
+    for (const id of index.keys()) if (isSuspect(id)) index.delete(id);
+    ledger.set(note.split, { ...note, suspects: [] });
+  }
+  for (const [id, document] of written) index.set(id, document);
+  return written;
+}
+
+test("however a file is split, shared and resumed, each record is read once, under ids that sort in order", async () => {
+  const property = fc.asyncProperty(FILES, WAYS, async ({ content, format }, ways) => {
+    const written = await run(new Map(), new Map(), Buffer.from(content), format, ways);
+
+    expect(written.map(([, document]) => document)).toEqual(await readAll(content, format));
+    const ids = written.map(([id]) => id);
+    expect(ids).toEqual([...new Set(ids)].sort());
+  });
+  await fc.assert(property, SEEDED);
+});
+
+test("wherever an append cuts a file, the index ends as if the file had been read whole", async () => {
+  const property = fc.asyncProperty(
+    FILES,
+    WAYS,
+    fc.array(fc.nat(), { maxLength: 3 }),
+    async ({ content, format }, ways, cuts) => {
+      const bytes = Buffer.from(content);
+      const [ledger, index] = [new Map(), new Map()];
+      const headerLength = format === CSV ? "n,x,y".length : 0;
+      const lengths = cuts
+        .map((cut) => Math.max(headerLength, cut % (bytes.length + 1)))
+        .sort((first, second) => first - second);
+      for (const length of [...lengths, bytes.length])
+        await run(ledger, index, bytes.subarray(0, length), format, ways);
+
+      expect(index).toEqual(new Map(await run(new Map(), new Map(), bytes, format, ways)));
+    },
+  );
+  await fc.assert(property, SEEDED);
+});
+
+test("well-formed CSV reads as an independent parser reads it", async () => {
+  const property = fc.asyncProperty(csvFile, async (content) => {
+    expect(await readAll(content, CSV)).toEqual(parse(content, { columns: true }));
+  });
+  await fc.assert(property, SEEDED);
+});
+
+test("records and quoted newlines survive the seams between windows", async () => {
+  const rows = Array.from({ length: 9000 }, (_, n) => ({
+    n: String(n),
+    text: `"line"\r\n`.repeat(n === 4000 ? 90_000 : n % 31),
+  }));
+  const content = `n,text\r\n${rows.map(({ n, text }) => `${n},"${text.replaceAll('"', '""')}"\r\n`).join("")}`;
+
+  for (const chunkSize of [997, 65_536, 262_145]) expect(await readAll(content, CSV, chunkSize)).toEqual(rows);
+});
+
+test("a line of 400 MiB is passed over, with only its beginning handed on", async () => {
+  const mebibyte = Buffer.alloc(2 ** 20, "x");
+  async function* chunks() {
+    for (let count = 0; count < 400; count++) yield mebibyte;
+    yield Buffer.from("\nnext\n");
+  }
+  const cuts = { splitSize: Infinity, maxBytes: Infinity, maxRecords: 10 };
+
+  const [huge, next] = await Array.fromAsync(frames(chunks(), { offset: 0, midLine: false }, lineFraming(10), cuts));
+
+  expect(huge).toMatchObject({ oversize: true, next: 400 * 2 ** 20 + 1 });
+  expect(huge.bytes).toHaveLength(4096);
+  expect(next.bytes.toString()).toBe("next\n");
+});
