@@ -1,7 +1,7 @@
 export PATH := $(CURDIR)/.local/node/bin:$(PATH)
 
 tools = $(foreach name,$(1),.local/$(name)/.installed)
-STACK := $(call tools,java kubernetes opensearch elasticsearch hdfs)
+STACK := $(call tools,java kubernetes opensearch elasticsearch hdfs postgres mysql)
 
 .PHONY: build lint format generate test bench demo up down
 

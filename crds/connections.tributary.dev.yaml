@@ -306,9 +306,127 @@ spec:
                   required:
                     - namenodes
                   description: An HDFS cluster, reached through WebHDFS.
+                jdbc:
+                  type: object
+                  properties:
+                    url:
+                      type: string
+                      minLength: 1
+                      maxLength: 2048
+                      description: A jdbc:postgresql://, jdbc:mysql:// or jdbc:mariadb:// URL.
+                    username:
+                      description: The user, unless the URL names one.
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                    password:
+                      description: That user's password.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                    tls:
+                      type: object
+                      properties:
+                        ca:
+                          description: PEM certificates to trust, in place of the system's.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        cert:
+                          description: The client certificate, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        key:
+                          description: The client certificate's private key, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                      x-kubernetes-validations:
+                        - rule: has(self.cert) == has(self.key)
+                          message: set cert and key together
+                      description: Certificates for TLS.
+                  required:
+                    - url
+                  x-kubernetes-validations:
+                    - rule: "!self.url.lowerAscii().matches('(password|pwd)[0-9]*=|//[^/?]*@|:[^/?]*/[^/?]*@')"
+                      message: take the login out of url, and set username and password
+                  description: A PostgreSQL, MySQL or MariaDB database.
               x-kubernetes-validations:
-                - rule: "(has(self.elasticsearch) ? 1 : 0) + (has(self.hdfs) ? 1 : 0) == 1"
-                  message: set exactly one of elasticsearch, hdfs
+                - rule: "(has(self.elasticsearch) ? 1 : 0) + (has(self.hdfs) ? 1 : 0) + (has(self.jdbc) ? 1 : 0) == 1"
+                  message: set exactly one of elasticsearch, hdfs, jdbc
             status:
               description: The observed state.
               type: object

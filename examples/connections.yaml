@@ -21,3 +21,14 @@ spec:
   hdfs:
     namenodes: ["http://namenode-1:9870", "http://namenode-2:9870"]
     user: etl
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Connection
+metadata:
+  name: blog
+spec:
+  jdbc:
+    url: jdbc:postgresql://db:5432/blog
+    username: etl
+    password:
+      secretKeyRef: { name: db-user, key: password }

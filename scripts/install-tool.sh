@@ -41,6 +41,19 @@ case $name in
     unzip -q "$into"/*.zip -d "$into" && rm "$into"/*.zip
     mv "$into"/elasticsearch-* "$into/home"
     ;;
+  postgres)
+    for bin in /usr/lib/postgresql/*/bin; do
+      [ -x "$bin/postgres" ] && mkdir -p "$into" && ln -sfn "$bin" "$into/bin"
+    done
+    [ -d "$into" ] || conda postgresql
+    ;;
+  mysql)
+    if [ -x /usr/sbin/mariadbd ] && command -v mariadb-install-db >/dev/null; then
+      mkdir -p "$into/bin" && ln -s /usr/sbin/mariadbd "$into/bin/"
+    else
+      conda mysql-server=8.4
+    fi
+    ;;
   *)
     maven --file "test/stack/maven/$name.xml" dependency:copy-dependencies -DoutputDirectory="$into"
     ;;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { byteSize, resourceName } from "./fields.ts";
 import { format } from "./format.ts";
 import type { Kind, ResourceOf } from "./resource.ts";
-import { counters, syncFields, syncStatus } from "./sync.ts";
+import { COUNTER_COLUMNS, counters, syncFields, syncStatus } from "./sync.ts";
 
 const source = z.strictObject({
   connection: resourceName.describe("The HDFS Connection."),
@@ -62,10 +62,7 @@ export const hdfsToEsSyncKind: Kind<z.output<typeof spec>, z.output<typeof statu
   spec,
   status,
   columns: [
-    { name: "Percent", type: "integer", jsonPath: ".status.progress.percent" },
-    { name: "Read", type: "integer", jsonPath: ".status.counters.read" },
-    { name: "Written", type: "integer", jsonPath: ".status.counters.written" },
-    { name: "Dead", type: "integer", jsonPath: ".status.counters.deadLettered" },
+    ...COUNTER_COLUMNS,
     { name: "Rate", type: "integer", jsonPath: ".status.progress.recordsPerSecond", priority: 1 },
     { name: "Next-Run", type: "string", jsonPath: ".status.nextRunTime", priority: 1 },
   ],

@@ -1,7 +1,8 @@
 import { connectionKind } from "./connection.ts";
 import { esIndexKind } from "./es-index.ts";
 import { hdfsToEsSyncKind } from "./hdfs-to-es-sync.ts";
+import { jdbcSyncKind } from "./jdbc-sync.ts";
 import type { Kind } from "./resource.ts";
 
 /** A kind refers only to those before it. */
-export const KINDS: Kind[] = [connectionKind, esIndexKind, hdfsToEsSyncKind];
+export const KINDS: Kind[] = [connectionKind, esIndexKind, hdfsToEsSyncKind, jdbcSyncKind];

@@ -1,7 +1,7 @@
 // The fields that every sync shares.
 import { z } from "zod";
 import { byteSize, openObject } from "./fields.ts";
-import { commonStatus } from "./resource.ts";
+import { type Column, commonStatus } from "./resource.ts";
 import { target } from "./target.ts";
 import { transforms } from "./transforms.ts";
 
@@ -63,6 +63,13 @@ export const syncStatus = commonStatus.extend({
   counters: counters.optional().describe("Totals of the current load, as of the last checkpoint."),
   load: load.optional().describe("The current pass over the source from its beginning."),
 });
+
+export const COUNTER_COLUMNS: Column[] = [
+  { name: "Percent", type: "integer", jsonPath: ".status.progress.percent" },
+  { name: "Read", type: "integer", jsonPath: ".status.counters.read" },
+  { name: "Written", type: "integer", jsonPath: ".status.counters.written" },
+  { name: "Dead", type: "integer", jsonPath: ".status.counters.deadLettered" },
+];
 
 export type SyncSpec = z.output<z.ZodObject<typeof syncFields>>;
 export type BatchSpec = z.output<typeof batch>;

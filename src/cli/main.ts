@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { createRequire } from "node:module";
 import { messageOf } from "../core/fault.ts";
 import { amountOf, DURATION } from "../core/units.ts";
 
@@ -59,6 +59,12 @@ withManifests("preview", "Print the documents that a local file would yield. Nee
   .action(lazily(() => import("./preview.ts")));
 
 withManifests("validate", "Check manifests. Needs no server.").action(lazily(() => import("./validate.ts")));
+
+withManifests("verify", "Compare each JdbcSync's index with its database, without writing. Exits 1 if they differ.")
+  .option("--name <sync>", "only this sync")
+  .option("--ignore-foreign", "overlook documents that the sync did not write", false)
+  .addOption(installation())
+  .action(lazily(() => import("./verify.ts")));
 
 program
   .command("operator", { hidden: true })

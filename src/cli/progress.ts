@@ -1,6 +1,7 @@
 import { MultiBar, Presets, type SingleBar } from "cli-progress";
 import type { Outcome } from "../api/conditions.ts";
 import type { HdfsToEsSyncStatus } from "../api/hdfs-to-es-sync.ts";
+import type { JdbcSyncStatus } from "../api/jdbc-sync.ts";
 import { formatBytes } from "../core/units.ts";
 import { type AnyResource, labelOf } from "./manifests.ts";
 
@@ -12,13 +13,13 @@ export class Progress implements Disposable {
 
   show(resource: AnyResource, { reason, message, notices = [] }: Outcome): void {
     const label = labelOf(resource);
-    const { progress, counters } = (resource.status ?? {}) as HdfsToEsSyncStatus;
-    if (process.stderr.isTTY && progress && (reason === "Running" || this.#bars.has(label))) {
-      const bytes = `${formatBytes(progress.bytesDone)}/${formatBytes(progress.bytesTotal)}`;
-      this.#barFor(label).update(progress.percent, {
-        label,
-        detail: `${bytes}, ${counters?.read ?? 0} records, ${progress.recordsPerSecond}/s`,
-      });
+    const { progress, counters } = (resource.status ?? {}) as HdfsToEsSyncStatus | JdbcSyncStatus;
+    if (process.stderr.isTTY && progress && (["Running", "Loading"].includes(reason) || this.#bars.has(label))) {
+      const pace =
+        "bytesDone" in progress
+          ? `, ${formatBytes(progress.bytesDone)} of ${formatBytes(progress.bytesTotal)}, ${progress.recordsPerSecond}/s`
+          : "";
+      this.#barFor(label).update(progress.percent, { label, detail: `${counters?.read ?? 0} records${pace}` });
     }
     for (const notice of notices) this.#print(`${label}: ${notice.message}`);
     const line = `${label}: ${reason}. ${message}`;

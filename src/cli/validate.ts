@@ -1,16 +1,23 @@
 import { connectionKind } from "../api/connection.ts";
 import { esIndexKind } from "../api/es-index.ts";
 import { hdfsToEsSyncKind } from "../api/hdfs-to-es-sync.ts";
+import { jdbcSyncKind } from "../api/jdbc-sync.ts";
 import { validated } from "../api/validate.ts";
+import { parseJdbcUrl } from "../connectors/jdbc/url.ts";
 import { isBlamedOn } from "../core/fault.ts";
 import { checkIndex } from "../indices/ensure.ts";
 import { checkFileSync } from "../plan/file-plan.ts";
+import { checkSqlSync } from "../plan/sql-plan.ts";
 import { type AnyResource, labelOf, Manifests } from "./manifests.ts";
 
 const CHECKS: Record<string, (resource: AnyResource) => unknown> = {
-  Connection: (resource) => validated(connectionKind, resource),
+  Connection(resource) {
+    const { jdbc } = validated(connectionKind, resource).spec;
+    return jdbc && parseJdbcUrl(jdbc);
+  },
   EsIndex: (resource) => checkIndex(validated(esIndexKind, resource)),
   HdfsToEsSync: (resource) => checkFileSync(validated(hdfsToEsSyncKind, resource)),
+  JdbcSync: (resource) => checkSqlSync(validated(jdbcSyncKind, resource)),
 };
 
 /** References are not followed, since what they name may already be in the cluster. */

@@ -4,6 +4,7 @@ import type { Patience } from "../core/servers.ts";
 import { SearchClient } from "../elasticsearch/client.ts";
 import { isRefusal } from "../elasticsearch/errors.ts";
 import { HdfsClient } from "./hdfs/client.ts";
+import { connectTo } from "./jdbc/connect.ts";
 
 type Probes = {
   [Type in ConnectionType]: (endpoint: Endpoint<Type>, readSecret: ReadSecret, patience: Patience) => Promise<void>;
@@ -22,6 +23,10 @@ const PROBES: Probes = {
     using client = new HdfsClient(...settings);
     await client.status("/");
   },
+  async jdbc(...settings) {
+    await using session = await connectTo(...settings);
+    await session.database.clock();
+  },
 };
 
 function probeAs<Type extends ConnectionType>(
@@ -39,11 +44,6 @@ export function typeOf({ spec }: Connection): ConnectionType {
 
 export async function probe(connection: Connection, readSecret: ReadSecret, patience: Patience): Promise<Outcome> {
   const type = typeOf(connection);
-  await probeAs(
-    type,
-    { ...connection.spec[type], name: connection.metadata.name } as Endpoint<ConnectionType>,
-    readSecret,
-    patience,
-  );
+  await probeAs(type, { ...connection.spec[type], name: connection.metadata.name }, readSecret, patience);
   return { state: "ready", reason: "Connected", message: "The server answers and accepts the credentials." };
 }

@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { isDocument } from "./json.ts";
 
 function sortFields(_key: string, value: unknown): unknown {
@@ -9,3 +9,5 @@ function sortFields(_key: string, value: unknown): unknown {
 export function digest(value: unknown): string {
   return hash("sha256", JSON.stringify(value, sortFields)).slice(0, 20);
 }
+
+export const randomId = (): string => randomBytes(6).toString("hex");

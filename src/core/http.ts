@@ -23,20 +23,16 @@ export function send(url: URL, { body, ...options }: Exchange): Promise<http.Inc
 const TLS_ERROR = /CERT|SSL|TLS|EPROTO|SELF_SIGNED|UNABLE_TO_/;
 
 /** Tells a failed TLS handshake from a host that cannot be reached. `subject` names the user's Connection. */
-export function networkFault(subject: string, url: URL, error: unknown): Fault {
+export function networkFault(subject: string, address: string, error: unknown): Fault {
   const { code = "", reason } = error as { code?: string; reason?: string };
   // OpenSSL prefixes its messages with a thread id, which would make every status differ.
   const cause = excerpt(reason ?? /SSL routines:[^:]*:([^:]+)/.exec(messageOf(error))?.[1] ?? messageOf(error));
   if (TLS_ERROR.test(code)) {
     const remedy = "Check the URL's scheme and host name, tls.ca, and the client certificate if the server wants one.";
-    return new Fault("environment", "TLSFailed", `${subject}: TLS with ${url.origin} failed (${cause}). ${remedy}`);
+    return new Fault("environment", "TLSFailed", `${subject}: TLS with ${address} failed (${cause}). ${remedy}`);
   }
   const remedy = "Check the URL and its scheme, the network, and that the server is up.";
-  return new Fault(
-    "environment",
-    "Unreachable",
-    `${subject}: cannot reach ${url.origin} (${cause || code}). ${remedy}`,
-  );
+  return new Fault("environment", "Unreachable", `${subject}: cannot reach ${address} (${cause || code}). ${remedy}`);
 }
 
 /** Serves JSON on GET. A route that returns undefined answers 503. */

@@ -1,17 +1,31 @@
+import { Fault } from "./fault.ts";
 import type { Document } from "./json.ts";
+import { MAX_RECORD_BYTES } from "./limits.ts";
+import { formatBytes } from "./units.ts";
 
-/** Records as slices of one buffer, decoded on demand. Decoding throws a Fault that blames the record. */
-export interface Records {
+/** What the engine needs to count records and to store one as a dead letter. */
+export interface Traceable {
   readonly count: number;
   /** The same on every replay. */
   id(record: number): string;
   /** Where the record came from; `meta` in expressions. */
   meta(record: number): Document;
-  /** What a dead letter keeps. */
   raw(record: number): Buffer;
   /** Set when `raw` is only the beginning of the record. */
   readonly truncated?: boolean;
+}
+
+/** Records that are decoded on demand. Decoding throws a Fault that blames the record. */
+export interface Records extends Traceable {
   document(record: number): Document;
   /** The record's own bytes, checked to be one JSON object on one line. Absent for other formats. */
   json?: (record: number) => Buffer;
+}
+
+export function recordTooLarge(): Fault {
+  return new Fault(
+    "record",
+    "RecordTooLarge",
+    `The record is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}.`,
+  );
 }

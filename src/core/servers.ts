@@ -90,7 +90,7 @@ export class Servers implements Disposable {
 
   rethrow(url: URL, error: unknown): never {
     this.patience.signal?.throwIfAborted();
-    throw networkFault(this.subject, url, error);
+    throw networkFault(this.subject, url.origin, error);
   }
 
   [Symbol.dispose](): void {

@@ -67,15 +67,31 @@ export async function refresh(client: SearchClient, indices: string): Promise<vo
   );
 }
 
+const WHOLE = { ignore_unavailable: true, allow_partial_search_results: false };
+const WITH_REVISIONS = { version: true, seq_no_primary_term: true };
+
+export async function search<Source = Document>(
+  client: SearchClient,
+  indices: string,
+  request: object,
+): Promise<Hit<Source>[]> {
+  const page = await client.request<Page<Source>>("POST", path`/${indices}/_search`, {
+    query: WHOLE,
+    body: { ...WITH_REVISIONS, ...request },
+  });
+  assertWhole(client, indices, page);
+  return page.hits.hits;
+}
+
 /** Every hit of a search, from one snapshot, a page at a time. */
 export async function* scroll<Source = Document>(
   client: SearchClient,
   indices: string,
-  search: object,
+  request: object,
 ): AsyncGenerator<Hit<Source>[]> {
   const size = 2000;
-  const body = { size, sort: ["_doc"], version: true, seq_no_primary_term: true, ...search };
-  const query = { scroll: "5m", ignore_unavailable: true, allow_partial_search_results: false };
+  const body = { size, sort: ["_doc"], ...WITH_REVISIONS, ...request };
+  const query = { ...WHOLE, scroll: "5m" };
   let page = await client.request<Page<Source>>("POST", path`/${indices}/_search`, { query, body });
   try {
     for (;;) {

@@ -1,14 +1,14 @@
 import type { Counters } from "../api/sync.ts";
 import { sum } from "../core/collections.ts";
 import { isBlamedOn } from "../core/fault.ts";
-import type { Records } from "../core/records.ts";
-import type { ToChange } from "./addressing.ts";
+import type { Records, Traceable } from "../core/records.ts";
 import { addCounters, assertBalanced } from "./counters.ts";
 import type { FailurePolicy } from "./failure-policy.ts";
 import type { Batch, Change, Claim, DeadLetter, Rejection, Sink } from "./ports.ts";
 
-export interface Delivery<Position> {
-  toChange: ToChange;
+export interface Delivery<Position, Part = Records> {
+  /** Gives undefined for a record that is filtered out, and throws a Fault for a bad one. */
+  toChange: (records: Part, record: number, version: number) => Change | undefined;
   sink: Sink;
   storeDeadLetters: (letters: DeadLetter[]) => Promise<void>;
   policy: FailurePolicy;
@@ -20,9 +20,10 @@ export interface Delivery<Position> {
 interface Written {
   counters: Counters;
   letters: DeadLetter[];
+  lastVersion: number;
 }
 
-function deadLettersOf(rejections: Rejection[], parts: Records[], firstVersion: number): DeadLetter[] {
+function deadLettersOf(rejections: Rejection[], parts: Traceable[], firstVersion: number): DeadLetter[] {
   return rejections
     .sort((first, second) => first.version - second.version)
     .map((rejection) => {
@@ -35,7 +36,11 @@ function deadLettersOf(rejections: Rejection[], parts: Records[], firstVersion: 
     });
 }
 
-async function write(parts: Records[], firstVersion: number, toChange: ToChange, sink: Sink): Promise<Written> {
+async function write<Position, Part extends Traceable>(
+  parts: Part[],
+  firstVersion: number,
+  { toChange, sink }: Delivery<Position, Part>,
+): Promise<Written> {
   const rejections: Rejection[] = [];
   let filtered = 0;
   function* changes(): Generator<Change> {
@@ -66,19 +71,24 @@ async function write(parts: Records[], firstVersion: number, toChange: ToChange,
     deadLettered: letters.length,
   };
   assertBalanced(counters);
-  return { counters, letters };
+  return { counters, letters, lastVersion: firstVersion + counters.read - 1 };
 }
 
-async function commit<Position>(
-  batch: Batch<Position>,
-  { counters, letters }: Written,
-  delivery: Delivery<Position>,
+async function commit<Position, Part extends Traceable>(
+  batch: Batch<Position, Part>,
+  { counters, letters, lastVersion }: Written,
+  delivery: Delivery<Position, Part>,
 ): Promise<void> {
   const { claim } = delivery;
   delivery.policy.check(counters, letters, batch.last);
   await delivery.storeDeadLetters(letters);
   await batch.settle?.();
-  await claim.save(batch.resumeAt, addCounters(claim.counters, counters), batch.last);
+  await claim.save({
+    position: batch.resumeAt,
+    counters: addCounters(claim.counters, counters),
+    countedThrough: lastVersion,
+    done: batch.done ?? false,
+  });
   delivery.onCheckpoint();
 }
 
@@ -86,11 +96,11 @@ async function commit<Position>(
  * Writes several batches at once and commits them in order, so a checkpoint covers a contiguous, durable prefix.
  * Any fault ends the delivery, with no write left in flight; the caller starts again from the checkpoint.
  */
-export async function deliver<Position>(
-  batches: AsyncIterable<Batch<Position>>,
-  delivery: Delivery<Position>,
+export async function deliver<Position, Part extends Traceable>(
+  batches: AsyncIterable<Batch<Position, Part>>,
+  delivery: Delivery<Position, Part>,
 ): Promise<void> {
-  const { claim, toChange, sink } = delivery;
+  const { claim, sink } = delivery;
   const room = sink.sequential ? 1 : delivery.concurrency;
   const inFlight: { written: Promise<Written>; committed: Promise<void> }[] = [];
   let committed = Promise.resolve();
@@ -98,11 +108,11 @@ export async function deliver<Position>(
   try {
     for await (const batch of batches) {
       failure.signal.throwIfAborted();
-      const written = write(batch.parts, await claim.stamp(sum(batch.parts, ({ count }) => count)), toChange, sink);
+      const written = write(batch.parts, await claim.stamp(sum(batch.parts, ({ count }) => count)), delivery);
       committed = committed.then(async () => commit(batch, await written, delivery));
       for (const step of [written, committed]) step.catch((error: unknown) => failure.abort(error));
       inFlight.push({ written, committed });
-      if (inFlight.length >= room) await inFlight.shift()?.committed;
+      while (inFlight.length >= (batch.alone ? 1 : room)) await inFlight.shift()?.committed;
     }
   } finally {
     await Promise.allSettled(inFlight.map(({ written }) => written));

@@ -1,13 +1,17 @@
 // What the engine needs from a source, a sink and the state store. It knows none of them by name.
 import type { Counters } from "../api/sync.ts";
 import type { Fault } from "../core/fault.ts";
-import type { Records } from "../core/records.ts";
+import type { Records, Traceable } from "../core/records.ts";
 
-export interface Batch<Position> {
-  parts: Records[];
+export interface Batch<Position, Part extends Traceable = Records> {
+  parts: Part[];
   resumeAt: Position;
-  /** Whether nothing follows. */
+  /** Whether it ends a pass over the source, so that its failures cannot wait for more records to be judged by. */
   last: boolean;
+  /** Whether the unit is then finished for good. */
+  done?: boolean;
+  /** Whether the next batch may be read only once this one is committed. */
+  alone?: boolean;
   /** Called once the records are durable, before the checkpoint that passes them. It may be called again on a replay. */
   settle?: () => Promise<void>;
 }
@@ -42,8 +46,16 @@ export interface Sink {
 }
 
 export interface DeadLetter extends Rejection {
-  records: Records;
+  records: Traceable;
   record: number;
+}
+
+export interface Progress<Position> {
+  position: Position;
+  counters: Counters;
+  /** The last version that the counters cover. */
+  countedThrough: number;
+  done: boolean;
 }
 
 /** The exclusive right to read one unit of a source. Each method throws once another worker has taken it. */
@@ -52,5 +64,5 @@ export interface Claim<Position> {
   /** Reserves this many consecutive versions, and gives the first. */
   stamp(count: number): Promise<number>;
   /** Stores the position and the absolute counters in one write. */
-  save(position: Position, counters: Counters, done: boolean): Promise<void>;
+  save(progress: Progress<Position>): Promise<void>;
 }

@@ -1,9 +1,7 @@
 import type { FormatSpec } from "../api/format.ts";
 import { at } from "../core/collections.ts";
-import { Fault, invalidSpec } from "../core/fault.ts";
-import { MAX_RECORD_BYTES } from "../core/limits.ts";
-import type { Records } from "../core/records.ts";
-import { formatBytes } from "../core/units.ts";
+import { invalidSpec } from "../core/fault.ts";
+import { type Records, recordTooLarge } from "../core/records.ts";
 import { Content, HEAD_BYTES, type StoredFile } from "./content.ts";
 import { canonicalEncoding, type Layout } from "./decoding.ts";
 import { delimitedLayout } from "./delimited/layout.ts";
@@ -105,9 +103,5 @@ export class TextFile {
 }
 
 function refuseOversize(): never {
-  throw new Fault(
-    "record",
-    "RecordTooLarge",
-    `The record is longer than the limit of ${formatBytes(MAX_RECORD_BYTES)}.`,
-  );
+  throw recordTooLarge();
 }

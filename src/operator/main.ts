@@ -4,6 +4,7 @@ import { log } from "../core/log.ts";
 import { connectionReconciler } from "./reconcilers/connection.ts";
 import { esIndexReconciler } from "./reconcilers/es-index.ts";
 import { hdfsToEsSyncReconciler } from "./reconcilers/hdfs-to-es-sync.ts";
+import { jdbcSyncReconciler } from "./reconcilers/jdbc-sync.ts";
 import { Controller, type ControllerOptions } from "./runtime/controller.ts";
 import { Kube } from "./runtime/kube.ts";
 import { Lease } from "./runtime/lease.ts";
@@ -18,7 +19,11 @@ export interface OperatorOptions extends ControllerOptions {
 
 export async function runOperator(options: OperatorOptions, signal: AbortSignal): Promise<void> {
   const kube = new Kube();
-  const controller = new Controller(kube, [connectionReconciler, esIndexReconciler, hdfsToEsSyncReconciler], options);
+  const controller = new Controller(
+    kube,
+    [connectionReconciler, esIndexReconciler, hdfsToEsSyncReconciler, jdbcSyncReconciler],
+    options,
+  );
   const lease = new Lease(kube, options.lease, `${options.podName}_${randomUUID()}`);
   const watching = new AbortController();
   let ready: object | undefined = undefined;

@@ -10,6 +10,8 @@ export interface Namespace {
   installation: string;
   find(kind: Kind, name: string): Resource<unknown, unknown> | undefined;
   readSecret: ReadSecret;
+  /** Set where nothing will be written, so that an EsIndex need not be ready. */
+  onlyReads?: boolean;
 }
 
 export function secretNotFound(name: string, key: string): Fault {
@@ -57,6 +59,7 @@ export async function resolveEndpoint<Type extends ConnectionType>(
 /** Waits until the EsIndex owns its index and has applied its latest mappings, or has found that it cannot. */
 export function resolveIndex(namespace: Namespace, name: string, path: string): EsIndex {
   const index = referenced(namespace, esIndexKind, name, path);
+  if (namespace.onlyReads) return index;
   const ready = readyCondition(index);
   const isCurrent = ready !== undefined && ready.observedGeneration === index.metadata.generation;
   if (isCurrent && index.status?.index && (ready.status === "True" || ready.reason === "BreakingChange")) return index;

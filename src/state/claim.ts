@@ -5,19 +5,16 @@ import { sleep } from "../core/time.ts";
 import type { Revision } from "../elasticsearch/bulk-body.ts";
 import type { Lineage } from "../elasticsearch/lineage.ts";
 import { NOTHING_COUNTED } from "../engine/counters.ts";
-import type { Claim } from "../engine/ports.ts";
+import type { Claim, Progress } from "../engine/ports.ts";
 import type { StateTable } from "./store.ts";
 
 /** How far ahead of the clock a ceiling is set, and so how long a successor waits. */
 const LEAD_MICROS = 2_000_000;
 const NOBODY = "";
 
-export interface Checkpoint<Position> {
+export interface Checkpoint<Position> extends Progress<Position | undefined> {
   owner: string;
   ceiling: number;
-  position?: Position;
-  counters: Counters;
-  done: boolean;
   savedAt: number;
   /** The indices that the position was reached in. */
   targets: [string, Lineage][];
@@ -27,7 +24,16 @@ type Checkpoints<Position> = Pick<StateTable<Checkpoint<Position>>, "get" | "swa
 
 export const microseconds = (): number => Date.now() * 1000;
 
-const UNREAD = { owner: NOBODY, ceiling: 0, counters: NOTHING_COUNTED, done: false, savedAt: 0, targets: [] };
+const UNREAD = {
+  owner: NOBODY,
+  ceiling: 0,
+  position: undefined,
+  counters: NOTHING_COUNTED,
+  countedThrough: 0,
+  done: false,
+  savedAt: 0,
+  targets: [],
+};
 
 export function superseded(): Fault {
   return new Fault("environment", "Superseded", "Another worker has taken over this one's work.");
@@ -38,7 +44,7 @@ function claimLost(): Fault {
 }
 
 /** Waits out a predecessor's ceiling, so that versions stay true to the clock unless the clocks disagree. */
-export async function outlast(ceiling: number): Promise<void> {
+async function outlast(ceiling: number): Promise<void> {
   if (ceiling > microseconds()) await sleep(Math.min(LEAD_MICROS, ceiling - microseconds()) / 1000 + 1);
 }
 
@@ -68,6 +74,7 @@ export class UnitClaim<Position> implements Claim<Position> {
   readonly targets: Map<string, Lineage>;
   readonly #checkpoints: Checkpoints<Position>;
   readonly #unit: string;
+  readonly #inherited: Checkpoint<Position>;
   #saved: Checkpoint<Position>;
   #revision: Revision | undefined;
   #lastStamp: number;
@@ -82,6 +89,7 @@ export class UnitClaim<Position> implements Claim<Position> {
     this.targets = new Map(saved.targets);
     this.#checkpoints = checkpoints;
     this.#unit = unit;
+    this.#inherited = saved;
     this.#saved = saved;
     this.#revision = revision;
     this.#lastStamp = saved.ceiling;
@@ -125,10 +133,21 @@ export class UnitClaim<Position> implements Claim<Position> {
     if (microseconds() > this.#saved.ceiling) await this.#write(() => ({ ceiling: this.#nextCeiling() }));
   }
 
-  save(position: Position, counters: Counters, done: boolean): Promise<void> {
+  /** Whether a version is one that an earlier holder may have written after its last checkpoint. */
+  wasLeftUncounted(version: number): boolean {
+    return version > this.#inherited.countedThrough && version <= this.#inherited.ceiling;
+  }
+
+  startOver(position: Position, targets: [string, Lineage][]): Promise<void> {
+    this.targets.clear();
+    for (const [name, lineage] of targets) this.targets.set(name, lineage);
+    return this.save({ position, counters: NOTHING_COUNTED, countedThrough: this.#lastStamp, done: false });
+  }
+
+  save(progress: Progress<Position>): Promise<void> {
     return this.#write(() => {
-      const ceiling = done ? this.#lastStamp : this.#nextCeiling();
-      return { position, counters, done, ceiling, savedAt: Date.now(), targets: [...this.targets] };
+      const ceiling = progress.done ? this.#lastStamp : this.#nextCeiling();
+      return { ...progress, ceiling, savedAt: Date.now(), targets: [...this.targets] };
     });
   }
 

@@ -1,9 +1,11 @@
 import { isUtf8 } from "node:buffer";
+import { at } from "../core/collections.ts";
 import { digest } from "../core/digest.ts";
 import { DEAD_LETTER_INDEX } from "../core/reserved.ts";
 import type { Operation } from "../elasticsearch/bulk-body.ts";
 import { applyOperations, sendOperations } from "../elasticsearch/bulk.ts";
 import type { SearchClient } from "../elasticsearch/client.ts";
+import { getDocuments } from "../elasticsearch/documents.ts";
 import type { DeadLetter } from "../engine/ports.ts";
 import { ensureOwnIndex } from "./own-index.ts";
 
@@ -15,7 +17,7 @@ const PROPERTIES = {
   reason: KEYWORD,
   message: { type: "text" },
   time: { type: "date" },
-  position: { properties: { path: KEYWORD, offset: { type: "long" } } },
+  position: { properties: { path: KEYWORD, key: KEYWORD, offset: { type: "long" } } },
 };
 
 export class DeadLetters {
@@ -31,7 +33,27 @@ export class DeadLetters {
 
   /** Derived from the record's position, so that a replay overwrites. */
   idOf(recordId: string): string {
-    return `${this.#prefix}-${recordId}`;
+    return `${this.#prefix}-${recordId.length > 100 ? digest(recordId) : recordId}`;
+  }
+
+  /** The letters that exist, by their records' ids. */
+  async find(recordIds: string[]): Promise<Map<string, { raw?: string; version: number }>> {
+    const hits = await getDocuments<{ raw?: string }>(
+      this.#client,
+      recordIds.map((id) => ({ index: DEAD_LETTER_INDEX, id: this.idOf(id) })),
+    );
+    return new Map(
+      hits.flatMap((hit, position) =>
+        hit ? [[at(recordIds, position), { raw: hit._source.raw, version: hit._version }]] : [],
+      ),
+    );
+  }
+
+  remove(recordIds: string[]): Promise<void> {
+    return applyOperations(
+      this.#client,
+      recordIds.map((id) => ({ action: "delete", index: DEAD_LETTER_INDEX, id: this.idOf(id) })),
+    );
   }
 
   async store(letters: DeadLetter[]): Promise<void> {

@@ -5,7 +5,7 @@ import { STATE_INDEX } from "../core/reserved.ts";
 import type { Operation, Revision } from "../elasticsearch/bulk-body.ts";
 import { applyOperations } from "../elasticsearch/bulk.ts";
 import { path, type SearchClient } from "../elasticsearch/client.ts";
-import { getDocuments, type Hit, refresh, scroll } from "../elasticsearch/documents.ts";
+import { getDocuments, type Hit, refresh, scroll, search } from "../elasticsearch/documents.ts";
 import { isRefusal } from "../elasticsearch/errors.ts";
 import { ensureOwnIndex } from "./own-index.ts";
 
@@ -21,13 +21,20 @@ interface StateDocument {
   data: string;
 }
 
+/** What a document can be searched by. */
+interface Handles {
+  /** Lower-case words. */
+  terms?: string[];
+  rank?: number;
+}
+
 export interface Stored<T> {
   name: string;
   value: T;
   revision: Revision;
 }
 
-export type Entry<T> = { name: string; value: T } & Pick<Operation, "version" | "revision">;
+export type Entry<T> = { name: string; value: T } & Handles & Pick<Operation, "version" | "revision">;
 
 function opened<T>({ _source: { format, name, data }, _seq_no, _primary_term }: Hit<StateDocument>): Stored<T> {
   if (format > FORMAT) {
@@ -42,7 +49,13 @@ function opened<T>({ _source: { format, name, data }, _seq_no, _primary_term }: 
 
 export function ensureStateIndex(client: SearchClient): Promise<void> {
   const keyword = { type: "keyword" };
-  return ensureOwnIndex(client, STATE_INDEX, { sync: keyword, identity: keyword, type: keyword });
+  return ensureOwnIndex(client, STATE_INDEX, {
+    sync: keyword,
+    identity: keyword,
+    type: keyword,
+    terms: { ...keyword, doc_values: false },
+    rank: { type: "long" },
+  });
 }
 
 /** One sync's documents of one type in the state index. */
@@ -69,13 +82,28 @@ export class StateTable<T> {
   }
 
   async scan(): Promise<Stored<T>[]> {
-    const { sync, type } = this.#key;
-    const query = { bool: { filter: [{ term: { sync } }, { term: { type } }] } };
-    const all: Stored<T>[] = [];
-    await refresh(this.#client, STATE_INDEX);
-    for await (const hits of scroll<StateDocument>(this.#client, STATE_INDEX, { query }))
-      all.push(...hits.map(opened<T>));
-    return all;
+    await this.refresh();
+    return Array.fromAsync(this.matching({ match_all: {} }));
+  }
+
+  /** `matching` and `ranked` see only what was written before this. */
+  refresh(): Promise<void> {
+    return refresh(this.#client, STATE_INDEX);
+  }
+
+  async *matching(filter: object): AsyncGenerator<Stored<T>> {
+    for await (const hits of scroll<StateDocument>(this.#client, STATE_INDEX, this.#search(filter)))
+      yield* hits.map(opened<T>);
+  }
+
+  /** The first few documents with a rank above the given one. */
+  async ranked(above: number, size: number): Promise<Stored<T>[]> {
+    const request = {
+      ...this.#search({ range: { rank: { gt: above } } }),
+      size,
+      sort: [{ rank: { unmapped_type: "long" } }],
+    };
+    return (await search<StateDocument>(this.#client, STATE_INDEX, request)).map(opened<T>);
   }
 
   /** Writes only over the given revision, or where there is no document. Undefined means that someone else wrote first. */
@@ -98,13 +126,13 @@ export class StateTable<T> {
 
   /** An entry that its version or revision shows to be outdated is dropped. */
   putAll(entries: Entry<T>[]): Promise<void> {
-    return this.#apply(entries, ({ name, value, version, revision }) => {
+    return this.#apply(entries, ({ name, value, version, revision, terms, rank }) => {
       return {
         action: "index",
         ...this.#address(name),
         version,
         revision,
-        source: JSON.stringify(this.#document(name, value)),
+        source: JSON.stringify({ ...this.#document(name, value), terms, rank }),
       };
     });
   }
@@ -115,6 +143,14 @@ export class StateTable<T> {
 
   async #apply<Item>(items: Item[], operation: (item: Item) => Operation): Promise<void> {
     for (const chunk of chunks(items, 1000)) await applyOperations(this.#client, chunk.map(operation));
+  }
+
+  #search(filter: object): object {
+    const { sync, type } = this.#key;
+    return {
+      query: { bool: { filter: [{ term: { sync } }, { term: { type } }, filter] } },
+      _source: { excludes: ["terms"] },
+    };
   }
 
   #address(name: string): { index: string; id: string } {

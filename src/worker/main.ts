@@ -6,6 +6,7 @@ import { log } from "../core/log.ts";
 import { runFilePod } from "./files/pod.ts";
 import type { Report } from "./persist.ts";
 import { type Assignment, ASSIGNMENT_FILE, secretFile, STATUS_PORT, type WorkerStatus } from "./pod-contract.ts";
+import { runSqlPod } from "./sql/pod.ts";
 
 export interface WorkerOptions {
   /** Where the assignment and the Secrets are mounted. */
@@ -26,7 +27,8 @@ export async function runWorker({ folder, address, pod }: WorkerOptions, signal:
 
   using server = new DisposableStack();
   server.use(await serveJson(address, STATUS_PORT, { "/status": () => status }));
-  log.info({ sync: assignment.plan.identity, run: assignment.run, pod }, "Started");
-  await runFilePod({ ...assignment, pod }, readSecret, report, signal);
+  log.info({ sync: assignment.plan.identity, pod }, "Started");
+  if ("run" in assignment) await runFilePod({ ...assignment, pod }, readSecret, report, signal);
+  else await runSqlPod({ ...assignment, once: false }, readSecret, report, signal);
   log.info("Finished");
 }

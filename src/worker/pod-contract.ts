@@ -2,16 +2,14 @@
 import type { SecretKeyRef } from "../api/connection.ts";
 import type { Diagnosis } from "../core/fault.ts";
 import type { FilePlan } from "../plan/file-plan.ts";
+import type { SqlPlan } from "../plan/sql-plan.ts";
 
 export const STATUS_PORT = 8080;
 export const ASSIGNMENT_FILE = "assignment.json";
 export const secretFile = ({ name, key }: SecretKeyRef): string => `secrets/${name}/${key}`;
 
 /** A pod always runs the image of the operator that wrote this, so it needs no format version. */
-export interface Assignment {
-  plan: FilePlan;
-  run: number;
-}
+export type Assignment = { plan: FilePlan; run: number } | { plan: SqlPlan };
 
 /** The reply of `/status`. */
 export interface WorkerStatus {

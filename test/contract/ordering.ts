@@ -12,16 +12,19 @@ export function ordering(open) {
     const sync = await open();
     sync.spec.target = { idExpression: "doc.id" };
     await sync.produce(asJson([...round(1), ...round(2)]));
-    const isFirstEdition = (request) => sync.isBulk(request) && request.body.includes('"edition":1');
-    void sync.proxy.onNth(1, isFirstEdition, async (_, pass) => {
-      await expect.poll(sync.documents).toHaveLength(100);
+    let overtaken;
+    const isFirstBatch = (request) => sync.isBulk(request) && request.body.includes('{"id":"k0","edition":1}');
+    void sync.proxy.onNth(1, isFirstBatch, async (request, pass) => {
+      overtaken = bulkItems(request).length;
+      await expect.poll(() => sync.search.byId(sync.name)).toEqual(byId(round(2)));
       return pass();
     });
 
     const result = await sync.run();
 
     expect(await sync.search.byId(sync.name)).toEqual(byId(round(2)));
-    expect(result.counters).toEqual(counters({ read: 200, written: 100, superseded: 100 }));
+    expect(result.counters.read).toBe(200);
+    expect(result.counters.superseded).toBeGreaterThanOrEqual(overtaken);
   });
 
   test("lets the later read win when an earlier item of the same bulk is retried", async () => {

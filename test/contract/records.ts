@@ -1,5 +1,5 @@
-import { byNumber, counters, numbered } from "../support/manifests.ts";
 import { expect } from "vitest";
+import { byNumber, counters, numbered } from "../support/manifests.ts";
 
 export const asJson = (documents) => documents.map((document) => JSON.stringify(document));
 

@@ -27,6 +27,11 @@ test.for([
   ["spec.parallelism", sync({ parallelism: 0 })],
   ["spec.worker.image", sync({ worker: { image: "mine" } })],
   ["spec: .*exactly one of elasticsearch, hdfs", resource("Connection", "c", {})],
+  [
+    "spec.jdbc: .*take the login out of url",
+    resource("Connection", "c", { jdbc: { url: "jdbc:mysql://db/x?user=u&Password=p" } }),
+  ],
+  ["spec.jdbc: .*take the login out of url", resource("Connection", "c", { jdbc: { url: "jdbc:oracle:thin:u/p@db" } })],
   ["spec.elasticsearch.url", connection({ url: "http://user:password@search:9200" })],
   ["spec.elasticsearch: .*username and password together", connection({ username: "u" })],
   ["spec.elasticsearch.tls: .*cert and key together", connection({ tls: { cert: secretKey("s", "k") } })],
@@ -38,7 +43,10 @@ test.for([
 });
 
 test("the API server and `validate` both take every example", async () => {
-  const files = ["examples/connections.yaml", "examples/news"].flatMap((path) => ["-f", `${root}/${path}`]);
+  const files = ["examples/connections.yaml", "examples/news", "examples/blog"].flatMap((path) => [
+    "-f",
+    `${root}/${path}`,
+  ]);
 
   expect(await kubectl(["apply", "--dry-run=server", ...files])).toContain("hdfstoessync.tributary.dev/santos created");
   expect(await cli(["validate", ...files])).toMatchObject({ exitCode: 0 });

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { OPERATOR_NAMESPACE } from "../stack/chart.ts";
 import { setUser } from "../stack/search.ts";
@@ -52,15 +51,7 @@ test("writes nothing once all is settled, and reloads nothing when it is re-crea
   const sync = await open();
   await sync.deploy();
   const first = await sync.expectComplete();
-  await sync.search.call("POST", `/${sync.name}/_flush`);
-  await sleep(8000);
-
-  const before = sync.operatorWrites();
-  const probes = () => sync.proxy.requests.filter(({ url }) => url === "/_cluster/health").length;
-  const probed = probes();
-  await expect.poll(probes).toBeGreaterThanOrEqual(probed + 3);
-  expect(before).not.toEqual([]);
-  expect(sync.operatorWrites()).toEqual(before);
+  await sync.expectToFallSilent();
 
   await sync.kubectl("delete", "tributary", "--all");
   await expect.poll(sync.jobs).toEqual([]);

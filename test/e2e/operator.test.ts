@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { installChart, OPERATOR_NAMESPACE } from "../stack/chart.ts";
-import { restartServer } from "../stack/processes.ts";
 import { kubectl } from "../stack/kubernetes.ts";
+import { restartServer } from "../stack/processes.ts";
 import { api, openNamespace, podLogs, podsIn, signalPod } from "../support/cluster.ts";
 import { searchConnection } from "../support/manifests.ts";
 

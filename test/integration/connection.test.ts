@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { makeCertificates } from "../stack/certificates.ts";
 import { freePort } from "../stack/processes.ts";
 import { basicAuth } from "../stack/search.ts";
 import { readStack } from "../stack/stack.ts";
-import { makeCertificates } from "../support/certificates.ts";
 import { cli } from "../support/cli.ts";
 import { ready, resource, secret, secretKey } from "../support/manifests.ts";
 import { startProxy } from "../support/proxy.ts";

@@ -9,6 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 export const root = join(import.meta.dirname, "../..");
 export const local = (...parts) => join(root, ".local", ...parts);
 export const runFolder = (...parts) => local("run", ...parts);
+export const NOBODY = 65534;
 export const javaHome = local("java/lib/jvm");
 
 export function write(path, content) {
@@ -29,7 +30,7 @@ export async function freePort() {
 export function unprivileged(command) {
   if (process.getuid() !== 0) return command;
   const keepFileAccess = ["--securebits=+no_setuid_fixup", "--inh-caps=+dac_override", "--ambient-caps=+dac_override"];
-  return ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", ...keepFileAccess, ...command];
+  return ["setpriv", `--reuid=${NOBODY}`, `--regid=${NOBODY}`, "--clear-groups", ...keepFileAccess, ...command];
 }
 
 /** A live process's id with its start time, which tells it from a stranger that takes the id later. */
@@ -84,10 +85,15 @@ async function kill(servers) {
   while (servers.some(isRunning)) await sleep(50);
 }
 
+export async function stopServer(name) {
+  await kill([readFileSync(runFolder("pids", name), "utf8")]);
+  rmSync(runFolder("pids", name));
+}
+
 /** Kills a server and starts it again, without waiting for it to be ready. */
 export async function restartServer(name) {
   const { command, env } = JSON.parse(readFileSync(runFolder("commands", name), "utf8"));
-  await kill([readFileSync(runFolder("pids", name), "utf8")]);
+  await stopServer(name);
   await startServer(name, command, { env, ready: () => true });
 }
 

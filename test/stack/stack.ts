@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
+import { startMysql, startPostgres } from "./databases.ts";
 import { startHdfs } from "./hdfs.ts";
 import { startKubernetes } from "./kubernetes.ts";
 import { allServersRun, runFolder, stopServers, write } from "./processes.ts";
@@ -9,6 +10,8 @@ const SERVERS = {
   opensearch: startOpenSearch,
   hdfs: startHdfs,
   kubernetes: startKubernetes,
+  postgres: startPostgres,
+  mysql: startMysql,
 };
 const addressFile = runFolder("stack.json");
 
@@ -30,7 +33,7 @@ async function startAll() {
 export async function openStack() {
   const wasUp = existsSync(addressFile) && allServersRun();
   if (!wasUp) {
-    console.log("Starting Kubernetes, HDFS, Elasticsearch and OpenSearch on loopback...");
+    console.log("Starting Kubernetes, HDFS, Elasticsearch, OpenSearch, PostgreSQL and MySQL on loopback...");
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stopServers().then(() => process.exit(1)));
     await startAll();
   }

@@ -1,4 +1,4 @@
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { openNamespace } from "./cluster.ts";
 import { resource, searchConnection } from "./manifests.ts";
 import { startProxy } from "./proxy.ts";
@@ -27,6 +27,17 @@ export async function openClusterSync(openSource, kind) {
     says: (reason) => namespace.reaches(kind, reason),
     status: async () => (await namespace.get(kind)).status,
     documents: () => namespace.search.sources(name),
+    /** Waits for three resyncs in a row with no write. The index's size goes on changing for a while after a load. */
+    async expectToFallSilent() {
+      const probes = () => proxy.requests.filter(({ url }) => url === "/_cluster/health").length;
+      let last = { writes: 0, probes: 0 };
+      const silentProbes = () => {
+        const writes = namespace.operatorWrites().length;
+        if (writes !== last.writes) last = { writes, probes: probes() };
+        return writes > 0 ? probes() - last.probes : 0;
+      };
+      await expect.poll(silentProbes).toBeGreaterThan(3);
+    },
     /** Holds every bulk request after the first few, until the function that it returns is called. */
     holdBulksAfter(count) {
       const { promise, resolve } = Promise.withResolvers();

@@ -9,7 +9,12 @@ import { readStack } from "../stack/stack.ts";
 import { ready, uniqueName } from "./manifests.ts";
 import { searchAdmin } from "./search.ts";
 
-const PLURALS = { Connection: "connections", EsIndex: "esindices", HdfsToEsSync: "hdfstoessyncs" };
+const PLURALS = {
+  Connection: "connections",
+  EsIndex: "esindices",
+  HdfsToEsSync: "hdfstoessyncs",
+  JdbcSync: "jdbcsyncs",
+};
 
 export const api = (...request) => kubeApi(readStack().kubernetes)(...request);
 export const podsIn = async (namespace) => (await api("GET", `/api/v1/namespaces/${namespace}/pods`)).items;

@@ -28,21 +28,19 @@ export async function openSync(openSource, serverName = "elasticsearch") {
     login: { ...server, url: proxy.url },
     /** Merged into every run's spec. */
     spec: {},
-    others: [],
 
     isBulk: ({ url }) => url.startsWith(`/${name}`) && url.includes("/_bulk"),
     isCheckpoint: ({ url }) => url.includes("%2Fcheckpoint%2F"),
     isDeadLetter: ({ url }) => url.startsWith("/tributary-dead-letters/_bulk"),
 
-    start(args = ["--once"]) {
+    manifests() {
       const { target, ...spec } = sync.spec;
-      const place = target?.indexRef ? {} : { connection: "search", ...(!target?.indexExpression && { index: name }) };
-      const manifests = [
-        ...searchConnection(sync.login),
-        ...sync.others,
-        ...source.manifests({ ...spec, target: { ...place, ...target } }),
-      ];
-      const process = startCli(["run", "-o", "json", ...args], manifests);
+      const place = { connection: "search", ...(!target?.indexExpression && { index: name }) };
+      return [...searchConnection(sync.login), ...source.manifests({ ...spec, target: { ...place, ...target } })];
+    },
+    command: (...args) => startCli(args, sync.manifests()).ended,
+    start(args = ["--once"]) {
+      const process = startCli(["run", "-o", "json", ...args], sync.manifests());
       const result = async () => {
         const { exitCode, stdout, stderr } = await process.ended;
         const last = stdout ? JSON.parse(stdout).at(-1) : undefined;

@@ -1,6 +1,6 @@
 // Seeded properties of the engine's order of work.
-import { setImmediate as tick } from "node:timers/promises";
 import * as fc from "fast-check";
+import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Fault } from "../../src/core/fault.ts";
 import { NOTHING_COUNTED } from "../../src/engine/counters.ts";
@@ -36,7 +36,7 @@ test("a checkpoint covers only durable records and counts each once, whatever fi
         position: 0,
         counters: NOTHING_COUNTED,
         stamp: async (count) => (nextVersion += count) - count,
-        save: (position, counters) =>
+        save: ({ position, counters }) =>
           unreliably(() => {
             const behind = batches
               .slice(0, position)

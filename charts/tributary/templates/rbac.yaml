@@ -10,10 +10,10 @@ metadata:
   {{- include "tributary.metadata" . | nindent 2 }}
 rules:
   - apiGroups: [tributary.dev]
-    resources: [connections, esindices, hdfstoessyncs]
+    resources: [connections, esindices, hdfstoessyncs, jdbcsyncs]
     verbs: [list, watch]
   - apiGroups: [tributary.dev]
-    resources: [connections/status, esindices/status, hdfstoessyncs/status]
+    resources: [connections/status, esindices/status, hdfstoessyncs/status, jdbcsyncs/status]
     verbs: [patch]
   # For the finalizer of deletionPolicy: Delete.
   - apiGroups: [tributary.dev]
@@ -21,10 +21,13 @@ rules:
     verbs: [patch]
   # For owner references that block their owner's deletion.
   - apiGroups: [tributary.dev]
-    resources: [hdfstoessyncs/finalizers]
+    resources: [hdfstoessyncs/finalizers, jdbcsyncs/finalizers]
     verbs: [update]
   - apiGroups: [batch]
     resources: [jobs]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [deployments]
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [pods]

@@ -1,6 +1,6 @@
 // Reads one pod's share of a plan. Small files are gathered into one batch, and large ones span many.
-import type { Batch } from "../../engine/ports.ts";
 import type { Records } from "../../core/records.ts";
+import type { Batch } from "../../engine/ports.ts";
 import type { SplitNote, Task } from "./ledger.ts";
 import { type Cursor, type Reader, readTask, type Step } from "./task-reader.ts";
 
@@ -54,7 +54,7 @@ class Gathering {
 
   async toBatch(share: Share, resumeAt: SharePosition, last: boolean): Promise<Batch<SharePosition>> {
     await share.writeNotes([...this.ahead.values()]);
-    return { parts: this.parts, resumeAt, last, settle: () => share.writeNotes(this.finished) };
+    return { parts: this.parts, resumeAt, last, done: last, settle: () => share.writeNotes(this.finished) };
   }
 }
 

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import type { DelimitedSpec } from "../../api/format.ts";
-import { plural } from "../../core/units.ts";
 import { invalidRecord, unreadableFile } from "../../core/fault.ts";
 import { type Document, setOwn } from "../../core/json.ts";
+import { plural } from "../../core/units.ts";
 import { type Layout, notEncodedAs, textDecoder } from "../decoding.ts";
 import { type Dialect, fieldSplitter, rowFraming } from "./dialect.ts";
 import { findHeader, type Header } from "./header.ts";

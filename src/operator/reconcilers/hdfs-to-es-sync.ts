@@ -1,9 +1,9 @@
+import { SUSPENDED } from "../../api/conditions.ts";
 import { hdfsToEsSyncKind } from "../../api/hdfs-to-es-sync.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { resolveFilePlan } from "../../plan/file-plan.ts";
 import { dueRun, nextRunAt, observeFiles } from "../../worker/files/observe.ts";
 import { fileOutcome } from "../../worker/files/outcome.ts";
-import { SUSPENDED } from "../../api/conditions.ts";
 import type { ReconcilerOf } from "../runtime/reconciler.ts";
 import { hasEnded, runOf, workerJob } from "../workloads/worker-job.ts";
 import { jobsOf, keepRunning, removeJobs } from "./run-to-completion.ts";

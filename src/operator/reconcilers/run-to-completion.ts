@@ -1,11 +1,13 @@
 // Keeps exactly one Job for a sync that runs to completion, so that runs never overlap.
 import type { V1Job } from "@kubernetes/client-node";
-import { type Diagnosis, invalidSpec } from "../../core/fault.ts";
-import { hasStatus, JOBS, type KubeObject, pathOf } from "../runtime/kube.ts";
+import type { Diagnosis } from "../../core/fault.ts";
+import { JOBS, type KubeObject } from "../runtime/kube.ts";
 import type { Live, Operator } from "../runtime/reconciler.ts";
 import { belongsTo } from "../workloads/ownership.ts";
-import { podTrouble } from "../workloads/pod-trouble.ts";
-import { hasEnded, isSameJob } from "../workloads/worker-job.ts";
+import { podlessTrouble, podTrouble } from "../workloads/pod-trouble.ts";
+import { hasEnded } from "../workloads/worker-job.ts";
+import { hasSameInputs } from "../workloads/worker-pod.ts";
+import { applyWorkload } from "./apply-workload.ts";
 
 export function jobsOf(sync: KubeObject, operator: Operator): Live<V1Job>[] {
   return operator.jobs.within(sync.metadata.namespace).filter(belongsTo(sync));
@@ -25,22 +27,15 @@ export async function keepRunning(
   jobs: Live<V1Job>[],
   operator: Operator,
 ): Promise<Diagnosis | undefined> {
-  const current = jobs.find((job) => isSameJob(job, wanted) && !hasEnded(job) && !job.metadata.deletionTimestamp);
+  const current = jobs.find((job) => hasSameInputs(job, wanted) && !hasEnded(job) && !job.metadata.deletionTimestamp);
   await removeJobs(
     jobs.filter((job) => job !== current),
     operator,
   );
   if (current) {
     const pods = operator.pods.within(sync.metadata.namespace).filter(belongsTo(sync));
-    return podTrouble(current, pods, Date.now());
+    return pods.length > 0 ? podTrouble(pods, Date.now()) : podlessTrouble(current, Date.now());
   }
-  if (jobs.length > 0) return undefined;
-  try {
-    operator.jobs.wrote(undefined, await operator.kube.apply(pathOf(JOBS, wanted.metadata), wanted));
-  } catch (error) {
-    throw hasStatus(error, 400, 422) || /typed patch object/.test(String(error))
-      ? invalidSpec("spec.worker", (error as Error).message)
-      : error;
-  }
+  if (jobs.length === 0) operator.jobs.wrote(undefined, await applyWorkload(operator.kube, JOBS, wanted));
   return undefined;
 }

@@ -1,9 +1,9 @@
 // Plain JSON over the API server's REST paths. The library's typed clients drop fields that they do not know.
+import { KubeConfig, type V1ObjectMeta } from "@kubernetes/client-node";
 import type { IncomingMessage } from "node:http";
 import type { RequestOptions } from "node:https";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
-import { KubeConfig, type V1ObjectMeta } from "@kubernetes/client-node";
 import { excerpt, Fault } from "../../core/fault.ts";
 import { send } from "../../core/http.ts";
 import { below } from "../../core/servers.ts";
@@ -23,6 +23,7 @@ export interface Collection {
 }
 
 export const JOBS = { apiVersion: "batch/v1", plural: "jobs" };
+export const DEPLOYMENTS = { apiVersion: "apps/v1", plural: "deployments" };
 export const PODS = { apiVersion: "v1", plural: "pods" };
 
 export function pathOf(

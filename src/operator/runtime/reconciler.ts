@@ -1,4 +1,4 @@
-import type { V1Job, V1Pod } from "@kubernetes/client-node";
+import type { V1Deployment, V1Job, V1Pod } from "@kubernetes/client-node";
 import type { Notice, Outcome } from "../../api/conditions.ts";
 import type { Kind, Resource } from "../../api/resource.ts";
 import type { Patience } from "../../core/servers.ts";
@@ -15,6 +15,7 @@ export interface Operator {
   image: WorkerImage;
   patience: Patience;
   jobs: Cache<Live<V1Job>>;
+  deployments: Cache<Live<V1Deployment>>;
   pods: Cache<Live<V1Pod>>;
   namespace(name: string): Namespace;
 }

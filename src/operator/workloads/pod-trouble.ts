@@ -1,7 +1,7 @@
 // Why a sync's pods are not getting on: what Kubernetes says of them, or else what they say themselves.
-import { json } from "node:stream/consumers";
-import { isIPv6 } from "node:net";
 import type { V1Pod } from "@kubernetes/client-node";
+import { isIPv6 } from "node:net";
+import { json } from "node:stream/consumers";
 import { type Diagnosis, excerpt } from "../../core/fault.ts";
 import { send } from "../../core/http.ts";
 import { STATUS_PORT, type WorkerStatus } from "../../worker/pod-contract.ts";
@@ -54,14 +54,16 @@ async function ownTrouble({ metadata, status }: V1Pod, now: number): Promise<Dia
   }
 }
 
-export async function podTrouble(workload: KubeObject, pods: V1Pod[], now: number): Promise<Diagnosis | undefined> {
-  const { name, creationTimestamp } = workload.metadata;
-  if (pods.length === 0 && isOlder(creationTimestamp, now)) {
-    return waiting(
-      "WorkerCannotStart",
-      `"${name}" has no pods. Its Events say why; a quota or an admission policy is the usual cause.`,
-    );
-  }
+/** A Job does not say in its status why it cannot create pods. */
+export function podlessTrouble(
+  { metadata: { name, creationTimestamp } }: KubeObject,
+  now: number,
+): Diagnosis | undefined {
+  const message = `"${name}" has no pods. Its Events say why; a quota or an admission policy is the usual cause.`;
+  return isOlder(creationTimestamp, now) ? waiting("WorkerCannotStart", message) : undefined;
+}
+
+export async function podTrouble(pods: V1Pod[], now: number): Promise<Diagnosis | undefined> {
   const live = pods.filter(({ metadata }) => !metadata?.deletionTimestamp);
   const faults = await Promise.all(live.map(async (pod) => kubernetesTrouble(pod) ?? ownTrouble(pod, now)));
   return faults.find((fault) => fault !== undefined);

@@ -1,30 +1,13 @@
 import type { V1Job } from "@kubernetes/client-node";
-import { GROUP } from "../../api/resource.ts";
-import { digest } from "../../core/digest.ts";
 import type { Live } from "../runtime/reconciler.ts";
-import { ownerReferences, shortName, workerMetadata } from "./ownership.ts";
-import { type PodInputs, workerPod } from "./worker-pod.ts";
+import { shortName } from "./ownership.ts";
+import { type PodInputs, workerPod, workloadMetadata } from "./worker-pod.ts";
 
-const RUN = `${GROUP}/run`;
-const INPUTS = `${GROUP}/inputs`;
-
-export function workerJob(inputs: PodInputs, pods: number): Live<V1Job> {
-  const { owner, installation, assignment } = inputs;
-  const { labels, annotations } = workerMetadata(owner, installation);
+export function workerJob(inputs: PodInputs & { assignment: { run: number } }, pods: number): Live<V1Job> {
   return {
     apiVersion: "batch/v1",
     kind: "Job",
-    metadata: {
-      name: `${shortName(owner)}-run-${assignment.run}`,
-      namespace: owner.metadata.namespace,
-      labels,
-      annotations: {
-        ...annotations,
-        [RUN]: String(assignment.run),
-        [INPUTS]: digest({ ...inputs, owner: owner.metadata.uid }),
-      },
-      ownerReferences: ownerReferences(owner),
-    },
+    metadata: workloadMetadata(inputs, `${shortName(inputs.owner)}-run-${inputs.assignment.run}`),
     spec: {
       completionMode: "Indexed",
       completions: pods,
@@ -36,10 +19,7 @@ export function workerJob(inputs: PodInputs, pods: number): Live<V1Job> {
   };
 }
 
-export const runOf = ({ metadata }: V1Job): number => Number(metadata?.annotations?.[RUN]);
-
-export const isSameJob = (first: V1Job, second: V1Job): boolean =>
-  first.metadata?.annotations?.[INPUTS] === second.metadata?.annotations?.[INPUTS];
+export const runOf = ({ metadata }: Live<V1Job>): number => Number(metadata.name.split("-").at(-1));
 
 export function hasEnded({ status }: V1Job): boolean {
   return (

@@ -2,12 +2,14 @@ import type { V1PodSpec, V1PodTemplateSpec, V1VolumeProjection } from "@kubernet
 import { secretsIn } from "../../api/connection.ts";
 import { GROUP } from "../../api/resource.ts";
 import type { WorkerSpec } from "../../api/sync.ts";
+import { digest } from "../../core/digest.ts";
 import { type Assignment, ASSIGNMENT_FILE, secretFile, STATUS_PORT } from "../../worker/pod-contract.ts";
 import type { KubeObject } from "../runtime/kube.ts";
-import { workerMetadata } from "./ownership.ts";
+import { ownerReferences, workerMetadata } from "./ownership.ts";
 
 const FOLDER = "/etc/tributary";
 const ASSIGNMENT = `${GROUP}/assignment`;
+const INPUTS = `${GROUP}/inputs`;
 const NON_ROOT = 1000;
 
 export interface WorkerImage {
@@ -26,7 +28,12 @@ export interface PodInputs {
 
 /** Files rather than variables: the kubelet keeps a Secret's files current, and expands nothing in them. */
 function mountedFiles({ plan }: Assignment): V1VolumeProjection[] {
-  const secrets = new Map(secretsIn([plan.search, plan.hdfs]).map((reference) => [secretFile(reference), reference]));
+  const secrets = new Map(
+    secretsIn([plan.search, plan.kind === "JdbcSync" ? plan.jdbc : plan.hdfs]).map((reference) => [
+      secretFile(reference),
+      reference,
+    ]),
+  );
   return [
     {
       downwardAPI: {
@@ -37,11 +44,28 @@ function mountedFiles({ plan }: Assignment): V1VolumeProjection[] {
   ];
 }
 
-export function workerPod(
-  { owner, installation, assignment, image, worker }: PodInputs,
-  restartPolicy: string,
-): V1PodTemplateSpec {
-  const { labels, annotations } = workerMetadata(owner, installation);
+/** Annotated with a digest of the inputs, which tells whether a live workload or pod is the wanted one. */
+function stampedMetadata(inputs: PodInputs): ReturnType<typeof workerMetadata> {
+  const { labels, annotations } = workerMetadata(inputs.owner, inputs.installation);
+  return { labels, annotations: { ...annotations, [INPUTS]: digest({ ...inputs, owner: inputs.owner.metadata.uid }) } };
+}
+
+export function hasSameInputs(first: KubeObject, second: KubeObject): boolean {
+  return first.metadata.annotations?.[INPUTS] === second.metadata.annotations?.[INPUTS];
+}
+
+export function workloadMetadata(inputs: PodInputs, name: string): KubeObject["metadata"] {
+  return {
+    name,
+    namespace: inputs.owner.metadata.namespace,
+    ownerReferences: ownerReferences(inputs.owner),
+    ...stampedMetadata(inputs),
+  };
+}
+
+export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTemplateSpec {
+  const { assignment, image, worker } = inputs;
+  const { labels, annotations } = stampedMetadata(inputs);
   const { resources = { requests: { cpu: "100m", memory: "256Mi" } }, ...placement } = worker ?? {};
   const spec = {
     ...placement,

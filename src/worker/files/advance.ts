@@ -1,5 +1,4 @@
 // The one step between plans: it starts a run, adds a pass to it, starts it over, or ends it.
-import { randomBytes } from "node:crypto";
 import type { Load } from "../../api/sync.ts";
 import { hdfsFiles } from "../../connectors/hdfs/files.ts";
 import type { Task } from "../../connectors/hdfs/ledger.ts";
@@ -7,15 +6,16 @@ import { baseOf, type ListedFile, listFiles } from "../../connectors/hdfs/listin
 import { divide } from "../../connectors/hdfs/shares.ts";
 import { survey } from "../../connectors/hdfs/survey.ts";
 import { sum } from "../../core/collections.ts";
+import { randomId } from "../../core/digest.ts";
 import { Fault } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
-import { timestamp } from "../../core/time.ts";
 import { amountOf } from "../../core/units.ts";
 import { isSameLineage, type Lineage, Lineages } from "../../elasticsearch/lineage.ts";
 import { addCounters, NOTHING_COUNTED } from "../../engine/counters.ts";
 import { closeUnit, microseconds } from "../../state/claim.ts";
 import { type Head, type ReadingPlan, unitOf } from "../../state/file-state.ts";
 import { ensureStateIndex, type Stored } from "../../state/store.ts";
+import { newLoad } from "../loads.ts";
 import type { FileWork } from "./context.ts";
 import { type ShareCheckpoints, tallyOf } from "./tally.ts";
 import { tidy } from "./tidy.ts";
@@ -26,8 +26,6 @@ const NAMED_FAILURES = 5;
 const NOTHING_DONE = { counters: NOTHING_COUNTED, files: 0, bytes: 0 };
 
 type Standing = Pick<Head, "load" | "earlierRuns" | "startedAt" | "pass" | "earlierPasses">;
-
-const randomId = (): string => randomBytes(6).toString("hex");
 
 function causeOfNewLoad({ plan }: FileWork, head: Head, target: Lineage): Load["cause"] | undefined {
   if (head.recipe !== plan.recipe) return "SpecChanged";
@@ -46,7 +44,7 @@ function nextStanding(
     return {
       ...fresh,
       earlierRuns: NOTHING_COUNTED,
-      load: { id: randomId(), cause: cause ?? "FirstLoad", startTime: timestamp(now) },
+      load: newLoad(cause ?? "FirstLoad", now),
     };
   }
   const { load, earlierRuns, startedAt, pass } = head;

@@ -3,13 +3,12 @@ import { type Outcome, troubled } from "../../api/conditions.ts";
 import type { HdfsToEsSyncStatus } from "../../api/hdfs-to-es-sync.ts";
 import type { Counters } from "../../api/sync.ts";
 import type { Diagnosis } from "../../core/fault.ts";
-import { DEAD_LETTER_INDEX } from "../../core/reserved.ts";
 import { timestamp } from "../../core/time.ts";
 import { plural } from "../../core/units.ts";
 import { addCounters } from "../../engine/counters.ts";
 import type { FilePlan } from "../../plan/file-plan.ts";
 import type { Head, Tally } from "../../state/file-state.ts";
-import { describeLoad, startOverRemark } from "../load-notices.ts";
+import { deadLetterRemark, describeLoad, startOverRemark } from "../loads.ts";
 import { nextRunAt, type Observation } from "./observe.ts";
 import { type ShareCheckpoints, tallyOf } from "./tally.ts";
 
@@ -41,10 +40,9 @@ function failedFiles({ failures, failedFiles: count }: Head): Outcome<never> {
   };
 }
 
-function finished(plan: FilePlan, head: Head, { written, deadLettered }: Counters): Outcome<never> {
+function finished(plan: FilePlan, head: Head, counters: Counters): Outcome<never> {
   if (head.failedFiles > 0) return failedFiles(head);
-  const rejected = deadLettered > 0 ? ` ${plural(deadLettered, "record")} went to "${DEAD_LETTER_INDEX}".` : "";
-  const message = `${plural(written, "record")} written; the path matches ${plural(head.matchedFiles, "file")}.${rejected}`;
+  const message = `${plural(counters.written, "record")} written; the path matches ${plural(head.matchedFiles, "file")}.${deadLetterRemark(counters)}`;
   return { state: "ready", reason: plan.schedule ? "WaitingForSchedule" : "Completed", message };
 }
 

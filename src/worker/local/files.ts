@@ -1,49 +1,16 @@
 // An HdfsToEsSync with no cluster: its pods become tasks of this process.
 import { SUSPENDED, troubled } from "../../api/conditions.ts";
 import type { HdfsToEsSync } from "../../api/hdfs-to-es-sync.ts";
-import { range } from "../../core/collections.ts";
-import { diagnose, type Diagnosis } from "../../core/fault.ts";
+import type { Diagnosis } from "../../core/fault.ts";
 import { pause } from "../../core/time.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
-import { type FilePlan, resolveFilePlan } from "../../plan/file-plan.ts";
+import { resolveFilePlan } from "../../plan/file-plan.ts";
 import { dueRun, nextRunAt, type Observation, observeFiles } from "../files/observe.ts";
 import { fileOutcome } from "../files/outcome.ts";
 import { runFilePod } from "../files/pod.ts";
-import { type LocalRun, Troubles } from "./local-run.ts";
+import type { LocalRun } from "./local-run.ts";
 import { patiently } from "./patiently.ts";
-
-const PROGRESS_INTERVAL_MS = 500;
-
-/** Runs every pod to its end, or gives the fault that none can get past. `showProgress` is called meanwhile. */
-async function runPods(
-  plan: FilePlan,
-  run: number,
-  local: LocalRun,
-  showProgress: (fault?: Diagnosis) => Promise<void>,
-): Promise<Diagnosis | undefined> {
-  const pods = range(plan.parallelism);
-  const troubles = new Troubles(pods, local.giveUpAfter);
-  const over = new AbortController();
-  const signal = AbortSignal.any([local.patience.signal, over.signal]);
-  const runPod = async (pod: number): Promise<void> => {
-    try {
-      await runFilePod({ plan, run, pod }, local.namespace.readSecret, (fault) => troubles.report(pod, fault), signal);
-      troubles.finished(pod);
-    } catch (error) {
-      if (signal.aborted) return;
-      troubles.report(pod, diagnose(error));
-      over.abort();
-    }
-  };
-
-  const running = Promise.all(pods.map(runPod)).then(() => over.abort());
-  for (await pause(PROGRESS_INTERVAL_MS, signal); !signal.aborted; await pause(PROGRESS_INTERVAL_MS, signal)) {
-    if (troubles.isHopeless) over.abort();
-    else await showProgress(troubles.fault);
-  }
-  await running;
-  return troubles.fault;
-}
+import { runWorkers, type Workers } from "./workers.ts";
 
 /** Each invocation looks for new and changed files, whether or not a run is due. */
 export async function runFileSync(sync: HdfsToEsSync, local: LocalRun): Promise<void> {
@@ -66,7 +33,9 @@ export async function runFileSync(sync: HdfsToEsSync, local: LocalRun): Promise<
       if (now) show(now, run, fault);
       else if (fault) local.show(troubled(fault));
     };
-    const fault = await runPods(plan, run, local, showProgress);
+    const runPod: Workers["run"] = (pod, ...rest) =>
+      runFilePod({ plan, run, pod }, local.namespace.readSecret, ...rest);
+    const fault = await runWorkers({ count: plan.parallelism, run: runPod, showProgress }, local);
     signal.throwIfAborted();
     if (fault) return await showProgress(fault);
 

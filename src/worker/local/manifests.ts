@@ -3,6 +3,7 @@ import { nextStatus, type Outcome, readyCondition, troubled } from "../../api/co
 import { connectionKind } from "../../api/connection.ts";
 import { esIndexKind } from "../../api/es-index.ts";
 import { hdfsToEsSyncKind } from "../../api/hdfs-to-es-sync.ts";
+import { jdbcSyncKind } from "../../api/jdbc-sync.ts";
 import type { Kind, Resource } from "../../api/resource.ts";
 import { validated } from "../../api/validate.ts";
 import { probe, typeOf } from "../../connectors/probe.ts";
@@ -13,6 +14,7 @@ import type { Namespace } from "../../plan/references.ts";
 import { runFileSync } from "./files.ts";
 import type { LocalRun } from "./local-run.ts";
 import { patiently } from "./patiently.ts";
+import { runSqlSync } from "./sql.ts";
 
 const SERVER_TIMEOUT_MS = 15_000;
 
@@ -74,7 +76,7 @@ export async function runManifests(resources: AnyResource[], options: LocalOptio
   await runAll(esIndexKind, later, async (index, local) => {
     local.show(await patiently(() => onOwnCluster(index, local.namespace, local.patience, ensureIndex), local));
   });
-  await runAll(hdfsToEsSyncKind, later, runFileSync);
+  await Promise.all([runAll(hdfsToEsSyncKind, later, runFileSync), runAll(jdbcSyncKind, later, runSqlSync)]);
   // The syncs have changed the indices' counts.
   if (signal.aborted) return;
   await runAll(esIndexKind, 0, async (index, local) => {

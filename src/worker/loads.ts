@@ -1,5 +1,9 @@
 import type { Notice } from "../api/conditions.ts";
-import type { Load } from "../api/sync.ts";
+import type { Counters, Load } from "../api/sync.ts";
+import { randomId } from "../core/digest.ts";
+import { DEAD_LETTER_INDEX } from "../core/reserved.ts";
+import { timestamp } from "../core/time.ts";
+import { plural } from "../core/units.ts";
 
 const WHY: Record<Load["cause"], string> = {
   FirstLoad: "",
@@ -7,6 +11,12 @@ const WHY: Record<Load["cause"], string> = {
   TargetReplaced: "the target index was deleted or replaced",
   StateLost: "the state index lost this sync's position",
 };
+
+export const newLoad = (cause: Load["cause"], now: number): Load => ({
+  id: randomId(),
+  cause,
+  startTime: timestamp(now),
+});
 
 /** A worker that finds no state cannot always know that there was one, but the last status does. */
 export function describeLoad(load: Load, shown: Load | undefined): { load: Load; notices: Notice[] } {
@@ -21,4 +31,8 @@ export function describeLoad(load: Load, shown: Load | undefined): { load: Load;
 
 export function startOverRemark({ cause }: Load): string {
   return WHY[cause] && ` The sync started over because ${WHY[cause]}.`;
+}
+
+export function deadLetterRemark({ deadLettered }: Counters): string {
+  return deadLettered > 0 ? ` ${plural(deadLettered, "record")} went to "${DEAD_LETTER_INDEX}".` : "";
 }

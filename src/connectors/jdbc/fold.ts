@@ -1,0 +1,108 @@
+// Turns the rows that share a key into one document.
+import type { FoldSpec, SqlSourceSpec } from "../../api/jdbc-sync.ts";
+import { at } from "../../core/collections.ts";
+import { invalidRecord, invalidSpec } from "../../core/fault.ts";
+import { type Document, setOwn, type Value } from "../../core/json.ts";
+import type { Cell, Column, Row } from "./database.ts";
+import { columnNamed } from "./sql.ts";
+
+interface Fold {
+  field: string;
+  /** Every column that the fold reads. */
+  uses: number[];
+  gather(rows: Row[]): Value[];
+}
+
+const ascending = <T>(first: T, second: T): number => (first < second ? -1 : Number(first > second));
+
+function valueAt(columns: Column[], row: Row, position: number): Value {
+  const cell = row[position] ?? null;
+  return cell === null ? null : at(columns, position).decode(cell);
+}
+
+/** By code unit and not by collation, so that the order is the same on every server. Nulls come last. */
+function compareCells(column: Column, first: Cell, second: Cell): number {
+  if (first === second) return 0;
+  if (first === null || second === null) return first === null ? 1 : -1;
+  if (column.kind === "instant")
+    return ascending(
+      (column.decode(first) as string | null)?.slice(0, -1) ?? "",
+      (column.decode(second) as string | null)?.slice(0, -1) ?? "",
+    );
+  // Numbers too close for a double to tell apart have equally many digits, and so sort as text.
+  const numerically = column.kind === "integer" || column.kind === "number" ? Number(first) - Number(second) : 0;
+  return numerically || ascending(first, second);
+}
+
+function compileFold(field: string, spec: FoldSpec, columns: Column[], maxChildren: number): Fold {
+  const path = `spec.source.fold.${field}`;
+  const positionsOf = (names: string[], place: string): number[] =>
+    names.map((name) => columns.indexOf(columnNamed(columns, name, `${path}.${place}`)));
+  // Sorted, because the API server sorts a map's keys and a file does not.
+  const members = Object.entries(spec.columns ?? {}).sort(([first], [second]) => ascending(first, second));
+  const values = spec.column
+    ? positionsOf([spec.column], "column")
+    : positionsOf(
+        members.map(([, name]) => name),
+        "columns",
+      );
+  const identity = positionsOf(spec.distinctBy ?? [], "distinctBy");
+  const order = [...positionsOf(spec.orderBy ?? [], "orderBy"), ...identity, ...values];
+  const present = [...identity, ...values];
+
+  function compare(first: Row, second: Row): number {
+    for (const position of order) {
+      const difference = compareCells(at(columns, position), first[position] ?? null, second[position] ?? null);
+      if (difference !== 0) return difference;
+    }
+    return 0;
+  }
+  function childOf(row: Row): Value {
+    if (spec.column) return valueAt(columns, row, at(values, 0));
+    const child: Document = {};
+    members.forEach(([name], index) => setOwn(child, name, valueAt(columns, row, at(values, index))));
+    return child;
+  }
+  function gather(rows: Row[]): Value[] {
+    const seen = new Set<Cell | undefined>();
+    const isNew = (row: Row): boolean =>
+      seen.size <
+      seen.add(identity.length === 1 ? row[at(identity, 0)] : JSON.stringify(identity.map((position) => row[position])))
+        .size;
+    // A left join with no match gives one row of nulls.
+    const matched = rows.filter((row) => present.some((position) => row[position] !== null)).sort(compare);
+    const children = identity.length > 0 ? matched.filter(isNew) : matched;
+    if (children.length > maxChildren)
+      throw invalidRecord(`"${field}" has more than ${maxChildren} children. Raise spec.source.maxChildren.`);
+    return children.map(childOf);
+  }
+  return { field, uses: order, gather };
+}
+
+/** The columns that no fold reads are the parent's own, as are those of its key. */
+export function compileFolding(
+  { fold, maxChildren }: SqlSourceSpec,
+  columns: Column[],
+  key: Column[],
+): (rows: Row[]) => Document {
+  const folds = Object.entries(fold)
+    .sort(([first], [second]) => ascending(first, second))
+    .map(([field, spec]) => compileFold(field, spec, columns, maxChildren));
+  const folded = new Set(folds.flatMap(({ uses }) => uses));
+  const own = [...columns.entries()].filter(([position, column]) => !folded.has(position) || key.includes(column));
+  const clash = folds.find(({ field }) => own.some(([, { name }]) => name === field));
+  if (clash) throw invalidSpec(`spec.source.fold.${clash.field}`, "is also the name of one of the query's columns.");
+
+  return (rows) => {
+    const first = at(rows, 0);
+    const document: Document = {};
+    for (const [position, { name }] of own) {
+      if (rows.some((row) => row[position] !== first[position])) {
+        throw invalidRecord(`Rows with this key differ in "${name}". Fold that column, or add it to spec.source.key.`);
+      }
+      setOwn(document, name, valueAt(columns, first, position));
+    }
+    for (const each of folds) setOwn(document, each.field, each.gather(rows));
+    return document;
+  };
+}

@@ -1,0 +1,78 @@
+import mysql, { type FieldPacket } from "mysql2";
+import { parseRecordJson, type Value } from "../../core/json.ts";
+import type { Cell, Column, Dial } from "./database.ts";
+import { decodeNumber, timestampDecoder } from "./values.ts";
+
+const { Types } = mysql;
+const BINARY_CHARSET = 63;
+const FLAGS = { unsigned: 32, enum: 256, set: 2048 };
+const INTEGERS = [Types.TINY, Types.SHORT, Types.INT24, Types.LONG, Types.LONGLONG, Types.YEAR];
+
+/** Marks a column whose text is hex, and whose values are bound as bytes. */
+export const BYTES = "bytes";
+
+/** The binary protocol has typed values. Binary ones become hex. */
+export function cellOf(value: unknown): Cell {
+  if (value === null || typeof value === "string") return value;
+  return Buffer.isBuffer(value) ? value.toString("hex") : JSON.stringify(value);
+}
+
+/** A FLOAT arrives widened to a double, so that 1.1 reads 1.100000023841858. */
+function decodeFloat(text: string): Value {
+  const widened = Number(text);
+  for (let digits = 1; digits < 9; digits++) {
+    if (Math.fround(Number(widened.toPrecision(digits))) === widened) return Number(widened.toPrecision(digits));
+  }
+  return Number(widened.toPrecision(9));
+}
+
+const orNullIfZero = (decode: Column["decode"]) => (text: string) =>
+  text.startsWith("0000-00-00") ? null : decode(text);
+const decodeBoolean = (text: string): Value => (text === "0" || text === "1" ? text === "1" : decodeNumber(text));
+
+export function mysqlType(field: FieldPacket, { settings, timeZone }: Dial): Omit<Column, "name"> {
+  const { columnType: type = -1, columnLength, characterSet, decimals } = field;
+  const has = (flag: number): boolean => (Number(field.flags) & flag) !== 0;
+
+  if (type === Types.JSON || field.extendedFormat === "json" || type === Types.GEOMETRY) {
+    return { kind: "unordered", decode: (text) => parseRecordJson(text) };
+  }
+  if (INTEGERS.includes(type)) {
+    const isBoolean = type === Types.TINY && columnLength === 1 && settings.tinyIntIsBoolean;
+    return {
+      kind: "integer",
+      decode: isBoolean ? decodeBoolean : decodeNumber,
+      bindAs: has(FLAGS.unsigned) ? "UNSIGNED" : "SIGNED",
+    };
+  }
+  switch (type) {
+    case Types.DECIMAL:
+    case Types.NEWDECIMAL:
+      // ZEROFILL pads with zeros, which JSON forbids.
+      return {
+        kind: "number",
+        decode: (text) => decodeNumber(text.replace(/^0+(?=\d)/, "")),
+        bindAs: `DECIMAL(65, ${Math.min(decimals, 30)})`,
+      };
+    case Types.FLOAT:
+      return { kind: "unordered", decode: decodeFloat };
+    case Types.DOUBLE:
+      return { kind: "number", decode: decodeNumber };
+    case Types.BIT:
+      return {
+        kind: "unordered",
+        decode: (hex) => (columnLength === 1 ? decodeBoolean : decodeNumber)(BigInt(`0x${hex}`).toString()),
+      };
+    // The session's zone is UTC.
+    case Types.TIMESTAMP:
+      return { kind: "instant", decode: orNullIfZero(timestampDecoder()) };
+    case Types.DATETIME:
+      return { kind: "localTime", decode: orNullIfZero(timestampDecoder(timeZone)) };
+    case Types.DATE:
+      return { kind: "date", decode: orNullIfZero((text) => text) };
+  }
+  if (characterSet === BINARY_CHARSET && type !== Types.TIME) {
+    return { kind: "other", decode: (hex) => Buffer.from(hex, "hex").toString("base64"), bindAs: BYTES };
+  }
+  return { kind: has(FLAGS.enum | FLAGS.set) ? "unordered" : "other", decode: (text) => text };
+}

@@ -1,0 +1,125 @@
+// MySQL and MariaDB.
+import mysql, { type Connection, type FieldPacket, type RowDataPacket } from "mysql2/promise";
+import { at } from "../../core/collections.ts";
+import { type Fault, invalidSpec, messageOf } from "../../core/fault.ts";
+import type { Clock, Column, Database, Dial, Driver, Row } from "./database.ts";
+import { BYTES, cellOf, mysqlType } from "./mysql-types.ts";
+import type { Bound, Sql } from "./sql.ts";
+
+const SESSION = [
+  "SET SESSION TRANSACTION READ ONLY",
+  // Without autocommit, every poll would see the first one's snapshot. A zero date must be able to come back as a cursor.
+  `SET autocommit = 1, time_zone = '+00:00', max_sort_length = 8192,
+    sql_mode = REPLACE(REPLACE(@@sql_mode, 'NO_ZERO_DATE', ''), 'NO_ZERO_IN_DATE', '')`,
+];
+
+const offsetAt = (hours: number): string => {
+  const time = `NOW() + INTERVAL ${hours} HOUR`;
+  return `TIMESTAMPDIFF(SECOND, ${time}, CONVERT_TZ(${time}, '+00:00', @@global.time_zone))`;
+};
+const CLOCK = `SELECT UNIX_TIMESTAMP(NOW(3)) * 1000, LEAST(${[-24, 0, 2].map(offsetAt).join(", ")}) * 1000`;
+
+function classify(error: unknown, { fault }: Dial, path?: string): Fault {
+  const { errno = 0, sqlState } = error as { errno?: number; sqlState?: string };
+  if (errno < 1000) return fault("network", error);
+  if ([1045, 1698, 1130, 1251, 3159].includes(errno)) return fault("authentication", error);
+  if ([1044, 1142, 1143, 1227, 1370].includes(errno)) return fault("denied", error);
+  if ([1040, 1053, 1927].includes(errno)) return fault("unavailable", error);
+  // A syntax error, an unknown or ambiguous name, a write, or a parameter of the user's own.
+  if (path && (/^(42|21|3D|25006)/.test(sqlState ?? "") || [1052, 1210, 1835].includes(errno)))
+    return invalidSpec(path, `${messageOf(error)}.`);
+  return fault("refused", error);
+}
+
+function placeholder({ column: { bindAs } }: Bound): string {
+  return bindAs && bindAs !== BYTES ? `CAST(? AS ${bindAs})` : "?";
+}
+
+class Mysql implements Database {
+  readonly comparesRows = false;
+  readonly #connection: Connection;
+  readonly #dial: Dial;
+
+  constructor(connection: Connection, dial: Dial) {
+    this.#connection = connection;
+    this.#dial = dial;
+  }
+
+  identifier(name: string): string {
+    return mysql.escapeId(name, true);
+  }
+
+  timeText(milliseconds: number): string {
+    return new Date(milliseconds).toISOString().replace("T", " ").slice(0, -1);
+  }
+
+  async describe(statement: Sql, path: string): Promise<Column[]> {
+    const { fields } = await this.#run(statement, path);
+    return fields.map((field) => ({ name: field.name, ...mysqlType(field, this.#dial) }));
+  }
+
+  async rows(statement: Sql, path?: string): Promise<Row[]> {
+    return (await this.#run(statement, path)).rows;
+  }
+
+  /** The outermost join multiplies its tables' rows. */
+  async estimateRows(statement: Sql, path: string): Promise<number> {
+    const { rows, fields } = await this.#run(["EXPLAIN FORMAT = TRADITIONAL ", ...statement], path);
+    const count = fields.findIndex(({ name }) => name === "rows");
+    return rows.filter(([id]) => id === "1").reduce((product, row) => product * Number(row[count] ?? 1), 1);
+  }
+
+  async clock(): Promise<Clock> {
+    const [now, offset] = at(await this.rows([CLOCK]), 0);
+    return {
+      now: Number(now),
+      offset: Number(offset),
+      transactions: { unseenBecause: "MySQL does not show open transactions reliably" },
+    };
+  }
+
+  close(): Promise<void> {
+    return this.#connection.end();
+  }
+
+  async #run(statement: Sql, path?: string): Promise<{ rows: Row[]; fields: FieldPacket[] }> {
+    const text = statement.map((piece) => (typeof piece === "string" ? piece : placeholder(piece))).join("");
+    const values = statement
+      .filter((piece) => typeof piece !== "string")
+      .map(({ column, text: value }) => (column.bindAs === BYTES ? Buffer.from(value, "hex") : value));
+    try {
+      const [rows, fields] = await this.#connection.execute<RowDataPacket[][]>(text, values);
+      return { rows: rows.map((row) => row.map(cellOf)), fields };
+    } catch (error) {
+      throw classify(error, this.#dial, path);
+    }
+  }
+}
+
+export const connect: Driver["connect"] = async (dial) => {
+  const { socket, host, port, settings, password, tls } = dial;
+  try {
+    const connection = await mysql.createConnection({
+      ...{ host, port, database: settings.database || undefined, user: settings.user, password },
+      // The driver passes TLS no name for an IP address, and Node then checks the certificate against `_host`.
+      stream: () => Object.assign(socket.connect(port, host), { _host: host }),
+      ssl: tls && {
+        ca: tls.ca,
+        cert: tls.cert,
+        key: tls.key,
+        rejectUnauthorized: tls.rejectUnauthorized,
+        verifyIdentity: tls.verifiesHost,
+      },
+      ...{ rowsAsArray: true, supportBigNumbers: true, bigNumberStrings: true, dateStrings: true, jsonStrings: true },
+      maxPreparedStatements: 32,
+      flags: ["-LOCAL_FILES"],
+    });
+    // The next query reports a lost connection.
+    connection.on("error", () => undefined);
+    for (const statement of SESSION) await connection.query(statement);
+    return new Mysql(connection, dial);
+  } catch (error) {
+    if ((error as { code?: string }).code === "HANDSHAKE_NO_SSL_SUPPORT") return undefined;
+    throw classify(error, dial);
+  }
+};

@@ -1,0 +1,40 @@
+import { SUSPENDED } from "../../api/conditions.ts";
+import { jdbcSyncKind } from "../../api/jdbc-sync.ts";
+import { SearchClient } from "../../elasticsearch/client.ts";
+import { resolveSqlPlan } from "../../plan/sql-plan.ts";
+import { observeSql, sqlOutcome } from "../../worker/sql/outcome.ts";
+import type { ReconcilerOf } from "../runtime/reconciler.ts";
+import { workerDeployment } from "../workloads/worker-deployment.ts";
+import { keepDeployed, stopWorkers } from "./continuous.ts";
+
+const PROGRESS_INTERVAL_MS = 2000;
+
+export const jdbcSyncReconciler: ReconcilerOf<typeof jdbcSyncKind> = {
+  kind: jdbcSyncKind,
+  references: ({ source, target }) => [source.connection, target.connection, target.indexRef],
+  async reconcile(sync, operator) {
+    if (sync.spec.suspend) {
+      await stopWorkers(sync, operator);
+      return SUSPENDED;
+    }
+
+    const namespace = operator.namespace(sync.metadata.namespace);
+    const { installation, readSecret } = namespace;
+    const plan = await resolveSqlPlan(sync, namespace);
+    const deployment = workerDeployment({
+      owner: sync,
+      installation,
+      assignment: { plan },
+      image: operator.image,
+      worker: sync.spec.worker,
+    });
+    const { isRunning, fault } = await keepDeployed(sync, deployment, operator);
+
+    using search = new SearchClient(plan.search, readSecret, operator.patience);
+    const checkpoint = await observeSql(plan, search);
+    return {
+      ...sqlOutcome(plan, checkpoint, { fault, isRunning, shown: sync.status, now: Date.now() }),
+      lookAgainIn: PROGRESS_INTERVAL_MS,
+    };
+  },
+};

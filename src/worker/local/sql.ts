@@ -1,0 +1,44 @@
+// A JdbcSync with no cluster.
+import { SUSPENDED, troubled } from "../../api/conditions.ts";
+import type { JdbcSync } from "../../api/jdbc-sync.ts";
+import type { Diagnosis } from "../../core/fault.ts";
+import { SearchClient } from "../../elasticsearch/client.ts";
+import { resolveSqlPlan } from "../../plan/sql-plan.ts";
+import { observeSql, sqlOutcome } from "../sql/outcome.ts";
+import { runSqlPod } from "../sql/pod.ts";
+import type { LocalRun } from "./local-run.ts";
+import { patiently } from "./patiently.ts";
+import { runWorkers, type Workers } from "./workers.ts";
+
+export async function runSqlSync(sync: JdbcSync, local: LocalRun): Promise<void> {
+  if (sync.spec.suspend) return local.show(SUSPENDED);
+  const { readSecret } = local.namespace;
+  const plan = await resolveSqlPlan(sync, local.namespace);
+  using search = new SearchClient(plan.search, readSecret, local.patience);
+  const began = Date.now();
+  const show = async (fault?: Diagnosis): Promise<void> => {
+    const checkpoint = await observeSql(plan, search);
+    local.show(
+      sqlOutcome(plan, checkpoint, {
+        fault,
+        isRunning: (checkpoint?.savedAt ?? 0) >= began,
+        shown: sync.status,
+        now: Date.now(),
+      }),
+    );
+  };
+  const showProgress: Workers["showProgress"] = (fault) =>
+    show(fault).catch(() => fault && local.show(troubled(fault)));
+
+  const fault = await runWorkers(
+    {
+      count: 1,
+      showProgress,
+      run: (_, report, signal) => runSqlPod({ plan, once: local.once }, readSecret, report, signal),
+    },
+    local,
+  );
+  // Being told to stop is how a continuous run ends, and its last status stands.
+  if (local.once) local.patience.signal.throwIfAborted();
+  if (!local.patience.signal.aborted) await (fault ? showProgress(fault) : patiently(show, local));
+}

@@ -1,0 +1,25 @@
+import type { ChangeFeed } from "../../connectors/jdbc/change-feed.ts";
+import type { Database } from "../../connectors/jdbc/database.ts";
+import type { PageSize, Parent, ParentQuery } from "../../connectors/jdbc/parents.ts";
+import type { SqlPlan } from "../../plan/sql-plan.ts";
+import type { SqlPosition } from "../../state/sql-state.ts";
+import type { Bookkeeper, Work } from "./bookkeeper.ts";
+import type { Draft } from "./drafts.ts";
+
+/** What the load, the polls and the sweep of one attempt share. */
+export interface SqlWork {
+  plan: SqlPlan;
+  database: Database;
+  query: ParentQuery;
+  /** By the digest of their entries in `changes`. */
+  feeds: Map<string, ChangeFeed>;
+  bookkeeper: Bookkeeper;
+  pageSize: PageSize;
+  draft(parents: Parent[]): Draft[];
+}
+
+/** Something to write, and what changes in the position once it is written. */
+export interface Step {
+  work?: Work;
+  moved: Partial<SqlPosition>;
+}

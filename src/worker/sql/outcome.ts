@@ -1,0 +1,90 @@
+// From the stored checkpoint to status. While polls keep up, nothing in it changes with the clock.
+import { type Outcome, troubled } from "../../api/conditions.ts";
+import type { CursorStatus, JdbcSyncStatus } from "../../api/jdbc-sync.ts";
+import { digest } from "../../core/digest.ts";
+import type { Diagnosis } from "../../core/fault.ts";
+import { amountOf } from "../../core/units.ts";
+import type { SearchClient } from "../../elasticsearch/client.ts";
+import type { SqlPlan } from "../../plan/sql-plan.ts";
+import type { Checkpoint } from "../../state/claim.ts";
+import { SQL_UNIT, sqlCheckpoints, type SqlPosition } from "../../state/sql-state.ts";
+import { deadLetterRemark, describeLoad, startOverRemark } from "../loads.ts";
+import { HEARTBEAT_MS } from "./source.ts";
+import { revisionOf } from "./start.ts";
+import { approvalToken } from "./sweep.ts";
+
+/** Beyond this with no checkpoint, a worker that reports no fault is still not flowing. */
+const SILENCE_MS = 60_000;
+
+export async function observeSql(plan: SqlPlan, search: SearchClient): Promise<Checkpoint<SqlPosition> | undefined> {
+  return (await sqlCheckpoints(search, plan.identity).get(SQL_UNIT))?.value;
+}
+
+function lagOf({ source }: SqlPlan, { polledAt }: SqlPosition, now: number): number {
+  // An idle poll is saved only with the next heartbeat.
+  return now - polledAt > amountOf(source.interval) + 2 * HEARTBEAT_MS ? Math.floor((now - polledAt) / 1000) : 0;
+}
+
+function cursorsOf({ source }: SqlPlan, { cursors }: SqlPosition, lagSeconds: number): CursorStatus[] {
+  return source.changes.map((spec, place) => {
+    const { value, settled, guarantee, message } = cursors[digest(spec)] ?? {};
+    return { name: spec.table ?? `changes[${place}]`, value, settled, lagSeconds, guarantee, message };
+  });
+}
+
+function heldBack(position: SqlPosition, { gone, written }: { gone: number; written: number }): Outcome<never> {
+  const problem = `The query no longer gives ${gone} of the ${written} documents that this sync wrote, and none of them has been deleted.`;
+  const remedy = `If that is right, set spec.reconcile.approveDeletes to "${approvalToken(gone, position)}". Other changes still flow.`;
+  return { state: "stalled", reason: "DeletionNeedsApproval", message: `${problem} ${remedy}` };
+}
+
+export interface Circumstances {
+  fault: Diagnosis | undefined;
+  /** Whether a worker with this plan is known to be running. */
+  isRunning: boolean;
+  shown: Partial<JdbcSyncStatus> | undefined;
+  now: number;
+}
+
+export function sqlOutcome(
+  plan: SqlPlan,
+  checkpoint: Checkpoint<SqlPosition> | undefined,
+  { fault, isRunning, shown, now }: Circumstances,
+): Outcome<JdbcSyncStatus> {
+  const starting = { state: "working", reason: "Starting", message: "Connecting to the database." } as const;
+  if (!checkpoint?.position) return fault ? troubled(fault) : starting;
+
+  const { position, counters, savedAt } = checkpoint;
+  const { rows, estimatedRows, done } = position.loading;
+  const { load, notices } = describeLoad(position.load, shown?.load);
+  const lag = lagOf(plan, position, now);
+  const status: JdbcSyncStatus = {
+    counters,
+    load,
+    progress: {
+      rowsDone: rows,
+      rowsEstimated: estimatedRows,
+      percent: done ? 100 : Math.min(99, Math.floor((100 * rows) / Math.max(1, estimatedRows))),
+    },
+    cursors: cursorsOf(plan, position, lag),
+    sweep: position.sweep?.report,
+    lastSweep: position.lastSweep,
+  };
+
+  const conclude = (): Outcome<never> => {
+    if (fault) return troubled(fault);
+    if (!isRunning || position.revision !== revisionOf(plan)) return starting;
+    if (!done) return { state: "working", reason: "Loading", message: `Reading every row.${startOverRemark(load)}` };
+    if (position.heldBack) return heldBack(position, position.heldBack);
+    if (now - savedAt > SILENCE_MS) {
+      return {
+        state: "waiting",
+        reason: "SlowQuery",
+        message: "A statement has run for over a minute. Check for locks, and index the key and cursor columns.",
+      };
+    }
+    if (lag > 0) return { state: "ready", reason: "CatchingUp", message: "Delivering a backlog of changes." };
+    return { state: "ready", reason: "CaughtUp", message: `Following the database.${deadLetterRemark(counters)}` };
+  };
+  return { ...conclude(), status, notices };
+}

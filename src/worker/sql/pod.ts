@@ -1,0 +1,132 @@
+// What a JdbcSync's one pod does.
+import { randomUUID } from "node:crypto";
+import type { ReadSecret } from "../../api/connection.ts";
+import type { Load } from "../../api/sync.ts";
+import { ChangeFeed } from "../../connectors/jdbc/change-feed.ts";
+import { digest } from "../../core/digest.ts";
+import { log } from "../../core/log.ts";
+import { amountOf } from "../../core/units.ts";
+import { SearchClient } from "../../elasticsearch/client.ts";
+import { isSameLineage, isTargetReplaced, Lineages } from "../../elasticsearch/lineage.ts";
+import { deliver } from "../../engine/deliver.ts";
+import type { SqlPlan } from "../../plan/sql-plan.ts";
+import { superseded, UnitClaim } from "../../state/claim.ts";
+import { SQL_UNIT, sqlCheckpoints, type SqlPosition } from "../../state/sql-state.ts";
+import { ensureStateIndex } from "../../state/store.ts";
+import { WrittenKeys } from "../../state/written-keys.ts";
+import { deliveryFor } from "../delivery.ts";
+import { persist, type Report, WORKER_TIMEOUT_MS } from "../persist.ts";
+import { Bookkeeper } from "./bookkeeper.ts";
+import type { SqlWork } from "./context.ts";
+import { type OpenQuery, openQuery } from "./open.ts";
+import { SqlSource } from "./source.ts";
+import { resumed, startOfLoad } from "./start.ts";
+
+async function openFeeds({ database, plan: { source } }: OpenQuery): Promise<SqlWork["feeds"]> {
+  const lateness = {
+    overlap: source.overlap === undefined ? undefined : amountOf(source.overlap),
+    timeZone: source.timeZone,
+  };
+  const feeds: SqlWork["feeds"] = new Map();
+  for (const [position, spec] of source.changes.entries())
+    feeds.set(digest(spec), await ChangeFeed.open(database, spec, position, lateness));
+  return feeds;
+}
+
+class SqlPod {
+  readonly #plan: SqlPlan;
+  readonly #search: SearchClient;
+  readonly #id = randomUUID();
+  #hasClaimed = false;
+  #foundTargetReplaced = false;
+
+  constructor(plan: SqlPlan, search: SearchClient) {
+    this.#plan = plan;
+    this.#search = search;
+  }
+
+  /** Returns false if the sync must start over. */
+  async attempt(opened: OpenQuery, once: boolean, onCheckpoint: () => void, signal: AbortSignal): Promise<boolean> {
+    const [plan, search] = [this.#plan, this.#search];
+    const reader = { ...opened, feeds: await openFeeds(opened) };
+    await ensureStateIndex(search);
+    const claim = await UnitClaim.take(sqlCheckpoints(search, plan.identity), SQL_UNIT, {
+      id: this.#id,
+      returning: this.#hasClaimed,
+      floor: 0,
+    });
+    if (!claim) throw superseded();
+    const position = await this.#startingPosition(reader, claim, once);
+
+    const { index, createIndex } = plan.target;
+    const lineages = new Lineages(search, createIndex, claim.targets);
+    const confirmTarget = async (): Promise<void> => {
+      if (index) await lineages.confirm(index);
+    };
+    const bookkeeper = new Bookkeeper(plan, search, position.book, (version) => claim.wasLeftUncounted(version));
+    const source = new SqlSource({ ...reader, bookkeeper }, position, {
+      once,
+      signal,
+      confirmTarget,
+    });
+    try {
+      await deliver(source.batches(), {
+        ...deliveryFor(plan, search, claim, { history: claim.counters, onCheckpoint }),
+        toChange: (records, record, version) => records.change(record, version),
+      });
+      return true;
+    } catch (error) {
+      if (!isTargetReplaced(error)) throw error;
+      this.#foundTargetReplaced = true;
+      return false;
+    }
+  }
+
+  async #startingPosition(
+    reader: Omit<SqlWork, "bookkeeper">,
+    claim: UnitClaim<SqlPosition>,
+    once: boolean,
+  ): Promise<SqlPosition> {
+    const { recipe, destination, identity, target } = this.#plan;
+    const saved = claim.position;
+    const firstCause = this.#hasClaimed ? "StateLost" : "FirstLoad";
+    const lineage = target.index ? await new Lineages(this.#search, target.createIndex).confirm(target.index) : [];
+    const isSameIndex =
+      saved?.destination === destination &&
+      (!target.index || isSameLineage(claim.targets.get(target.index) ?? [], lineage));
+
+    let cause: Load["cause"] | undefined;
+    if (!saved) cause = firstCause;
+    else if (saved.recipe !== recipe) cause = "SpecChanged";
+    else if (!isSameIndex || this.#foundTargetReplaced) cause = "TargetReplaced";
+    if (saved && !cause) {
+      this.#hasClaimed = true;
+      return resumed(reader, saved, once);
+    }
+
+    if (saved) log.warn({ cause }, "Starting over");
+    if (saved && !isSameIndex) await new WrittenKeys(this.#search, identity, saved.book).clear();
+    const position = await startOfLoad(reader, cause ?? firstCause, isSameIndex ? saved.book : undefined);
+    await claim.startOver(position, target.index ? [[target.index, lineage]] : []);
+    [this.#hasClaimed, this.#foundTargetReplaced] = [true, false];
+    return position;
+  }
+}
+
+export async function runSqlPod(
+  { plan, once }: { plan: SqlPlan; once: boolean },
+  readSecret: ReadSecret,
+  report: Report,
+  signal: AbortSignal,
+): Promise<void> {
+  using search = new SearchClient(plan.search, readSecret, { timeout: WORKER_TIMEOUT_MS, signal });
+  const pod = new SqlPod(plan, search);
+  await persist(
+    async (onProgress) => {
+      await using opened = await openQuery(plan, readSecret, signal);
+      while (!(await pod.attempt(opened, once, onProgress, signal)));
+    },
+    report,
+    signal,
+  );
+}

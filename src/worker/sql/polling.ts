@@ -1,0 +1,35 @@
+import type { Key } from "../../connectors/jdbc/parents.ts";
+import type { SqlPosition } from "../../state/sql-state.ts";
+import type { SqlWork, Step } from "./context.ts";
+
+/** Reads some parents again whole, and deletes those that the query no longer gives. */
+async function* refresh(sql: SqlWork, keys: Key[]): AsyncGenerator<Step> {
+  const { query, bookkeeper, pageSize } = sql;
+  const unseen = new Map(keys.map((key) => [key.name, key]));
+  const asked = unseen.size;
+  for await (const { parents, next } of query.withKeys([...unseen.values()], pageSize)) {
+    for (const { key } of parents) unseen.delete(key.name);
+    // A query that suddenly gives nothing at all is left to the sweep, which asks before it deletes.
+    const isSuspect = asked > 1 && unseen.size === asked && (await query.isEmpty());
+    const gone = next || isSuspect ? [] : [...unseen.values()];
+    yield { work: await bookkeeper.writeChanged(sql.draft(parents), gone, "poll"), moved: {} };
+  }
+}
+
+export async function* poll(sql: SqlWork, position: SqlPosition): AsyncGenerator<Step> {
+  const polledAt = Date.now();
+  const clock = await sql.database.clock();
+  let { cursors } = position;
+  for (const [name, feed] of sql.feeds) {
+    for await (const { keys, state } of feed.poll(cursors[name] ?? {}, clock)) {
+      if (keys.length > 0)
+        yield* refresh(
+          sql,
+          keys.map((cells) => sql.query.keyOf(cells)),
+        );
+      cursors = { ...cursors, [name]: state };
+      yield { moved: { cursors } };
+    }
+  }
+  yield { moved: { polledAt } };
+}

@@ -1,0 +1,114 @@
+// The load, then polls and sweep steps in turn. They share one sequence of reads, so a later read has a later version.
+import { sum } from "../../core/collections.ts";
+import { digest } from "../../core/digest.ts";
+import { sleep } from "../../core/time.ts";
+import { amountOf } from "../../core/units.ts";
+import type { Batch } from "../../engine/ports.ts";
+import type { SqlPlan } from "../../plan/sql-plan.ts";
+import type { SqlPosition } from "../../state/sql-state.ts";
+import type { SqlWork, Step } from "./context.ts";
+import { DraftedRecords } from "./drafts.ts";
+import { poll } from "./polling.ts";
+import { sweepStep } from "./sweep.ts";
+
+/** An idle worker saves this often, which shows that it lives, and tells it if it or its target has been replaced. */
+export const HEARTBEAT_MS = 5000;
+/** Deletions that are held back are counted again soon, since the rows may have returned. */
+const HELD_BACK_PAUSE_MS = 60_000;
+
+type SqlBatch = Batch<SqlPosition, DraftedRecords>;
+
+export interface Pace {
+  /** Stop after one poll and one sweep. */
+  once: boolean;
+  confirmTarget: () => Promise<void>;
+  signal: AbortSignal;
+}
+
+function sweepDueAt({ reconcile, source }: SqlPlan, { sweep, sweptAt, heldBack }: SqlPosition): number {
+  if (!reconcile.enabled) return Infinity;
+  const pause = amountOf(reconcile.interval ?? (source.changes.length > 0 ? "5m" : "10s"));
+  return sweep ? 0 : sweptAt + (heldBack ? Math.min(pause, HELD_BACK_PAUSE_MS) : pause);
+}
+
+const progressIn = (position: SqlPosition): string => digest({ ...position, polledAt: 0 });
+
+export class SqlSource {
+  readonly #sql: SqlWork;
+  readonly #pace: Pace;
+  #position: SqlPosition;
+  #saved = { progress: "", at: 0 };
+
+  constructor(sql: SqlWork, position: SqlPosition, pace: Pace) {
+    this.#sql = sql;
+    this.#position = position;
+    this.#pace = pace;
+  }
+
+  async *batches(): AsyncGenerator<SqlBatch> {
+    const { plan } = this.#sql;
+    const { once, signal } = this.#pace;
+    yield* this.#load();
+
+    for (let [pollAt, stepAt] = [0, 0]; ;) {
+      if (Date.now() >= pollAt) {
+        pollAt = Date.now() + amountOf(plan.source.interval);
+        for await (const step of poll(this.#sql, this.#position)) yield* this.#take(step);
+      }
+      if (Date.now() >= Math.max(stepAt, sweepDueAt(plan, this.#position))) {
+        const began = Date.now();
+        const step = await sweepStep(this.#sql, this.#position);
+        stepAt = began + (1000 * step.examined) / plan.reconcile.maxDocumentsPerSecond;
+        yield* this.#take(step);
+      }
+      const isOver = once && (!plan.reconcile.enabled || !this.#position.sweep);
+      if (isOver || progressIn(this.#position) !== this.#saved.progress || Date.now() >= this.#saved.at + HEARTBEAT_MS)
+        yield this.#heartbeat();
+      if (isOver) return;
+      await sleep(
+        Math.min(pollAt, Math.max(stepAt, sweepDueAt(plan, this.#position)), this.#saved.at + HEARTBEAT_MS) -
+          Date.now(),
+        signal,
+      );
+    }
+  }
+
+  async *#load(): AsyncGenerator<SqlBatch> {
+    const { query, bookkeeper, pageSize } = this.#sql;
+    while (!this.#position.loading.done) {
+      const { loading } = this.#position;
+      const { parents, next } = await query.page(loading.after, pageSize);
+      const drafts = this.#sql.draft(parents);
+      const work = await (loading.intoEmptyBook ? bookkeeper.writeFirst(drafts) : bookkeeper.writeAgain(drafts));
+      const rows = loading.rows + sum(parents, (parent) => parent.rows.length);
+      // A reload leaves the documents of keys that the new query does not give, so a sweep follows it.
+      const sweptAt = loading.intoEmptyBook ? Date.now() : 0;
+      this.#position = { ...this.#position, sweptAt, loading: { ...loading, rows, after: next, done: !next } };
+      yield { ...this.#batch(work), last: !next, alone: !next || !loading.intoEmptyBook };
+    }
+  }
+
+  /** A step with nothing to write moves the position in memory, and is saved with the next batch. */
+  async *#take({ work, moved }: Step): AsyncGenerator<SqlBatch> {
+    this.#position = { ...this.#position, ...moved };
+    if (work?.drafts.length) yield this.#batch(work);
+    else await work?.settle?.();
+    if (Date.now() >= this.#saved.at + HEARTBEAT_MS) yield this.#heartbeat();
+  }
+
+  #heartbeat(): SqlBatch {
+    return { ...this.#batch(), settle: this.#pace.confirmTarget };
+  }
+
+  /** Alone, because what follows is compared with the index and must find this batch there. */
+  #batch(work?: Step["work"]): SqlBatch {
+    this.#saved = { progress: progressIn(this.#position), at: Date.now() };
+    return {
+      parts: work ? [new DraftedRecords(work.drafts)] : [],
+      settle: work?.settle,
+      resumeAt: this.#position,
+      last: false,
+      alone: true,
+    };
+  }
+}

@@ -1,0 +1,112 @@
+// A sweep compares every row with the index, counts the written keys whose rows are gone, and then deletes those.
+import type { ReconcileSpec, SweepReport } from "../../api/jdbc-sync.ts";
+import { randomId } from "../../core/digest.ts";
+import { timestamp } from "../../core/time.ts";
+import type { SqlPosition, SweepPhase } from "../../state/sql-state.ts";
+import type { Written } from "../../state/written-keys.ts";
+import type { Work } from "./bookkeeper.ts";
+import type { SqlWork, Step } from "./context.ts";
+
+/** Small enough that the polls between two steps stay on time. */
+const STEP_DOCUMENTS = 1000;
+/** In a small table any delete is a large share. */
+const ALWAYS_ALLOWED = 10;
+
+export interface SweepStep extends Step {
+  /** For the throttle. */
+  examined: number;
+}
+
+export const approvalToken = (gone: number, { approvalCode }: SqlPosition): string => `${gone}-${approvalCode}`;
+
+function allowedWithoutApproval({ maxDeletePercent }: ReconcileSpec, written: number): number {
+  return maxDeletePercent === 0
+    ? 0
+    : Math.max(Math.floor((written * maxDeletePercent) / 100), Math.min(ALWAYS_ALLOWED, written - 1));
+}
+
+function approved({ approveDeletes = "" }: ReconcileSpec, position: SqlPosition): number {
+  const count = parseInt(approveDeletes);
+  return approveDeletes === approvalToken(count, position) ? count : 0;
+}
+
+async function goneAmong({ query, bookkeeper }: SqlWork, entries: Written[]): Promise<Written[]> {
+  const existing = await query.existing(entries.filter(({ keyedBy }) => keyedBy === bookkeeper.keyedBy));
+  return entries.filter(({ keyedBy, name }) => keyedBy !== bookkeeper.keyedBy || !existing.has(name));
+}
+
+function withRepairs(report: SweepReport, { missing, differing, deleted }: Work): SweepReport {
+  return {
+    ...report,
+    missing: report.missing + missing,
+    differing: report.differing + differing,
+    deleted: report.deleted + deleted,
+  };
+}
+
+function finished(report: SweepReport, heldBack?: SqlPosition["heldBack"]): Step["moved"] {
+  return {
+    sweep: undefined,
+    sweptAt: Date.now(),
+    lastSweep: { ...report, finishTime: timestamp(Date.now()) },
+    heldBack,
+  };
+}
+
+const COUNTING: SweepPhase = { name: "count", rank: -1, written: 0, gone: 0 };
+
+function afterCounting(
+  spec: ReconcileSpec,
+  position: SqlPosition,
+  report: SweepReport,
+  { gone, written }: { gone: number; written: number },
+): Step["moved"] {
+  if (gone === 0) return finished(report);
+  const unasked = allowedWithoutApproval(spec, written);
+  // Rows that were deleted since the approval was asked for fall under the usual share.
+  const allowed = unasked + approved(spec, position);
+  if (gone > allowed) return finished(report, { gone, written });
+  return {
+    sweep: { report, phase: { name: "delete", rank: -1, allowed } },
+    heldBack: undefined,
+    approvalCode: randomId(),
+  };
+}
+
+/** Each step reads afresh, so it never writes a row that a poll has since overtaken. */
+export async function sweepStep(sql: SqlWork, position: SqlPosition): Promise<SweepStep> {
+  const { bookkeeper, plan } = sql;
+  const started = { startTime: timestamp(Date.now()), compared: 0, missing: 0, differing: 0, deleted: 0 };
+  const { phase, report } = position.sweep ?? { phase: { name: "rows", after: undefined }, report: started };
+
+  if (phase.name === "rows") {
+    const maxRecords = Math.min(sql.pageSize.maxRecords, STEP_DOCUMENTS, plan.reconcile.maxDocumentsPerSecond);
+    const { parents, next } = await sql.query.page(phase.after, { ...sql.pageSize, maxRecords });
+    const work = await bookkeeper.writeChanged(sql.draft(parents), [], "sweep");
+    const compared = { ...withRepairs(report, work), compared: report.compared + parents.length };
+    return {
+      work,
+      examined: parents.length,
+      moved: { sweep: { report: compared, phase: next ? { name: "rows", after: next } : COUNTING } },
+    };
+  }
+
+  const { entries, next: rank } = await bookkeeper.book.after(phase.rank);
+  if (rank === undefined)
+    return {
+      examined: 0,
+      moved: phase.name === "count" ? afterCounting(plan.reconcile, position, report, phase) : finished(report),
+    };
+  const gone = await goneAmong(sql, entries);
+  const going = (next: SweepPhase, work?: Work): SweepStep => ({
+    work,
+    examined: entries.length,
+    moved: { sweep: { phase: next, report: work ? withRepairs(report, work) : report } },
+  });
+
+  if (phase.name === "count")
+    return going({ ...phase, rank, written: phase.written + entries.length, gone: phase.gone + gone.length });
+  // More rows have gone since they were counted.
+  if (gone.length > phase.allowed) return going(COUNTING);
+  return going({ ...phase, rank, allowed: phase.allowed - gone.length }, await bookkeeper.erase(gone));
+}

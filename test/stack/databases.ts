@@ -1,0 +1,155 @@
+// PostgreSQL, and MariaDB or MySQL. Each offers TLS, and has an administrator and the reader `etl`.
+import mysql from "mysql2/promise";
+import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { chmodSync, chownSync, existsSync } from "node:fs";
+import { promisify } from "node:util";
+import pg from "pg";
+import { makeCertificates } from "./certificates.ts";
+import { freePort, local, NOBODY, runFolder, startServer, unprivileged, write } from "./processes.ts";
+
+function run(command, env) {
+  const [program, ...args] = unprivileged(command);
+  return promisify(execFile)(program, args, { cwd: runFolder(), env: { ...process.env, ...env } });
+}
+
+async function prepare(name) {
+  const { ca, server, client } = makeCertificates();
+  const files = Object.fromEntries(
+    Object.entries({ ca, ...server }).map(([part, pem]) => [part, write(runFolder(name, `${part}.pem`), pem)]),
+  );
+  // PostgreSQL refuses a key that is not its user's alone.
+  chmodSync(files.key, 0o600);
+  if (process.getuid() === 0) chownSync(files.key, NOBODY, NOBODY);
+  return {
+    files,
+    server: { host: "127.0.0.1", port: await freePort(), password: randomBytes(12).toString("hex"), ca, client },
+  };
+}
+
+export async function connectPostgres({ host, port, password }, database = "postgres") {
+  const client = new pg.Client({ host, port, user: "admin", password, database }).on("error", () => undefined);
+  await client.connect();
+  return client;
+}
+
+export const connectMysql = ({ host, port }, database) =>
+  mysql.createConnection({
+    host,
+    port,
+    database,
+    user: "root",
+    multipleStatements: true,
+    supportBigNumbers: true,
+    dateStrings: true,
+  });
+
+function servePostgres(name, data, server, settings = {}) {
+  const options = Object.entries({
+    listen_addresses: server.host,
+    port: server.port,
+    unix_socket_directories: "",
+    fsync: "off",
+    max_prepared_transactions: 5,
+    ...settings,
+  });
+  return startServer(
+    name,
+    unprivileged([local("postgres/bin/postgres"), "-D", data, ...options.flatMap((pair) => ["-c", pair.join("=")])]),
+    {
+      ready: async () => (await (await connectPostgres(server)).end(), true),
+    },
+  );
+}
+
+export async function startPostgres() {
+  const { files, server } = await prepare("postgres");
+  const data = runFolder("postgres/data");
+  const login = [
+    "--username=admin",
+    `--pwfile=${write(runFolder("postgres/password"), server.password)}`,
+    "--auth=scram-sha-256",
+  ];
+  await run([local("postgres/bin/initdb"), "-D", data, "--encoding=UTF8", "--locale=C", "--no-sync", ...login], {
+    TZ: "UTC",
+  });
+  write(
+    `${data}/pg_hba.conf`,
+    "hostssl all client all cert\nhost all all all scram-sha-256\nhost replication all all scram-sha-256\n",
+  );
+  await servePostgres("postgres", data, server, {
+    ssl: "on",
+    ssl_ca_file: files.ca,
+    ssl_cert_file: files.cert,
+    ssl_key_file: files.key,
+  });
+
+  const admin = await connectPostgres(server);
+  await admin.query(`CREATE USER etl PASSWORD '${server.password}' IN ROLE pg_read_all_data, pg_write_all_data, pg_read_all_stats;
+    CREATE USER blind PASSWORD '${server.password}' IN ROLE pg_read_all_data; CREATE USER client`);
+  await admin.end();
+  return server;
+}
+
+/** A streaming replica with no TLS, for one test. Stop it with `stopServer(name)`. */
+export async function startPostgresReplica(name, primary) {
+  const server = { ...primary, port: await freePort() };
+  const from = [`--host=${primary.host}`, `--port=${primary.port}`, "--username=admin"];
+  await run(
+    [
+      local("postgres/bin/pg_basebackup"),
+      ...from,
+      "-D",
+      runFolder(name),
+      "--write-recovery-conf",
+      "--checkpoint=fast",
+      "--no-sync",
+    ],
+    { PGPASSWORD: primary.password },
+  );
+  await servePostgres(name, runFolder(name), server);
+  return server;
+}
+
+export async function startMysql() {
+  const { files, server } = await prepare("mysql");
+  const isMariadb = existsSync(local("mysql/bin/mariadbd"));
+  const program = local("mysql/bin", isMariadb ? "mariadbd" : "mysqld");
+  const base = ["--no-defaults", `--datadir=${runFolder("mysql/data")}`];
+  await run(
+    isMariadb
+      ? ["mariadb-install-db", ...base, "--auth-root-authentication-method=normal", "--skip-test-db"]
+      : [program, ...base, "--initialize-insecure"],
+  );
+  const options = [
+    ...[
+      `--port=${server.port}`,
+      `--bind-address=${server.host}`,
+      "--socket=mysql.sock",
+      `--pid-file=${runFolder("mysql/pid")}`,
+    ],
+    ...[
+      `--ssl-ca=${files.ca}`,
+      `--ssl-cert=${files.cert}`,
+      `--ssl-key=${files.key}`,
+      "--loose-mysqlx=OFF",
+      "--skip-log-bin",
+    ],
+    ...[
+      "--character-set-server=utf8mb4",
+      "--default-time-zone=+00:00",
+      "--innodb-flush-log-at-trx-commit=0",
+      "--innodb-buffer-pool-size=512M",
+    ],
+  ];
+  await startServer("mysql", unprivileged([program, ...base, ...options]), {
+    ready: async () => (await (await connectMysql(server)).end(), true),
+  });
+
+  const admin = await connectMysql(server);
+  await admin.query(
+    `CREATE USER etl IDENTIFIED BY '${server.password}'; GRANT ALL ON *.* TO etl; CREATE USER client REQUIRE X509; GRANT SELECT ON *.* TO client`,
+  );
+  await admin.end();
+  return server;
+}
