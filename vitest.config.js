@@ -1,21 +1,23 @@
 import { defineConfig } from "vitest/config";
 
 // Generous, since nothing is timed: a test waits for a result, and a slow machine only makes it wait longer.
-const onServers = { testTimeout: 240_000, hookTimeout: 240_000, expect: { poll: { timeout: 90_000, interval: 200 } } };
+const patience = { testTimeout: 240_000, hookTimeout: 240_000, expect: { poll: { timeout: 90_000, interval: 200 } } };
+const globalSetup = "test/support/with-stack.ts";
 
-const project = (name, options) => ({ test: { name, include: [`test/${name}/**/*.test.ts`], ...options } });
+const projects = [
+  { name: "unit", maxWorkers: 2 },
+  // These mostly wait, so more of them than there are cores run at once.
+  { name: "integration", maxWorkers: 3, globalSetup },
+  ...(process.env.PUBLIC_DATA ? [{ name: "public-data", maxWorkers: 1, globalSetup }] : []),
+  // These delete the state index, or stop a server, that all the others share.
+  { name: "exclusive", maxWorkers: 1, globalSetup },
+  { name: "e2e", maxWorkers: 1, globalSetup: "test/support/with-operator.ts" },
+];
 
 export default defineConfig({
   test: {
-    // Some tests delete the state index, or restart a server, that all the others share.
-    fileParallelism: false,
-    projects: [
-      project("unit", { testTimeout: 120_000 }),
-      project("integration", { ...onServers, globalSetup: "test/support/with-stack.ts" }),
-      project("e2e", { ...onServers, globalSetup: "test/support/with-operator.ts" }),
-      ...(process.env.PUBLIC_DATA
-        ? [project("public-data", { ...onServers, globalSetup: "test/support/with-stack.ts" })]
-        : []),
-    ],
+    projects: projects.map((project, groupOrder) => ({
+      test: { ...patience, ...project, include: [`test/${project.name}/**/*.test.ts`], sequence: { groupOrder } },
+    })),
   },
 });

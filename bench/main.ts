@@ -4,8 +4,9 @@ import { parseArgs } from "node:util";
 import { openStack } from "../test/stack/stack.ts";
 import { hdfsLoad } from "./hdfs-load.ts";
 import { startFront } from "./search-front.ts";
+import { sqlFold } from "./sql-fold.ts";
 
-const BENCHMARKS = { "hdfs-load": hdfsLoad };
+const BENCHMARKS = { "hdfs-load": hdfsLoad, "sql-fold": sqlFold };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -1,4 +1,5 @@
-#!/usr/bin/env node
+#!/usr/bin/env -S node --max-semi-space-size=8
+// Left to itself, V8 grows its young generation to 128 MB under a steady load, and is no faster for it.
 import { Command, InvalidArgumentError, Option } from "commander";
 import { createRequire } from "node:module";
 import { messageOf } from "../core/fault.ts";

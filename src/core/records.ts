@@ -18,8 +18,8 @@ export interface Traceable {
 /** Records that are decoded on demand. Decoding throws a Fault that blames the record. */
 export interface Records extends Traceable {
   document(record: number): Document;
-  /** The record's own bytes, checked to be one JSON object on one line. Absent for other formats. */
-  json?: (record: number) => Buffer;
+  /** The record as it is, known to be one JSON object on one line. Absent for other formats. */
+  json?: (record: number) => Buffer | string;
 }
 
 export function recordTooLarge(): Fault {

@@ -30,12 +30,13 @@ export class BulkBody {
   #bytes: Buffer;
   #length = 0;
 
-  constructor(expectedBytes = 4096) {
-    this.#bytes = Buffer.allocUnsafe(expectedBytes);
+  constructor(memory: Buffer = Buffer.allocUnsafe(4096)) {
+    this.#bytes = memory;
   }
 
-  get length(): number {
-    return this.#length;
+  /** For the next body to use, once this one has been delivered. */
+  get memory(): Buffer {
+    return this.#bytes;
   }
 
   add({ action, index, id, routing, version, revision, source }: Operation, tag = this.tags.length): void {

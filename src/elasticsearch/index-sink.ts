@@ -12,7 +12,8 @@ export class IndexSink implements Sink {
   readonly #action: TargetSpec["action"];
   readonly #lineages: Lineages;
   readonly #options: BulkOptions;
-  #expectedBytes = 64 * 1024;
+  /** Left to the garbage collector, bodies pile up to many times what is in flight. */
+  readonly #spareMemory: Buffer[] = [];
 
   /** `confirmClaim` runs before each request, so that a worker which slept through its replacement sends nothing. */
   constructor(client: SearchClient, target: TargetSpec, lineages: Lineages, confirmClaim: () => Promise<void>) {
@@ -33,14 +34,14 @@ export class IndexSink implements Sink {
   }
 
   async #writeVersioned(changes: Iterable<Change>): Promise<Receipt> {
-    const body = new BulkBody(this.#expectedBytes);
+    const body = new BulkBody(this.#spareMemory.pop());
     for (const { index, id, routing, version, source } of changes) {
       body.add({ action: source === undefined ? "delete" : "index", index, id, routing, version, source }, version);
     }
-    this.#expectedBytes = Math.ceil(body.length * 1.1) + 4096;
     const { applied, conflicts, rejected } = await this.#withinLineage(body.indices, () =>
       sendBulk(this.#client, body, this.#options),
     );
+    this.#spareMemory.push(body.memory);
     return {
       written: applied,
       superseded: conflicts.length,

@@ -13,7 +13,11 @@ import { compileTransforms } from "../transforms/transforms.ts";
 import type { Change } from "./ports.ts";
 
 /** Gives undefined for a record that is filtered out, and throws a Fault for a bad one. */
-export type ToChange = (records: Records, record: number, version: number) => Change | undefined;
+export type ToChange = (
+  records: Pick<Records, "id" | "meta" | "document" | "json">,
+  record: number,
+  version: number,
+) => Change | undefined;
 
 function compileIndex({ index = "", indexExpression, allowedIndices = [] }: TargetSpec): Expression<string> {
   if (indexExpression === undefined) return () => index;
@@ -76,6 +80,6 @@ export function compileChanges(transforms: TransformSpec[], target: TargetSpec):
       routing: routingOf?.(doc, meta),
     };
     if (deletes?.(doc, meta)) return change;
-    return { ...change, source: records.json && leavesDocumentAlone ? records.raw(record) : JSON.stringify(doc) };
+    return { ...change, source: (leavesDocumentAlone ? records.json?.(record) : undefined) ?? JSON.stringify(doc) };
   };
 }

@@ -31,7 +31,7 @@ export const addressOf = ({ index, id, routing }: Pick<Change, "index" | "id" | 
 export const identityOfEntry = (entry: Written): string =>
   JSON.stringify([entry.keyedBy, entry.name, addressOf(entry)]);
 
-const termOf = (text: string): string => hash("sha256", text).slice(0, 12);
+const termOf = (text: string): string => (/^[a-z0-9]{1,24}$/.test(text) ? text : hash("sha256", text).slice(0, 12));
 
 function pack({ keyedBy, index, name, id, cells, routing }: Written): Packed {
   return [

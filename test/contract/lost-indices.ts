@@ -1,18 +1,18 @@
 import { expect, test } from "vitest";
 import { producePlain } from "./records.ts";
 
-export function lostIndices(open) {
-  async function runDeleting(sync, index) {
-    sync.spec.batch.concurrency = 1;
-    const deleted = sync.proxy.onNth(4, sync.isBulk, async (_, pass) => {
-      await sync.search.call("DELETE", `/${index}`);
-      return pass();
-    });
-    const result = await sync.run();
-    await deleted;
-    return result;
-  }
+async function runDeleting(sync, index) {
+  sync.spec.batch.concurrency = 1;
+  const deleted = sync.proxy.onNth(4, sync.isBulk, async (_, pass) => {
+    await sync.search.call("DELETE", `/${index}`);
+    return pass();
+  });
+  const result = await sync.run();
+  await deleted;
+  return result;
+}
 
+export function lostIndices(open) {
   test("starts over and says so when the target is deleted mid-run and a bulk re-creates it", async () => {
     const sync = await open();
     const expectAllOnce = await producePlain(sync);
@@ -30,17 +30,6 @@ export function lostIndices(open) {
     const expectAllOnce = await producePlain(sync);
 
     await expectAllOnce(await runDeleting(sync, sync.name));
-  });
-
-  test("starts over and says so when the state index is deleted mid-run", async () => {
-    const sync = await open();
-    const expectAllOnce = await producePlain(sync);
-
-    const result = await runDeleting(sync, "tributary-state");
-
-    await expectAllOnce(result);
-    expect(result.load.cause).toBe("StateLost");
-    expect((await sync.run()).counters).toEqual(result.counters);
   });
 
   test("starts over when the target is deleted between runs", async () => {
@@ -63,5 +52,18 @@ export function lostIndices(open) {
     await sync.search.call("PUT", `/${sync.name}`);
 
     await expectAllOnce(await running.succeeds());
+  });
+}
+
+export function lostState(open) {
+  test("starts over and says so when the state index is deleted mid-run", async () => {
+    const sync = await open();
+    const expectAllOnce = await producePlain(sync);
+
+    const result = await runDeleting(sync, "tributary-state");
+
+    await expectAllOnce(result);
+    expect(result.load.cause).toBe("StateLost");
+    expect((await sync.run()).counters).toEqual(result.counters);
   });
 }

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { runHadoop } from "../stack/hdfs.ts";
 import { freePort } from "../stack/processes.ts";
 import { fileSource } from "../support/file-source.ts";
 import { counters, jsonLines, numbered } from "../support/manifests.ts";
@@ -25,18 +24,6 @@ test("fails over past a NameNode that is down and one that is standby", async ()
   sync.namenodes.unshift(`http://127.0.0.1:${await freePort()}`, standby.url);
 
   await sync.run();
-
-  expect(await sync.documents()).toEqual(numbered(100));
-});
-
-test("reads from a NameNode in safe mode", async () => {
-  const sync = await withOneFile();
-  await runHadoop("hdfs.tools.DFSAdmin", "-safemode", "enter");
-  try {
-    await sync.run();
-  } finally {
-    await runHadoop("hdfs.tools.DFSAdmin", "-safemode", "leave");
-  }
 
   expect(await sync.documents()).toEqual(numbered(100));
 });

@@ -1,5 +1,5 @@
 import { pbkdf2Sync, randomBytes } from "node:crypto";
-import { appendFileSync, cpSync, readFileSync } from "node:fs";
+import { appendFileSync, cpSync } from "node:fs";
 import { stringify } from "yaml";
 import { freePort, javaHome, local, runFolder, startServer, unprivileged, write } from "./processes.ts";
 
@@ -39,9 +39,9 @@ export function setUser(username, password, role = "superuser") {
   const salt = randomBytes(32);
   const hash = pbkdf2Sync(password, salt, 1000, 32, "sha512");
   const users = runFolder("elasticsearch/config/users");
-  const others = readFileSync(users, "utf8").replace(new RegExp(`^${username}:.*\n`, "m"), "");
   appendFileSync(`${users}_roles`, `${role}:${username}\n`);
-  write(users, `${others}${username}:{PBKDF2}1000$${salt.toString("base64")}$${hash.toString("base64")}\n`);
+  // A user's last line counts, so tests that run side by side need no lock.
+  appendFileSync(users, `${username}:{PBKDF2}1000$${salt.toString("base64")}$${hash.toString("base64")}\n`);
 }
 
 export async function startElasticsearch() {

@@ -58,6 +58,7 @@ async function dial(
     timeText: (milliseconds) => opened.timeText(milliseconds),
     describe: (...query) => patiently(timeout, opened.describe(...query)),
     rows: (...query) => patiently(timeout, opened.rows(...query)),
+    eachRow: (...query) => patiently(timeout, opened.eachRow(...query)),
     estimateRows: (...query) => patiently(timeout, opened.estimateRows(...query)),
     clock: () => patiently(timeout, opened.clock()),
   };

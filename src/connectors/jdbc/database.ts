@@ -35,6 +35,8 @@ export interface Database {
   timeText(milliseconds: number): string;
   describe(statement: Sql, path: string): Promise<Column[]>;
   rows(statement: Sql, path: string): Promise<Row[]>;
+  /** Rows that are used as they arrive die young, which halves the cost of a load. `onRow` must not throw. */
+  eachRow(statement: Sql, path: string, onRow: (row: Row) => void): Promise<void>;
   estimateRows(statement: Sql, path: string): Promise<number>;
   clock(): Promise<Clock>;
 }

@@ -29,6 +29,8 @@ function compareCells(column: Column, first: Cell, second: Cell): number {
       (column.decode(first) as string | null)?.slice(0, -1) ?? "",
       (column.decode(second) as string | null)?.slice(0, -1) ?? "",
     );
+  if (column.kind === "integer" && first[0] !== "-" && second[0] !== "-")
+    return first.length - second.length || ascending(first, second);
   // Numbers too close for a double to tell apart have equally many digits, and so sort as text.
   const numerically = column.kind === "integer" || column.kind === "number" ? Number(first) - Number(second) : 0;
   return numerically || ascending(first, second);
@@ -63,15 +65,15 @@ function compileFold(field: string, spec: FoldSpec, columns: Column[], maxChildr
     members.forEach(([name], index) => setOwn(child, name, valueAt(columns, row, at(values, index))));
     return child;
   }
+  const isMatch = (row: Row): boolean => present.some((position) => row[position] !== null);
+  // The rows of one child agree in all its columns, so sorting brings them together.
+  const isFirstOfItsChild = (row: Row, index: number, sorted: Row[]): boolean =>
+    index === 0 || identity.some((position) => row[position] !== sorted[index - 1]?.[position]);
   function gather(rows: Row[]): Value[] {
-    const seen = new Set<Cell | undefined>();
-    const isNew = (row: Row): boolean =>
-      seen.size <
-      seen.add(identity.length === 1 ? row[at(identity, 0)] : JSON.stringify(identity.map((position) => row[position])))
-        .size;
     // A left join with no match gives one row of nulls.
-    const matched = rows.filter((row) => present.some((position) => row[position] !== null)).sort(compare);
-    const children = identity.length > 0 ? matched.filter(isNew) : matched;
+    const matched = rows.filter(isMatch);
+    if (matched.some((row, index) => index > 0 && compare(at(matched, index - 1), row) > 0)) matched.sort(compare);
+    const children = identity.length > 0 ? matched.filter(isFirstOfItsChild) : matched;
     if (children.length > maxChildren)
       throw invalidRecord(`"${field}" has more than ${maxChildren} children. Raise spec.source.maxChildren.`);
     return children.map(childOf);

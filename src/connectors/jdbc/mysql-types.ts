@@ -14,6 +14,7 @@ export const BYTES = "bytes";
 /** The binary protocol has typed values. Binary ones become hex. */
 export function cellOf(value: unknown): Cell {
   if (value === null || typeof value === "string") return value;
+  if (typeof value === "number") return String(value);
   return Buffer.isBuffer(value) ? value.toString("hex") : JSON.stringify(value);
 }
 

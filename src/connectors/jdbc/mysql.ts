@@ -1,5 +1,6 @@
 // MySQL and MariaDB.
-import mysql, { type Connection, type FieldPacket, type RowDataPacket } from "mysql2/promise";
+import mysql, { type Connection, type FieldPacket } from "mysql2";
+import { once } from "node:events";
 import { at } from "../../core/collections.ts";
 import { type Fault, invalidSpec, messageOf } from "../../core/fault.ts";
 import type { Clock, Column, Database, Dial, Driver, Row } from "./database.ts";
@@ -39,10 +40,17 @@ class Mysql implements Database {
   readonly comparesRows = false;
   readonly #connection: Connection;
   readonly #dial: Dial;
+  #lost?: Error;
+  #abandon?: (error: Error) => void;
 
   constructor(connection: Connection, dial: Dial) {
     this.#connection = connection;
     this.#dial = dial;
+    // A statement that is read row by row is never told that its connection has died.
+    connection.on("error", (error: Error) => {
+      this.#lost ??= error;
+      this.#abandon?.(error);
+    });
   }
 
   identifier(name: string): string {
@@ -62,6 +70,10 @@ class Mysql implements Database {
     return (await this.#run(statement, path)).rows;
   }
 
+  async eachRow(statement: Sql, path: string, onRow: (row: Row) => void): Promise<void> {
+    await this.#run(statement, path, onRow);
+  }
+
   /** The outermost join multiplies its tables' rows. */
   async estimateRows(statement: Sql, path: string): Promise<number> {
     const { rows, fields } = await this.#run(["EXPLAIN FORMAT = TRADITIONAL ", ...statement], path);
@@ -79,17 +91,32 @@ class Mysql implements Database {
   }
 
   close(): Promise<void> {
-    return this.#connection.end();
+    return this.#connection.promise().end();
   }
 
-  async #run(statement: Sql, path?: string): Promise<{ rows: Row[]; fields: FieldPacket[] }> {
+  async #run(
+    statement: Sql,
+    path?: string,
+    onRow?: (row: Row) => void,
+  ): Promise<{ rows: Row[]; fields: FieldPacket[] }> {
     const text = statement.map((piece) => (typeof piece === "string" ? piece : placeholder(piece))).join("");
     const values = statement
       .filter((piece) => typeof piece !== "string")
       .map(({ column, text: value }) => (column.bindAs === BYTES ? Buffer.from(value, "hex") : value));
+    const result = { rows: [] as Row[], fields: [] as FieldPacket[] };
+    const take = onRow ?? ((row) => result.rows.push(row));
     try {
-      const [rows, fields] = await this.#connection.execute<RowDataPacket[][]>(text, values);
-      return { rows: rows.map((row) => row.map(cellOf)), fields };
+      if (this.#lost) throw this.#lost;
+      await new Promise((resolve, reject) => {
+        this.#abandon = reject;
+        this.#connection
+          .execute(text, values)
+          .on("fields", (fields: FieldPacket[]) => (result.fields = fields))
+          .on("result", (row: unknown) => take((row as unknown[]).map(cellOf)))
+          .on("error", reject)
+          .on("end", resolve);
+      });
+      return result;
     } catch (error) {
       throw classify(error, this.#dial, path);
     }
@@ -99,7 +126,7 @@ class Mysql implements Database {
 export const connect: Driver["connect"] = async (dial) => {
   const { socket, host, port, settings, password, tls } = dial;
   try {
-    const connection = await mysql.createConnection({
+    const connection = mysql.createConnection({
       ...{ host, port, database: settings.database || undefined, user: settings.user, password },
       // The driver passes TLS no name for an IP address, and Node then checks the certificate against `_host`.
       stream: () => Object.assign(socket.connect(port, host), { _host: host }),
@@ -114,10 +141,10 @@ export const connect: Driver["connect"] = async (dial) => {
       maxPreparedStatements: 32,
       flags: ["-LOCAL_FILES"],
     });
-    // The next query reports a lost connection.
-    connection.on("error", () => undefined);
-    for (const statement of SESSION) await connection.query(statement);
-    return new Mysql(connection, dial);
+    const database = new Mysql(connection, dial);
+    await once(connection, "connect");
+    for (const statement of SESSION) await connection.promise().query(statement);
+    return database;
   } catch (error) {
     if ((error as { code?: string }).code === "HANDSHAKE_NO_SSL_SUPPORT") return undefined;
     throw classify(error, dial);

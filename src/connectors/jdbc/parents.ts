@@ -1,7 +1,7 @@
 // Reads the user's query by key, a page at a time. A parent is only ever read whole, by one statement.
 import type { SqlSourceSpec } from "../../api/jdbc-sync.ts";
-import { at, chunks } from "../../core/collections.ts";
-import { type Fault, invalidRecord, invalidSpec } from "../../core/fault.ts";
+import { at, chunks, sum } from "../../core/collections.ts";
+import { type Fault, invalidRecord, invalidSpec, isBlamedOn } from "../../core/fault.ts";
 import type { Document } from "../../core/json.ts";
 import type { Column, Database, Row } from "./database.ts";
 import { compileFolding } from "./fold.ts";
@@ -23,13 +23,21 @@ export interface Key {
 
 export interface Parent {
   key: Key;
-  rows: Row[];
-  /** Set if it cannot be read whole. */
+  rows: number;
+  /** A fault comes with the first row as it is, for a dead letter. */
+  document: Document;
   fault?: Fault;
 }
 
-export interface Page {
-  parents: Parent[];
+/** What a reader keeps of a parent. It is made as soon as the parent's last row has arrived. */
+export interface Kept {
+  key: Key;
+  rows: number;
+  bytes: number;
+}
+
+export interface Page<Item> {
+  items: Item[];
   /** The key to go on after. Absent on the last page. */
   next?: string[];
 }
@@ -39,18 +47,18 @@ export interface PageSize {
   maxRecords: number;
 }
 
-export class ParentQuery {
-  readonly fold: (rows: Row[]) => Document;
-  readonly columns: Column[];
+export class ParentQuery<Item extends Kept> {
+  readonly #fold: (rows: Row[]) => Document;
+  readonly #keep: (parent: Parent) => Item;
+  readonly #columns: Column[];
   readonly #database: Database;
   readonly #from: string;
-  readonly #select: string;
   readonly #keyset: Keyset;
   readonly #keyPositions: number[];
   /** What the last page was like, from which the next one's number of rows is worked out. */
   #last = { rows: FIRST_PAGE_ROWS / 4, bytes: 0, parents: 0 };
 
-  private constructor(database: Database, source: SqlSourceSpec, columns: Column[]) {
+  private constructor(database: Database, source: SqlSourceSpec, columns: Column[], keep: (parent: Parent) => Item) {
     const repeated = columns.find(({ name }, position) => columns.findIndex((other) => other.name === name) < position);
     if (repeated) throw invalidSpec(PATH, `two columns are called "${repeated.name}". Rename one with AS.`);
     const key = source.key.map((name, index) => {
@@ -61,21 +69,22 @@ export class ParentQuery {
         `rows cannot be paged by the type of "${name}". Cast it to text or an integer in the query.`,
       );
     });
-    this.columns = columns;
-    this.fold = compileFolding(source, columns, key);
+    this.#columns = columns;
+    this.#keep = keep;
+    this.#fold = compileFolding(source, columns, key);
     this.#database = database;
     this.#from = subquery(source.query);
-    this.#select = columns.map(({ name }) => `q.${database.identifier(name)}`).join(", ");
     this.#keyset = new Keyset(database, key);
     this.#keyPositions = key.map((column) => columns.indexOf(column));
   }
 
-  static async open(database: Database, source: SqlSourceSpec): Promise<ParentQuery> {
-    return new ParentQuery(
-      database,
-      source,
-      await database.describe(sql`SELECT * FROM ${subquery(source.query)} LIMIT 0`, PATH),
-    );
+  static async open<Item extends Kept>(
+    database: Database,
+    source: SqlSourceSpec,
+    keep: (parent: Parent) => Item,
+  ): Promise<ParentQuery<Item>> {
+    const columns = await database.describe(sql`SELECT * FROM ${subquery(source.query)} LIMIT 0`, PATH);
+    return new ParentQuery(database, source, columns, keep);
   }
 
   /** Several columns are joined by colons, with any colon or backslash of their own escaped. */
@@ -96,23 +105,20 @@ export class ParentQuery {
   }
 
   /** The last page also has one parent that stands for all the rows with a null key, if there are any. */
-  async page(after: string[] | undefined, size: PageSize): Promise<Page> {
+  async page(after: string[] | undefined, size: PageSize): Promise<Page<Item>> {
     const page = await this.#page(this.#keyset.present, after, size);
     if (page.next) return page;
-    const rows = await this.#database.rows(
-      sql`SELECT ${this.#select} FROM ${this.#from} ${where(this.#keyset.absent)} LIMIT 1`,
-      PATH,
-    );
+    const [row] = await this.#database.rows(sql`${this.#select(where(this.#keyset.absent))} LIMIT 1`, PATH);
     const fault = invalidRecord(
       "A row's key is null, so it can have no document. This letter stands for all such rows.",
     );
-    return rows.length > 0 ? { parents: [...page.parents, { key: { cells: [], name: "\0null" }, rows, fault }] } : page;
+    return row ? { items: [...page.items, this.#faulty({ cells: [], name: "\0null" }, row, fault)] } : page;
   }
 
   /** At most KEYS_PER_STATEMENT keys. */
-  async *withKeys(keys: Key[], size: PageSize): AsyncGenerator<Page> {
+  async *withKeys(keys: Key[], size: PageSize): AsyncGenerator<Page<Item>> {
     const among = this.#keyset.among(keys.map(({ cells }) => cells));
-    let page: Page | undefined;
+    let page: Page<Item> | undefined;
     do yield (page = await this.#page(among, page?.next, size));
     while (page.next);
   }
@@ -135,63 +141,86 @@ export class ParentQuery {
     return (await this.#database.rows(sql`SELECT 1 FROM ${this.#from} LIMIT 1`, PATH)).length === 0;
   }
 
-  async #page(condition: Sql, after: string[] | undefined, { maxBytes, maxRecords }: PageSize): Promise<Page> {
-    const { rows: lastRows, bytes, parents: lastParents } = this.#last;
-    const growth = Math.min(4, maxBytes / bytes, (maxRecords + 1) / lastParents);
-    const limit = Math.min(MAX_PAGE_ROWS, Math.max(2, Math.ceil(lastRows * growth)));
-    const rows = await this.#rows(where(condition, after && this.#keyset.after(after)), limit);
-    const parents = this.#group(rows);
-    const isFull = rows.length === limit;
-    if (isFull) this.#last = { rows: limit, bytes: sizeOf(rows), parents: parents.length };
-    if (!isFull && parents.length <= maxRecords) return { parents };
+  async #page(condition: Sql, after: string[] | undefined, { maxBytes, maxRecords }: PageSize): Promise<Page<Item>> {
+    const last = this.#last;
+    const growth = Math.min(4, maxBytes / last.bytes, (maxRecords + 1) / last.parents);
+    const limit = Math.min(MAX_PAGE_ROWS, Math.max(2, Math.ceil(last.rows * growth)));
+    const items = await this.#read(where(condition, after && this.#keyset.after(after)), limit);
+    const isFull = sum(items, ({ rows }) => rows) === limit;
+    if (isFull) this.#last = { rows: limit, bytes: sum(items, ({ bytes }) => bytes), parents: items.length };
+    if (!isFull && items.length <= maxRecords) return { items };
 
     // The last parent of a full page may have more rows.
     const whole =
-      parents.length > 1
-        ? parents.slice(0, Math.min(maxRecords, parents.length - 1))
-        : await this.#alone(at(parents, 0).key);
-    return { parents: whole, next: (whole.at(-1) ?? at(parents, 0)).key.cells };
+      items.length > 1 ? items.slice(0, Math.min(maxRecords, items.length - 1)) : await this.#alone(at(items, 0).key);
+    return { items: whole, next: (whole.at(-1) ?? at(items, 0)).key.cells };
   }
 
-  async #alone(key: Key): Promise<Parent[]> {
+  async #alone(key: Key): Promise<Item[]> {
     const condition = where(this.#keyset.among([key.cells]));
-    const tooMany = await this.#database.rows(
-      sql`SELECT ${this.#select} FROM ${this.#from} ${condition} LIMIT 1 OFFSET ${MAX_ROWS_PER_PARENT}`,
+    const [surplus] = await this.#database.rows(
+      sql`${this.#select(condition)} LIMIT 1 OFFSET ${MAX_ROWS_PER_PARENT}`,
       PATH,
     );
-    const rows = tooMany.length > 0 ? undefined : await this.#rows(condition, MAX_ROWS_PER_PARENT + 1);
-    if (rows && rows.length <= MAX_ROWS_PER_PARENT) return this.#group(rows);
-    const fault = invalidRecord(
-      `More than ${MAX_ROWS_PER_PARENT} rows have this key. Aggregate one of the joins in the query.`,
-    );
-    return [{ key, rows: [], fault }];
+    if (!surplus) return this.#read(condition);
+    return [
+      this.#faulty(
+        key,
+        surplus,
+        invalidRecord(`More than ${MAX_ROWS_PER_PARENT} rows have this key. Aggregate one of the joins in the query.`),
+      ),
+    ];
   }
 
-  #rows(condition: Sql, limit: number): Promise<Row[]> {
-    return this.#database.rows(
-      sql`SELECT ${this.#select} FROM ${this.#from} ${condition} ORDER BY ${this.#keyset.list} LIMIT ${limit}`,
-      PATH,
-    );
-  }
-
-  #group(rows: Row[]): Parent[] {
-    const parents = new Map<string, Parent>();
-    let current: Parent | undefined;
-    for (const row of rows) {
-      if (!current || this.#keyPositions.some((position, index) => row[position] !== current?.key.cells[index])) {
-        const key = this.keyOf(this.#keyPositions.map((position) => row[position] ?? ""));
-        // Keys that only the collation takes for equal can come interleaved.
-        current = parents.get(key.name) ?? { key, rows: [] };
-        parents.set(key.name, current);
+  async #read(condition: Sql, limit?: number): Promise<Item[]> {
+    const items: Item[] = [];
+    const errors: unknown[] = [];
+    let rows: Row[] = [];
+    const finishParent = (): void => {
+      try {
+        if (rows.length > 0) items.push(this.#itemOf(rows));
+      } catch (error) {
+        errors.push(error);
       }
-      current.rows.push(row);
-    }
-    return [...parents.values()];
-  }
-}
+      rows = [];
+    };
+    const statement = sql`${this.#select(condition)} ORDER BY ${this.#keyset.list} ${limit === undefined ? "" : `LIMIT ${limit}`}`;
+    await this.#database.eachRow(statement, PATH, (row) => {
+      const [first = row] = rows;
+      if (this.#keyPositions.some((position) => row[position] !== first[position])) finishParent();
+      rows.push(row);
+    });
+    finishParent();
+    if (errors.length > 0) throw errors[0];
 
-function sizeOf(rows: Row[]): number {
-  let bytes = 0;
-  for (const row of rows) for (const cell of row) bytes += 8 + (cell?.length ?? 0);
-  return bytes;
+    if (new Set(items.map(({ key }) => key.name)).size === items.length) return items;
+    throw invalidSpec(
+      "spec.source.key",
+      "some keys differ only in ways that the database's collation ignores. Cast the key to a binary collation.",
+    );
+  }
+
+  #itemOf(rows: Row[]): Item {
+    const first = at(rows, 0);
+    const key = this.keyOf(this.#keyPositions.map((position) => first[position] ?? ""));
+    try {
+      return this.#keep({ key, rows: rows.length, document: this.#fold(rows) });
+    } catch (error) {
+      if (!isBlamedOn("record", error)) throw error;
+      return this.#faulty(key, first, error, rows.length);
+    }
+  }
+
+  #faulty(key: Key, row: Row, fault: Fault, rows = 1): Item {
+    return this.#keep({
+      key,
+      rows,
+      fault,
+      document: Object.fromEntries(this.#columns.map(({ name }, position) => [name, row[position] ?? null])),
+    });
+  }
+
+  #select(condition: Sql): Sql {
+    return sql`SELECT ${this.#columns.map(({ name }) => `q.${this.#database.identifier(name)}`).join(", ")} FROM ${this.#from} ${condition}`;
+  }
 }

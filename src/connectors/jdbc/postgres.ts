@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { checkServerIdentity } from "node:tls";
 import pg from "pg";
 import { at } from "../../core/collections.ts";
@@ -5,6 +6,11 @@ import { type Fault, invalidSpec, messageOf } from "../../core/fault.ts";
 import type { Clock, Column, Database, Dial, Driver, Row } from "./database.ts";
 import { postgresType, TYPE_CATALOG } from "./postgres-types.ts";
 import type { Sql } from "./sql.ts";
+
+interface Result {
+  rows: Row[];
+  fields: pg.FieldDef[];
+}
 
 const APPLICATION = "tributary";
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
@@ -73,6 +79,10 @@ class Postgres implements Database {
     return (await this.#run(statement, path)).rows;
   }
 
+  async eachRow(statement: Sql, path: string, onRow: (row: Row) => void): Promise<void> {
+    await this.#run(statement, path, onRow);
+  }
+
   async estimateRows(statement: Sql, path: string): Promise<number> {
     const [top] = await this.rows(["EXPLAIN ", ...statement], path);
     return Number(/ rows=(\d+)/.exec(top?.[0] ?? "")?.[1] ?? 0);
@@ -95,20 +105,22 @@ class Postgres implements Database {
     return this.#client.end();
   }
 
-  #run(statement: Sql, path: string): Promise<pg.QueryArrayResult<Row>> {
+  #run(statement: Sql, path: string, onRow?: (row: Row) => void): Promise<Result> {
     const values: string[] = [];
     const text = statement.map((piece) => (typeof piece === "string" ? piece : `$${values.push(piece.text)}`)).join("");
-    return this.#query(text, values, path);
+    return this.#query(text, values, path, onRow);
   }
 
-  async #query(text: string, values: unknown[], path?: string): Promise<pg.QueryArrayResult<Row>> {
+  async #query(text: string, values: unknown[], path?: string, onRow?: (row: Row) => void): Promise<Result> {
     // The extended protocol takes one statement only, so no query can end the read-only transaction and go on.
     const query = { text, values, rowMode: "array", types: AS_TEXT, queryMode: "extended" } as const;
     try {
       await this.#client.query(this.#begin);
-      const result = await this.#client.query<Row>(query);
+      const rows: Row[] = [];
+      const running = this.#client.query(new pg.Query<Row>(query)).on("row", onRow ?? ((row) => rows.push(row)));
+      const [{ fields }] = (await once(running, "end")) as [Result];
       await this.#client.query("ROLLBACK");
-      return result;
+      return { rows, fields };
     } catch (error) {
       throw classify(error, this.#dial, path);
     }

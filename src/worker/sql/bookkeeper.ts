@@ -23,7 +23,9 @@ export interface Work {
 const deletionOf = ({ name, cells, index, id, routing }: Written): Draft => ({
   key: { name, cells },
   result: { version: 0, index, id, routing },
-  raw: () => "{}",
+  raw: "{}",
+  rows: 0,
+  bytes: 0,
 });
 
 export class Bookkeeper {
@@ -68,8 +70,7 @@ export class Bookkeeper {
     ]);
     const changed = drafts.filter((draft) => {
       const letter = letters.get(draft.key.name);
-      const isRejectedAsItIs =
-        letter && draft.raw().startsWith(letter.raw ?? "\0") && !this.#isUncounted(letter.version);
+      const isRejectedAsItIs = letter && draft.raw.startsWith(letter.raw ?? "\0") && !this.#isUncounted(letter.version);
       if (isRejectedAsItIs) letters.delete(draft.key.name);
       return !isRejectedAsItIs && this.#differs(draft, comparisons.get(draft), by);
     });
@@ -102,7 +103,7 @@ export class Bookkeeper {
   #differs(draft: Draft, comparison: Comparison | undefined, by: "poll" | "sweep"): boolean {
     const isSame = comparison?.verdict === "same" && !this.#isUncounted(comparison.version ?? 0);
     if (by === "sweep" || this.#plan.target.pipeline === undefined) return !isSame;
-    const [before, now] = [this.#lastWritten.get(draft.key.name), digest(draft.raw())];
+    const [before, now] = [this.#lastWritten.get(draft.key.name), digest(draft.raw)];
     if (this.#lastWritten.size >= REMEMBERED_WRITES) this.#lastWritten.clear();
     this.#lastWritten.set(draft.key.name, now);
     return !isSame || before !== now;

@@ -1,6 +1,6 @@
 import type { ChangeFeed } from "../../connectors/jdbc/change-feed.ts";
 import type { Database } from "../../connectors/jdbc/database.ts";
-import type { PageSize, Parent, ParentQuery } from "../../connectors/jdbc/parents.ts";
+import type { PageSize, ParentQuery } from "../../connectors/jdbc/parents.ts";
 import type { SqlPlan } from "../../plan/sql-plan.ts";
 import type { SqlPosition } from "../../state/sql-state.ts";
 import type { Bookkeeper, Work } from "./bookkeeper.ts";
@@ -10,12 +10,11 @@ import type { Draft } from "./drafts.ts";
 export interface SqlWork {
   plan: SqlPlan;
   database: Database;
-  query: ParentQuery;
+  query: ParentQuery<Draft>;
   /** By the digest of their entries in `changes`. */
   feeds: Map<string, ChangeFeed>;
   bookkeeper: Bookkeeper;
   pageSize: PageSize;
-  draft(parents: Parent[]): Draft[];
 }
 
 /** Something to write, and what changes in the position once it is written. */

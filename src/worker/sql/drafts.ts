@@ -1,19 +1,19 @@
 // A parent's change is worked out before the engine sees it, so that it can be compared with the index first.
-import type { Key, Parent, ParentQuery } from "../../connectors/jdbc/parents.ts";
+import type { Kept, Key, Parent } from "../../connectors/jdbc/parents.ts";
 import { at } from "../../core/collections.ts";
 import { Fault, isBlamedOn } from "../../core/fault.ts";
 import type { Document } from "../../core/json.ts";
 import { MAX_ID_BYTES, MAX_RECORD_BYTES } from "../../core/limits.ts";
-import { type Records, recordTooLarge, type Traceable } from "../../core/records.ts";
-import type { ToChange } from "../../engine/addressing.ts";
+import { recordTooLarge, type Traceable } from "../../core/records.ts";
+import { compileChanges } from "../../engine/addressing.ts";
 import type { Change } from "../../engine/ports.ts";
+import type { SqlPlan } from "../../plan/sql-plan.ts";
 
-export interface Draft {
-  key: Key;
+export interface Draft extends Kept {
   /** Undefined if a filter dropped it. */
   result: Change | Fault | undefined;
-  /** The untransformed document, or else its first row, for a dead letter. */
-  raw(): string;
+  /** The untransformed document, for a dead letter. */
+  raw: string;
 }
 
 export const changeOf = ({ result }: Draft): Change | undefined => (result instanceof Fault ? undefined : result);
@@ -31,37 +31,21 @@ function checked(change: Change | undefined): Change | undefined {
   return change;
 }
 
-export function draftsOf(parents: Parent[], query: ParentQuery, toChange: ToChange): Draft[] {
-  const documentOf = ({ fault, rows }: Parent): Document => {
-    if (fault) throw fault;
-    return query.fold(rows);
-  };
-  const rawOf = (parent: Parent): string => {
+export function drafting({ transforms, target }: Pick<SqlPlan, "transforms" | "target">): (parent: Parent) => Draft {
+  const toChange = compileChanges(transforms, target);
+  return ({ key, rows, document, fault }) => {
+    const raw = JSON.stringify(document);
+    const draft: Draft = { key, rows, raw, bytes: raw.length, result: fault };
     try {
-      return JSON.stringify(documentOf(parent));
-    } catch {
-      return JSON.stringify(
-        Object.fromEntries(parent.rows[0]?.map((cell, position) => [at(query.columns, position).name, cell]) ?? []),
+      draft.result ??= checked(
+        toChange({ id: () => key.name, meta: () => metaOf(key), document: () => document, json: () => raw }, 0, 0),
       );
-    }
-  };
-  const records: Records = {
-    count: parents.length,
-    id: (record) => at(parents, record).key.name,
-    meta: (record) => metaOf(at(parents, record).key),
-    raw: (record) => Buffer.from(rawOf(at(parents, record))),
-    document: (record) => documentOf(at(parents, record)),
-  };
-  return parents.map((parent, record) => {
-    const draft: Draft = { key: parent.key, raw: () => rawOf(parent), result: undefined };
-    try {
-      draft.result = checked(toChange(records, record, 0));
     } catch (error) {
       if (!isBlamedOn("record", error)) throw error;
       draft.result = error;
     }
     return draft;
-  });
+  };
 }
 
 /** Drafts, as the engine reads them. */
@@ -83,7 +67,7 @@ export class DraftedRecords implements Traceable {
   }
 
   raw(record: number): Buffer {
-    return Buffer.from(at(this.#drafts, record).raw());
+    return Buffer.from(at(this.#drafts, record).raw);
   }
 
   change(record: number, version: number): Change | undefined {

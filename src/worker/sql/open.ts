@@ -2,15 +2,14 @@ import type { ReadSecret } from "../../api/connection.ts";
 import { connectTo } from "../../connectors/jdbc/connect.ts";
 import { ParentQuery } from "../../connectors/jdbc/parents.ts";
 import { amountOf } from "../../core/units.ts";
-import { compileChanges } from "../../engine/addressing.ts";
 import type { SqlPlan } from "../../plan/sql-plan.ts";
 import type { SqlWork } from "./context.ts";
-import { draftsOf } from "./drafts.ts";
+import { drafting } from "./drafts.ts";
 
 /** A query with no index to page by sorts its whole result for each page. */
 const STATEMENT_TIMEOUT_MS = 600_000;
 
-export type OpenQuery = Pick<SqlWork, "plan" | "database" | "query" | "pageSize" | "draft"> & AsyncDisposable;
+export type OpenQuery = Pick<SqlWork, "plan" | "database" | "query" | "pageSize"> & AsyncDisposable;
 
 /** Connects, and checks the query against the spec. */
 export async function openQuery(plan: SqlPlan, readSecret: ReadSecret, signal: AbortSignal): Promise<OpenQuery> {
@@ -18,13 +17,11 @@ export async function openQuery(plan: SqlPlan, readSecret: ReadSecret, signal: A
   const { database } = opening.use(
     await connectTo(plan.jdbc, readSecret, { timeout: STATEMENT_TIMEOUT_MS, signal }, plan.source.timeZone),
   );
-  const query = await ParentQuery.open(database, plan.source);
-  const toChange = compileChanges(plan.transforms, plan.target);
+  const query = await ParentQuery.open(database, plan.source, drafting(plan));
   const opened = opening.move();
   return {
     ...{ plan, database, query },
     pageSize: { maxBytes: amountOf(plan.batch.maxBytes), maxRecords: plan.batch.maxRecords },
-    draft: (parents) => draftsOf(parents, query, toChange),
     [Symbol.asyncDispose]: () => opened.disposeAsync(),
   };
 }

@@ -7,12 +7,12 @@ async function* refresh(sql: SqlWork, keys: Key[]): AsyncGenerator<Step> {
   const { query, bookkeeper, pageSize } = sql;
   const unseen = new Map(keys.map((key) => [key.name, key]));
   const asked = unseen.size;
-  for await (const { parents, next } of query.withKeys([...unseen.values()], pageSize)) {
-    for (const { key } of parents) unseen.delete(key.name);
+  for await (const { items: drafts, next } of query.withKeys([...unseen.values()], pageSize)) {
+    for (const { key } of drafts) unseen.delete(key.name);
     // A query that suddenly gives nothing at all is left to the sweep, which asks before it deletes.
     const isSuspect = asked > 1 && unseen.size === asked && (await query.isEmpty());
     const gone = next || isSuspect ? [] : [...unseen.values()];
-    yield { work: await bookkeeper.writeChanged(sql.draft(parents), gone, "poll"), moved: {} };
+    yield { work: await bookkeeper.writeChanged(drafts, gone, "poll"), moved: {} };
   }
 }
 

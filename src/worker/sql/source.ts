@@ -77,10 +77,9 @@ export class SqlSource {
     const { query, bookkeeper, pageSize } = this.#sql;
     while (!this.#position.loading.done) {
       const { loading } = this.#position;
-      const { parents, next } = await query.page(loading.after, pageSize);
-      const drafts = this.#sql.draft(parents);
+      const { items: drafts, next } = await query.page(loading.after, pageSize);
       const work = await (loading.intoEmptyBook ? bookkeeper.writeFirst(drafts) : bookkeeper.writeAgain(drafts));
-      const rows = loading.rows + sum(parents, (parent) => parent.rows.length);
+      const rows = loading.rows + sum(drafts, (draft) => draft.rows);
       // A reload leaves the documents of keys that the new query does not give, so a sweep follows it.
       const sweptAt = loading.intoEmptyBook ? Date.now() : 0;
       this.#position = { ...this.#position, sweptAt, loading: { ...loading, rows, after: next, done: !next } };

@@ -81,12 +81,12 @@ export async function sweepStep(sql: SqlWork, position: SqlPosition): Promise<Sw
 
   if (phase.name === "rows") {
     const maxRecords = Math.min(sql.pageSize.maxRecords, STEP_DOCUMENTS, plan.reconcile.maxDocumentsPerSecond);
-    const { parents, next } = await sql.query.page(phase.after, { ...sql.pageSize, maxRecords });
-    const work = await bookkeeper.writeChanged(sql.draft(parents), [], "sweep");
-    const compared = { ...withRepairs(report, work), compared: report.compared + parents.length };
+    const { items: drafts, next } = await sql.query.page(phase.after, { ...sql.pageSize, maxRecords });
+    const work = await bookkeeper.writeChanged(drafts, [], "sweep");
+    const compared = { ...withRepairs(report, work), compared: report.compared + drafts.length };
     return {
       work,
-      examined: parents.length,
+      examined: drafts.length,
       moved: { sweep: { report: compared, phase: next ? { name: "rows", after: next } : COUNTING } },
     };
   }

@@ -62,7 +62,7 @@ export async function* verifySql(
     ;
     page = await sql.query.page(page.next, sql.pageSize)
   ) {
-    const drafts = sql.draft(page.parents);
+    const drafts = page.items;
     const comparisons = await compareWithIndex(search, plan.target, drafts);
     for (const draft of drafts) {
       const [change, verdict = "same"] = [changeOf(draft), comparisons.get(draft)?.verdict];
