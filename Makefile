@@ -1,3 +1,5 @@
+# Naming the shell makes older versions of make look programs up on the PATH below.
+SHELL := bash
 export PATH := $(CURDIR)/.local/node/bin:$(PATH)
 
 tools = $(foreach name,$(1),.local/$(name)/.installed)

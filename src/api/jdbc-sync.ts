@@ -90,7 +90,10 @@ const cursor = z.object({
   name: z.string().describe("The table, or the entry's place in `changes`."),
   value: z.string().optional().describe("The newest cursor value delivered, as the database writes it."),
   settled: z.string().optional().describe("The value up to which no more rows are expected."),
-  lagSeconds: z.int().describe("The age of the last complete poll; 0 while polls keep up."),
+  lagSeconds: z
+    .int()
+    .optional()
+    .describe("The age of the last complete poll; 0 while polls keep up, and absent when unknown."),
   guarantee: z.enum(["OpenTransactions", "Overlap"]).optional().describe("How late commits are caught."),
   message: z.string().optional().describe("What that guarantee means here, and how to get a better one."),
 });

@@ -42,8 +42,17 @@ export function typeOf({ spec }: Connection): ConnectionType {
   return Object.keys(spec)[0] as ConnectionType;
 }
 
-export async function probe(connection: Connection, readSecret: ReadSecret, patience: Patience): Promise<Outcome> {
+export async function probe(
+  connection: Connection,
+  readSecret: ReadSecret,
+  patience: Patience,
+): Promise<Outcome<{ type?: string }>> {
   const type = typeOf(connection);
   await probeAs(type, { ...connection.spec[type], name: connection.metadata.name }, readSecret, patience);
-  return { state: "ready", reason: "Connected", message: "The server answers and accepts the credentials." };
+  return {
+    state: "ready",
+    reason: "Connected",
+    message: "The server answers and accepts the credentials.",
+    status: { type },
+  };
 }

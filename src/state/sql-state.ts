@@ -35,6 +35,8 @@ export interface SqlPosition {
   /** Everything committed before this moment, and visible to polls, has been delivered. */
   polledAt: number;
 
+  /** A digest of the target's mappings, and when they were first seen so. Rows rejected before that are tried again. */
+  mappings?: { digest: string; since: number };
   sweep?: { phase: SweepPhase; report: SweepReport };
   /** When the index was last known to be whole; 0 asks for a sweep at once. */
   sweptAt: number;

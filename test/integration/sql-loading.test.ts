@@ -45,6 +45,31 @@ describe.each(DATABASES)("from %s", (dialect) => {
     ]);
   });
 
+  test("keeps one entry for each distinct child, wherever the order puts its rows", async () => {
+    const fold = { bodies: { column: "body", distinctBy: ["body"], orderBy: ["id"] } };
+    const blog = await openBlog(dialect, {
+      source: { query: "SELECT post_id, id, body FROM comments", key: ["post_id"], fold },
+    });
+    await blog.sql("INSERT INTO comments (id, post_id, body) VALUES (-2, 1, 'b'), (9, 1, 'a'), (10, 1, 'b')");
+
+    await blog.run();
+
+    expect(await blog.documents()).toEqual([{ post_id: 1, bodies: ["b", "a"] }]);
+  });
+
+  test("keeps batches small, and loses nothing, when rows suddenly grow", async () => {
+    const blog = await openBlog(dialect, { batch: { maxBytes: "64Ki" } });
+    await blog.seed(1000);
+    await blog.sql("UPDATE posts SET title = repeat('x', 30000) WHERE id > 900");
+    const sizes = [];
+    blog.proxy.on(blog.isBulk, ({ body }, pass) => (sizes.push(body.length), pass()));
+
+    await blog.run();
+
+    expect(await blog.indexed()).toEqual(await blog.expected());
+    expect(Math.max(...sizes)).toBeLessThan(6 * 65_536);
+  });
+
   test("dead-letters rows whose key is null, empty or not unique, rather than drop them", async () => {
     const source = { query: "SELECT k, v FROM t", key: ["k"] };
     const sync = await openSync(

@@ -112,6 +112,24 @@ describe.each(DATABASES)("from %s", (dialect) => {
     expect(lastSweep).toMatchObject({ compared: 299, differing: 299, deleted: 1 });
   });
 
+  test("tries a rejected row again once the mappings have changed", async () => {
+    const blog = await openBlog(dialect, { transforms: [{ set: { extra: "1" }, when: "doc.id == 3" }] });
+    const properties = {
+      id: { type: "long" },
+      ...Object.fromEntries(["title", "author", "comments", "tags"].map((name) => [name, { type: "text" }])),
+    };
+    await blog.search.call("PUT", `/${blog.name}`, { mappings: { dynamic: "strict", properties } });
+    await blog.seed(10);
+    await blog.run();
+    expect((await blog.run()).counters).toMatchObject({ written: 9, deadLettered: 1 });
+
+    await blog.search.call("PUT", `/${blog.name}/_mapping`, { properties: { extra: { type: "long" } } });
+    await blog.run();
+
+    expect((await blog.indexed())[3].extra).toBe(1);
+    expect(await blog.deadLetters()).toEqual([]);
+  });
+
   test("keeps a table current by sweeps alone when there are no changes", async () => {
     const blog = await loaded(10, { source: { changes: [] }, reconcile: { interval: "500ms" } });
     await blog.follow();

@@ -641,8 +641,8 @@ spec:
                         description: The value up to which no more rows are expected.
                         type: string
                       lagSeconds:
+                        description: The age of the last complete poll; 0 while polls keep up, and absent when unknown.
                         type: integer
-                        description: The age of the last complete poll; 0 while polls keep up.
                       guarantee:
                         description: How late commits are caught.
                         type: string
@@ -654,7 +654,6 @@ spec:
                         type: string
                     required:
                       - name
-                      - lagSeconds
                 sweep:
                   description: The sweep that is under way.
                   type: object

@@ -36,6 +36,18 @@ function compareCells(column: Column, first: Cell, second: Cell): number {
   return numerically || ascending(first, second);
 }
 
+type Comparer = (first: Row, second: Row) => number;
+
+function comparerOf(columns: Column[], positions: number[]): Comparer {
+  return (first, second) => {
+    for (const position of positions) {
+      const difference = compareCells(at(columns, position), first[position] ?? null, second[position] ?? null);
+      if (difference !== 0) return difference;
+    }
+    return 0;
+  };
+}
+
 function compileFold(field: string, spec: FoldSpec, columns: Column[], maxChildren: number): Fold {
   const path = `spec.source.fold.${field}`;
   const positionsOf = (names: string[], place: string): number[] =>
@@ -49,16 +61,10 @@ function compileFold(field: string, spec: FoldSpec, columns: Column[], maxChildr
         "columns",
       );
   const identity = positionsOf(spec.distinctBy ?? [], "distinctBy");
-  const order = [...positionsOf(spec.orderBy ?? [], "orderBy"), ...identity, ...values];
+  const order = positionsOf(spec.orderBy ?? [], "orderBy");
   const present = [...identity, ...values];
+  const [byIdentity, byOrder] = [comparerOf(columns, [...present, ...order]), comparerOf(columns, order)];
 
-  function compare(first: Row, second: Row): number {
-    for (const position of order) {
-      const difference = compareCells(at(columns, position), first[position] ?? null, second[position] ?? null);
-      if (difference !== 0) return difference;
-    }
-    return 0;
-  }
   function childOf(row: Row): Value {
     if (spec.column) return valueAt(columns, row, at(values, 0));
     const child: Document = {};
@@ -66,19 +72,19 @@ function compileFold(field: string, spec: FoldSpec, columns: Column[], maxChildr
     return child;
   }
   const isMatch = (row: Row): boolean => present.some((position) => row[position] !== null);
-  // The rows of one child agree in all its columns, so sorting brings them together.
-  const isFirstOfItsChild = (row: Row, index: number, sorted: Row[]): boolean =>
-    index === 0 || identity.some((position) => row[position] !== sorted[index - 1]?.[position]);
+  const sorted = (rows: Row[], compare: Comparer): Row[] =>
+    rows.some((row, index) => index > 0 && compare(at(rows, index - 1), row) > 0) ? rows.sort(compare) : rows;
+  const isFirstOfItsChild = (row: Row, index: number, rows: Row[]): boolean =>
+    index === 0 || identity.some((position) => row[position] !== rows[index - 1]?.[position]);
   function gather(rows: Row[]): Value[] {
     // A left join with no match gives one row of nulls.
-    const matched = rows.filter(isMatch);
-    if (matched.some((row, index) => index > 0 && compare(at(matched, index - 1), row) > 0)) matched.sort(compare);
+    const matched = sorted(rows.filter(isMatch), byIdentity);
     const children = identity.length > 0 ? matched.filter(isFirstOfItsChild) : matched;
     if (children.length > maxChildren)
       throw invalidRecord(`"${field}" has more than ${maxChildren} children. Raise spec.source.maxChildren.`);
-    return children.map(childOf);
+    return (order.length > 0 ? sorted(children, byOrder) : children).map(childOf);
   }
-  return { field, uses: order, gather };
+  return { field, uses: [...present, ...order], gather };
 }
 
 /** The columns that no fold reads are the parent's own, as are those of its key. */

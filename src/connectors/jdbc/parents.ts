@@ -12,6 +12,8 @@ const PATH = "spec.source.query";
 const MAX_ROWS_PER_PARENT = 250_000;
 const MAX_PAGE_ROWS = 50_000;
 const FIRST_PAGE_ROWS = 64;
+/** Where rows suddenly grow, the rest of a page is dropped once it is this many times its intended size. */
+const OVERRUN = 4;
 /** Keeps a list of keys within every server's limit on parameters. */
 export const KEYS_PER_STATEMENT = 1000;
 
@@ -145,9 +147,15 @@ export class ParentQuery<Item extends Kept> {
     const last = this.#last;
     const growth = Math.min(4, maxBytes / last.bytes, (maxRecords + 1) / last.parents);
     const limit = Math.min(MAX_PAGE_ROWS, Math.max(2, Math.ceil(last.rows * growth)));
-    const items = await this.#read(where(condition, after && this.#keyset.after(after)), limit);
-    const isFull = sum(items, ({ rows }) => rows) === limit;
-    if (isFull) this.#last = { rows: limit, bytes: sum(items, ({ bytes }) => bytes), parents: items.length };
+    const most = { rows: limit, bytes: OVERRUN * maxBytes };
+    const items = await this.#read(where(condition, after && this.#keyset.after(after)), most);
+    const read = {
+      rows: sum(items, ({ rows }) => rows),
+      bytes: sum(items, ({ bytes }) => bytes),
+      parents: items.length,
+    };
+    const isFull = read.rows === most.rows || read.bytes > most.bytes;
+    if (isFull) this.#last = read;
     if (!isFull && items.length <= maxRecords) return { items };
 
     // The last parent of a full page may have more rows.
@@ -172,19 +180,22 @@ export class ParentQuery<Item extends Kept> {
     ];
   }
 
-  async #read(condition: Sql, limit?: number): Promise<Item[]> {
+  async #read(condition: Sql, most?: { rows: number; bytes: number }): Promise<Item[]> {
     const items: Item[] = [];
     const errors: unknown[] = [];
     let rows: Row[] = [];
+    let room = most?.bytes ?? Infinity;
     const finishParent = (): void => {
       try {
-        if (rows.length > 0) items.push(this.#itemOf(rows));
+        const item = rows.length > 0 && room >= 0 ? this.#itemOf(rows) : undefined;
+        if (item) items.push(item);
+        room -= item?.bytes ?? 0;
       } catch (error) {
         errors.push(error);
       }
       rows = [];
     };
-    const statement = sql`${this.#select(condition)} ORDER BY ${this.#keyset.list} ${limit === undefined ? "" : `LIMIT ${limit}`}`;
+    const statement = sql`${this.#select(condition)} ORDER BY ${this.#keyset.list} ${most ? `LIMIT ${most.rows}` : ""}`;
     await this.#database.eachRow(statement, PATH, (row) => {
       const [first = row] = rows;
       if (this.#keyPositions.some((position) => row[position] !== first[position])) finishParent();

@@ -13,6 +13,7 @@ export const esIndexReconciler: ReconcilerOf<typeof esIndexKind> = {
   references: ({ connection }) => [connection],
   reconcile: (index, operator) =>
     onOwnCluster(index, operator.namespace(index.metadata.namespace), operator.patience, ensureIndex),
+  unobserved: () => ({ health: undefined }),
   finalizer: {
     isNeeded: ({ deletionPolicy }) => deletionPolicy === "Delete",
     async run(index, operator) {

@@ -1,5 +1,5 @@
 import { SUSPENDED } from "../../api/conditions.ts";
-import { jdbcSyncKind } from "../../api/jdbc-sync.ts";
+import { type JdbcSync, jdbcSyncKind, type JdbcSyncStatus } from "../../api/jdbc-sync.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { resolveSqlPlan } from "../../plan/sql-plan.ts";
 import { observeSql, sqlOutcome } from "../../worker/sql/outcome.ts";
@@ -9,13 +9,19 @@ import { keepDeployed, stopWorkers } from "./continuous.ts";
 
 const PROGRESS_INTERVAL_MS = 2000;
 
+/** A lag that was 0 before the trouble began must not go on saying so. */
+function withoutLag({ status }: JdbcSync): Partial<JdbcSyncStatus> {
+  return { cursors: status?.cursors?.map((cursor) => ({ ...cursor, lagSeconds: undefined })) };
+}
+
 export const jdbcSyncReconciler: ReconcilerOf<typeof jdbcSyncKind> = {
   kind: jdbcSyncKind,
   references: ({ source, target }) => [source.connection, target.connection, target.indexRef],
+  unobserved: withoutLag,
   async reconcile(sync, operator) {
     if (sync.spec.suspend) {
       await stopWorkers(sync, operator);
-      return SUSPENDED;
+      return { ...SUSPENDED, status: withoutLag(sync) };
     }
 
     const namespace = operator.namespace(sync.metadata.namespace);

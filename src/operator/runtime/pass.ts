@@ -43,7 +43,7 @@ export class Pass {
       outcome = await this.#reconciler.reconcile(resource, this.#operator);
     } catch (error) {
       this.#operator.patience.signal?.throwIfAborted();
-      outcome = troubled(diagnose(error));
+      outcome = { ...troubled(diagnose(error)), status: this.#reconciler.unobserved?.(this.#resource) };
     }
     await this.#publish(outcome);
     if (outcome.lookAgainIn !== undefined) return Math.min(resync, outcome.lookAgainIn);

@@ -30,6 +30,8 @@ export interface Reconciler<Spec = unknown, Status = unknown> {
     resource: LiveResource<Spec, Status>,
     operator: Operator,
   ): Promise<Outcome<Status> & { lookAgainIn?: number }>;
+  /** What to change in the status when `reconcile` throws. The rest keeps its last known values. */
+  unobserved?(resource: LiveResource<Spec, Status>): Partial<Status>;
   finalizer?: {
     isNeeded(spec: Spec): boolean;
     run(resource: LiveResource<Spec, Status>, operator: Operator): Promise<Notice>;

@@ -6,7 +6,7 @@ import { hdfsToEsSyncKind } from "../../api/hdfs-to-es-sync.ts";
 import { jdbcSyncKind } from "../../api/jdbc-sync.ts";
 import type { Kind, Resource } from "../../api/resource.ts";
 import { validated } from "../../api/validate.ts";
-import { probe, typeOf } from "../../connectors/probe.ts";
+import { probe } from "../../connectors/probe.ts";
 import { diagnose, Fault } from "../../core/fault.ts";
 import { ensureIndex } from "../../indices/ensure.ts";
 import { onOwnCluster } from "../../plan/index-access.ts";
@@ -70,8 +70,7 @@ export async function runManifests(resources: AnyResource[], options: LocalOptio
 
   const { atStart, later } = options.giveUpAfter;
   await runAll(connectionKind, atStart, async (connection, local) => {
-    const outcome = await patiently(() => probe(connection, local.namespace.readSecret, local.patience), local);
-    local.show({ ...outcome, status: { type: typeOf(connection) } });
+    local.show(await patiently(() => probe(connection, local.namespace.readSecret, local.patience), local));
   });
   await runAll(esIndexKind, later, async (index, local) => {
     local.show(await patiently(() => onOwnCluster(index, local.namespace, local.patience, ensureIndex), local));

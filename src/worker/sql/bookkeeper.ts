@@ -2,7 +2,7 @@
 import type { Key } from "../../connectors/jdbc/parents.ts";
 import { digest } from "../../core/digest.ts";
 import { Fault } from "../../core/fault.ts";
-import type { SearchClient } from "../../elasticsearch/client.ts";
+import { path, type SearchClient } from "../../elasticsearch/client.ts";
 import type { SqlPlan } from "../../plan/sql-plan.ts";
 import { DeadLetters } from "../../state/dead-letters.ts";
 import { addressOf, identityOfEntry, type Written, WrittenKeys } from "../../state/written-keys.ts";
@@ -48,6 +48,15 @@ export class Bookkeeper {
     this.#isUncounted = isUncounted;
   }
 
+  async mappingsDigest(): Promise<string> {
+    const { index, allowedIndices = [] } = this.#plan.target;
+    return digest(
+      await this.#search.request("GET", path`/${index ?? allowedIndices.join(",")}/_mapping`, {
+        query: { ignore_unavailable: true },
+      }),
+    );
+  }
+
   /** For a first load: writes everything, and looks nothing up. */
   async writeFirst(drafts: Draft[]): Promise<Work> {
     await this.book.add(drafts.flatMap((draft) => this.#entryOf(draft) ?? []));
@@ -62,7 +71,7 @@ export class Bookkeeper {
   }
 
   /** Writes only what the index lacks or holds otherwise, and deletes the documents of the keys that are `gone`. */
-  async writeChanged(drafts: Draft[], gone: Key[], by: "poll" | "sweep"): Promise<Work> {
+  async writeChanged(drafts: Draft[], gone: Key[], by: "poll" | "sweep", retryLettersBefore = 0): Promise<Work> {
     const comparisons = await compareWithIndex(this.#search, this.#plan.target, drafts);
     const letters = await this.#deadLetters.find([
       ...drafts.map(({ key }) => key.name),
@@ -70,7 +79,11 @@ export class Bookkeeper {
     ]);
     const changed = drafts.filter((draft) => {
       const letter = letters.get(draft.key.name);
-      const isRejectedAsItIs = letter && draft.raw.startsWith(letter.raw ?? "\0") && !this.#isUncounted(letter.version);
+      const isRejectedAsItIs =
+        letter &&
+        draft.raw.startsWith(letter.raw ?? "\0") &&
+        letter.version >= retryLettersBefore * 1000 &&
+        !this.#isUncounted(letter.version);
       if (isRejectedAsItIs) letters.delete(draft.key.name);
       return !isRejectedAsItIs && this.#differs(draft, comparisons.get(draft), by);
     });

@@ -9,7 +9,7 @@ import type { SqlPosition } from "../../state/sql-state.ts";
 import type { SqlWork, Step } from "./context.ts";
 import { DraftedRecords } from "./drafts.ts";
 import { poll } from "./polling.ts";
-import { sweepStep } from "./sweep.ts";
+import { mappingsNow, sweepStep } from "./sweep.ts";
 
 /** An idle worker saves this often, which shows that it lives, and tells it if it or its target has been replaced. */
 export const HEARTBEAT_MS = 5000;
@@ -49,6 +49,8 @@ export class SqlSource {
     const { plan } = this.#sql;
     const { once, signal } = this.#pace;
     yield* this.#load();
+    if (!this.#position.mappings)
+      this.#position = { ...this.#position, mappings: await mappingsNow(this.#sql, this.#position) };
 
     for (let [pollAt, stepAt] = [0, 0]; ;) {
       if (Date.now() >= pollAt) {

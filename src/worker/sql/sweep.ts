@@ -73,6 +73,14 @@ function afterCounting(
   };
 }
 
+export async function mappingsNow(
+  { bookkeeper }: SqlWork,
+  { mappings }: SqlPosition,
+): Promise<SqlPosition["mappings"]> {
+  const digest = await bookkeeper.mappingsDigest();
+  return mappings?.digest === digest ? mappings : { digest, since: mappings ? Date.now() : 0 };
+}
+
 /** Each step reads afresh, so it never writes a row that a poll has since overtaken. */
 export async function sweepStep(sql: SqlWork, position: SqlPosition): Promise<SweepStep> {
   const { bookkeeper, plan } = sql;
@@ -82,12 +90,13 @@ export async function sweepStep(sql: SqlWork, position: SqlPosition): Promise<Sw
   if (phase.name === "rows") {
     const maxRecords = Math.min(sql.pageSize.maxRecords, STEP_DOCUMENTS, plan.reconcile.maxDocumentsPerSecond);
     const { items: drafts, next } = await sql.query.page(phase.after, { ...sql.pageSize, maxRecords });
-    const work = await bookkeeper.writeChanged(drafts, [], "sweep");
+    const mappings = position.sweep ? position.mappings : await mappingsNow(sql, position);
+    const work = await bookkeeper.writeChanged(drafts, [], "sweep", mappings?.since);
     const compared = { ...withRepairs(report, work), compared: report.compared + drafts.length };
     return {
       work,
       examined: drafts.length,
-      moved: { sweep: { report: compared, phase: next ? { name: "rows", after: next } : COUNTING } },
+      moved: { mappings, sweep: { report: compared, phase: next ? { name: "rows", after: next } : COUNTING } },
     };
   }
 

@@ -1,0 +1,52 @@
+// These values are in users' indices and state. If one changes, an upgrade doubles their documents or reloads them all.
+import { expect, test } from "vitest";
+import { hdfsToEsSyncKind } from "../../src/api/hdfs-to-es-sync.ts";
+import { jdbcSyncKind } from "../../src/api/jdbc-sync.ts";
+import { validated } from "../../src/api/validate.ts";
+import { documentIds, fileKey } from "../../src/connectors/hdfs/ledger.ts";
+import { resolveFilePlan } from "../../src/plan/file-plan.ts";
+import { resolveSqlPlan } from "../../src/plan/sql-plan.ts";
+import { resource } from "../support/manifests.ts";
+
+const CONNECTIONS = {
+  search: { elasticsearch: { url: "http://search" } },
+  lake: { hdfs: { namenodes: ["http://lake"] } },
+  db: { jdbc: { url: "jdbc:mysql://db/x" } },
+};
+const namespace = {
+  installation: "default",
+  readSecret: () => "",
+  find: (_, name) => resource("Connection", name, CONNECTIONS[name]),
+};
+const shared = { target: { connection: "search", index: "i" }, transforms: [{ date: { field: "at" } }] };
+const sync = (kind, source) =>
+  validated(kind, { kind: kind.kind, metadata: { namespace: "ns", name: "s" }, spec: { ...shared, source } });
+
+test("a file sync keeps its identity, its digests and its default ids", async () => {
+  const source = { connection: "lake", path: "/a", format: { delimited: { header: true } } };
+  const { identity, recipe, trigger, scope } = await resolveFilePlan(sync(hdfsToEsSyncKind, source), namespace);
+
+  expect([identity, recipe, trigger, documentIds(fileKey(scope, 16_386, 0), 2)(5)]).toMatchInlineSnapshot(`
+    [
+      "default/ns/HdfsToEsSync/s",
+      "53505ef77972dc1babbd",
+      "1415c5f36d2d75d24b8b",
+      "110358107645a93-0002-0000005",
+    ]
+  `);
+});
+
+test("a SQL sync keeps its identity and its digests", async () => {
+  const { identity, recipe, destination } = await resolveSqlPlan(
+    sync(jdbcSyncKind, { connection: "db", query: "SELECT 1", key: ["id"] }),
+    namespace,
+  );
+
+  expect([identity, recipe, destination]).toMatchInlineSnapshot(`
+    [
+      "default/ns/JdbcSync/s",
+      "4e238816acfdb1a1f9ca",
+      "f331165bc1f3c347d74d",
+    ]
+  `);
+});
