@@ -34,7 +34,7 @@ export default defineConfig(
   { ignores: ["dist", ".local"] },
   js.configs.recommended,
   typescript.configs.recommended,
-  { languageOptions: { globals: globals.node } },
+  { languageOptions: { globals: globals.node }, rules: { curly: ["error", "multi-line"] } },
   {
     files: ["src/**"],
     extends: [typescript.configs.strictTypeChecked],

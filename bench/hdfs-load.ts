@@ -96,8 +96,9 @@ export async function hdfsLoad(stack, front, rounds) {
       track_total_hits: true,
       aggs: { size: { sum: { field: "size" } } },
     });
-    if (hits.total.value !== LINES || aggregations.size.value !== totalSize)
+    if (hits.total.value !== LINES || aggregations.size.value !== totalSize) {
       throw new Error("The index does not hold the file's documents.");
+    }
     await search.call("DELETE", `/${index}`);
     return result;
   });

@@ -15,8 +15,9 @@ async function openPoller({ dialect, server, name }, { changes }, cleanUp) {
   return async () => {
     const clock = await database.clock();
     for (const [position, feed] of feeds.entries()) {
-      for await (const { keys } of feed.poll(states[position], clock))
+      for await (const { keys } of feed.poll(states[position], clock)) {
         if (keys.length > 0) throw new Error("The poll was not idle.");
+      }
     }
   };
 }

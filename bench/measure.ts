@@ -28,8 +28,9 @@ export async function measureProcess([program, ...args], input = "") {
       peak = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1] ?? peak);
     }, 50);
     const [exitCode] = await once(child, "exit").finally(() => clearInterval(sampling));
-    if (exitCode !== 0)
+    if (exitCode !== 0) {
       throw new Error(`${program} exited with ${exitCode}:\n${(await complaints).join("").slice(-3000)}`);
+    }
   });
   return { wall, cpu: childrenCpu() - cpuBefore, megabytes: (peak * 1024) / 1e6 };
 }

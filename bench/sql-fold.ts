@@ -103,8 +103,9 @@ async function firstLoad(databases, search, front, rounds) {
       await search.call("GET", `/${index}/_count`),
       await search.text("GET", `/${index}/_source/${PARENTS - 1}`),
     ];
-    if (count !== PARENTS || last !== JSON.stringify(documentOf(PARENTS - 1)))
+    if (count !== PARENTS || last !== JSON.stringify(documentOf(PARENTS - 1))) {
       throw new Error("The index does not hold the database's documents.");
+    }
     await search.call("DELETE", `/${index}`);
     return result;
   });
@@ -131,8 +132,9 @@ async function changeDelay(database, search, front) {
     ({ url }) => url.startsWith(`/${index}/_bulk`),
     async ({ body }, pass) => {
       const reply = await pass();
-      for (const [mark] of body.toString().matchAll(/change-\d+/g))
+      for (const [mark] of body.toString().matchAll(/change-\d+/g)) {
         if (!acknowledged.has(mark)) acknowledged.set(mark, performance.now());
+      }
       return reply;
     },
   );

@@ -25,8 +25,9 @@ await using stack = await openStack();
 const [hdfs, search] = [hdfsAdmin(stack.hdfs), searchAdmin(stack.opensearch)];
 await search.deleteIndices("santos");
 await hdfs.put("/news/arquivo.txt", archive());
-for (const file of readdirSync(`${EXAMPLE}/data`))
+for (const file of readdirSync(`${EXAMPLE}/data`)) {
   await hdfs.put(`/news/${file}`, readFileSync(`${EXAMPLE}/data/${file}`));
+}
 
 step("helm install tributary charts/tributary");
 await installChart();

@@ -25,8 +25,9 @@ function* fieldRows(schema, prefix) {
         : "";
     const cells = [`\`${prefix}.${name}\``, typeOf(field), fallback, field.description];
     yield `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
-    if (!field.properties?.secretKeyRef)
+    if (!field.properties?.secretKeyRef) {
       yield* fieldRows(field.items ?? field, `${prefix}.${name}${field.items ? "[]" : ""}`);
+    }
   }
 }
 
@@ -43,8 +44,9 @@ const files = new Map([
 for (const definition of definitions) {
   const text = `# ${NOTICE}\n${stringify(definition, { version: "1.1", aliasDuplicateObjects: false, lineWidth: 0 })}`;
   // Helm reads no file outside the chart.
-  for (const folder of ["crds", "charts/tributary/definitions"])
+  for (const folder of ["crds", "charts/tributary/definitions"]) {
     files.set(`${folder}/${definition.metadata.name}.yaml`, text);
+  }
 }
 
 for (const [name, text] of files) {

@@ -31,3 +31,8 @@ export const target = withRules(
 ).describe("Where and how documents are written.");
 
 export type TargetSpec = z.output<typeof target>;
+
+/** Every index that a resolved target may write to, as a search names them. */
+export function indicesOf({ index, allowedIndices = [] }: TargetSpec): string {
+  return index ?? allowedIndices.join(",");
+}

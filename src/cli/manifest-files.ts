@@ -39,10 +39,11 @@ async function objectsIn(file: string): Promise<ManifestObject[]> {
   });
   return documents.flatMap((document) => {
     const [error] = document.errors;
-    if (error)
+    if (error) {
       throw new Error(
         `${file}, line ${lineCounter.linePos(error.pos[0]).line}: not valid YAML (${error.code.toLowerCase().replaceAll("_", " ")}).`,
       );
+    }
     const content: unknown = document.toJS() ?? [];
     const items: unknown[] = isDocument(content) && content.kind === "List" ? [content.items].flat() : [content].flat();
     return items.map((item) => {

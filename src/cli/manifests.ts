@@ -47,9 +47,9 @@ export class Manifests {
 
   private constructor(objects: ManifestObject[]) {
     for (const object of objects) {
-      if (object.content.apiVersion === "v1" && object.content.kind === "Secret")
+      if (object.content.apiVersion === "v1" && object.content.kind === "Secret") {
         this.#addSecret(parsed(secret, object));
-      else if (isMeantForUs(object)) this.#addResource(object);
+      } else if (isMeantForUs(object)) this.#addResource(object);
     }
     this.resources = [...this.#byLabel.values()];
   }
@@ -75,15 +75,18 @@ export class Manifests {
   #addResource(object: ManifestObject): void {
     const { apiVersion, kind, metadata: given, spec } = parsed(envelope, object);
     const resource = { apiVersion, kind, metadata: { ...given, generation: 1 }, spec };
-    if (this.#byLabel.has(labelOf(resource)))
+    if (this.#byLabel.has(labelOf(resource))) {
       throw new Error(`${object.file}: ${labelOf(resource)} is declared twice.`);
+    }
     this.#byLabel.set(labelOf(resource), resource);
   }
 
   #addSecret({ metadata: { namespace, name }, data, stringData }: z.output<typeof secret>): void {
-    for (const [key, value] of Object.entries(data))
+    for (const [key, value] of Object.entries(data)) {
       this.#secrets.set(`${namespace}/${name}/${key}`, Buffer.from(value, "base64"));
-    for (const [key, value] of Object.entries(stringData))
+    }
+    for (const [key, value] of Object.entries(stringData)) {
       this.#secrets.set(`${namespace}/${name}/${key}`, Buffer.from(value));
+    }
   }
 }

@@ -69,8 +69,9 @@ export class SearchClient implements Disposable {
     };
     return this.#servers.failOver(async (base) => {
       const url = below(base, requestPath);
-      for (const [name, value] of Object.entries(query))
+      for (const [name, value] of Object.entries(query)) {
         if (value !== undefined) url.searchParams.set(name, String(value));
+      }
       const response = await this.#servers.send(url, {
         method,
         headers,
@@ -79,8 +80,9 @@ export class SearchClient implements Disposable {
       const text = await this.#servers.readText(url, response);
       const { statusCode = 0 } = response;
       if (statusCode < 300 && text.startsWith("{")) return text;
-      if (statusCode >= 400 && (statusCode !== 404 || errorIn(text)))
+      if (statusCode >= 400 && (statusCode !== 404 || errorIn(text))) {
         throw requestRefusal(this.#servers.subject, statusCode, errorIn(text));
+      }
       throw new Fault(
         "environment",
         "WrongServer",

@@ -102,7 +102,8 @@ export async function* scroll<Source = Document>(
     }
   } finally {
     // It expires by itself if this fails.
-    if (page._scroll_id)
+    if (page._scroll_id) {
       await client.text("DELETE", "/_search/scroll", { body: { scroll_id: page._scroll_id } }).catch(() => undefined);
+    }
   }
 }

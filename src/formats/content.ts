@@ -108,10 +108,11 @@ export class Content {
     const head = Buffer.concat(parts, Math.min(length, HEAD_BYTES));
     const magic = head.toString("hex", 0, 8);
     const format = UNREAD_FORMATS.find(([pattern]) => pattern.test(magic))?.[1];
-    if (format)
+    if (format) {
       throw unreadableFile(
         `It is a ${format} file; only text, plain or gzipped, can be read. Narrow spec.source.path.`,
       );
+    }
     if (/^(fffe|feff|(..00){4}|(00..){4})/.test(magic)) {
       throw unreadableFile(
         `It looks like UTF-16. Set encoding: utf-16${/^(fe|00)/.test(magic) ? "be" : "le"} in spec.source.format.`,

@@ -20,15 +20,18 @@ function declaredEncoding(format: FormatSpec): string {
 export function checkFormat(format: FormatSpec): void {
   declaredEncoding(format);
   const { columns, overflowColumn, delimiter, quote } = format.delimited ?? {};
-  if (columns && new Set(columns).size < columns.length)
+  if (columns && new Set(columns).size < columns.length) {
     throw invalidSpec(`${PATH}.delimited.columns`, "names a column twice.");
+  }
   if (overflowColumn && columns && !columns.includes(overflowColumn)) {
     throw invalidSpec(`${PATH}.delimited.overflowColumn`, "is not one of the columns.");
   }
-  if (quote && delimiter?.includes(quote))
+  if (quote && delimiter?.includes(quote)) {
     throw invalidSpec(`${PATH}.delimited.delimiter`, "holds the quote character.");
-  if (delimiter === String.raw`\t`)
+  }
+  if (delimiter === String.raw`\t`) {
     throw invalidSpec(`${PATH}.delimited.delimiter`, String.raw`write a tab in double quotes: "\t".`);
+  }
 }
 
 export async function contentOf(file: StoredFile, format: FormatSpec): Promise<{ content: Content; encoding: string }> {

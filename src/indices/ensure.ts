@@ -15,8 +15,9 @@ const UNKNOWN = { index: undefined, health: undefined, documents: undefined, siz
 
 export function checkIndex(resource: EsIndex): void {
   const alias = aliasOf(resource);
-  if (isReservedIndex(alias) || !INDEX_NAME.test(alias))
+  if (isReservedIndex(alias) || !INDEX_NAME.test(alias)) {
     throw invalidSpec("spec.name", `"${alias}" cannot be used as an index name.`);
+  }
   checkMappings(resource.spec.mappings ?? {});
 }
 
@@ -51,12 +52,13 @@ export async function ensureIndex(
     if (!index) {
       await createOwnedIndex(client, resource, owner).catch((error: unknown) => blameManifest(error, "spec"));
       index = await findOwnedIndex(client, resource, owner);
-      if (!index)
+      if (!index) {
         throw new Fault(
           "environment",
           "TargetMissing",
           `${client.subjectOf(aliasOf(resource))} was deleted as it was created.`,
         );
+      }
       notices.push({
         type: "Normal",
         reason: "Created",

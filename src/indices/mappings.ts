@@ -33,11 +33,12 @@ export function checkMappings(mappings: Mappings): void {
     );
   }
   for (const { type, path } of mappedFields(mappings)) {
-    if (type === "string")
+    if (type === "string") {
       throw invalidSpec(
         `${path}.type`,
         "`string` no longer exists. Use `text` for words, or `keyword` for exact values.",
       );
+    }
   }
 }
 

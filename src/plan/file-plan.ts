@@ -46,7 +46,12 @@ export async function resolveFilePlan(sync: HdfsToEsSync, namespace: Namespace):
   ]);
   return {
     ...(await resolveSyncPlan(sync, namespace)),
-    ...{ kind: "HdfsToEsSync", source, parallelism, schedule, hdfs, recipe },
+    kind: "HdfsToEsSync",
+    source,
+    parallelism,
+    schedule,
+    hdfs,
+    recipe,
     scope: `${sync.metadata.namespace}/${sync.metadata.name}/${source.connection}`,
     trigger: digest([recipe, source.path, parallelism]),
   };

@@ -29,12 +29,13 @@ function referenced<Spec, Status>(
   path: string,
 ): Resource<Spec, Status> {
   const resource = namespace.find(kind, name);
-  if (!resource)
+  if (!resource) {
     throw new Fault(
       "environment",
       "ReferenceNotFound",
       `${path}: ${kind.kind} "${name}" is not in this namespace. Create it.`,
     );
+  }
   try {
     return validated(kind, resource);
   } catch (error) {

@@ -30,8 +30,9 @@ export function checkSqlSync({ spec }: JdbcSync): void {
   if (timeZone !== undefined) checkTimeZone(timeZone, "spec.source.timeZone");
   for (const [position, change] of changes.entries()) {
     refuseLogstashParameter(change.query, `spec.source.changes[${position}].query`);
-    if (change.key.length !== key.length)
+    if (change.key.length !== key.length) {
       throw invalidSpec(`spec.source.changes[${position}].key`, "must have as many columns as spec.source.key.");
+    }
   }
   const unidentified = Object.keys(fold).find((field) => !fold[field]?.distinctBy);
   if (unidentified !== undefined && Object.keys(fold).length > 1) {
@@ -41,8 +42,9 @@ export function checkSqlSync({ spec }: JdbcSync): void {
       `is required with several folds, since their joins multiply each other's rows. ${remedy}`,
     );
   }
-  if (changes.length === 0 && !spec.reconcile.enabled)
+  if (changes.length === 0 && !spec.reconcile.enabled) {
     throw invalidSpec("spec.reconcile.enabled", "must be true when there are no spec.source.changes.");
+  }
 }
 
 function zoneInUrl(jdbc: Endpoint<"jdbc">): string | undefined {
@@ -69,7 +71,10 @@ export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Prom
   const { transforms, target, reconcile } = sync.spec;
   return {
     ...shared,
-    ...{ kind: "JdbcSync", source, reconcile, jdbc },
+    kind: "JdbcSync",
+    source,
+    reconcile,
+    jdbc,
     recipe: digest([
       connection,
       query,

@@ -15,10 +15,12 @@ export interface SyncPlan extends Pick<SyncSpec, "transforms" | "target" | "onEr
 
 export function checkSync({ transforms, target }: SyncSpec): void {
   compileChanges(transforms, target);
-  if (target.index && isReservedIndex(target.index))
+  if (target.index && isReservedIndex(target.index)) {
     throw invalidSpec("spec.target.index", `"${target.index}" is Tributary's own.`);
-  if (target.deleteWhen && target.action === "Create")
+  }
+  if (target.deleteWhen && target.action === "Create") {
     throw invalidSpec("spec.target.deleteWhen", "cannot be used with action: Create.");
+  }
 }
 
 export async function resolveSyncPlan(sync: Resource<SyncSpec, unknown>, namespace: Namespace): Promise<SyncPlan> {
@@ -34,6 +36,9 @@ export async function resolveSyncPlan(sync: Resource<SyncSpec, unknown>, namespa
     identity: identityOf(namespace.installation, sync),
     search,
     target: index ? { ...target, index: aliasOf(index), createIndex: false } : target,
-    ...{ transforms, onError, maxFailedPercent, batch },
+    transforms,
+    onError,
+    maxFailedPercent,
+    batch,
   };
 }

@@ -1,11 +1,12 @@
 import { isUtf8 } from "node:buffer";
+import { hash } from "node:crypto";
 import { at } from "../core/collections.ts";
 import { digest } from "../core/digest.ts";
 import { DEAD_LETTER_INDEX } from "../core/reserved.ts";
 import type { Operation } from "../elasticsearch/bulk-body.ts";
 import { applyOperations, sendOperations } from "../elasticsearch/bulk.ts";
 import type { SearchClient } from "../elasticsearch/client.ts";
-import { getDocuments } from "../elasticsearch/documents.ts";
+import { getDocuments, type Hit } from "../elasticsearch/documents.ts";
 import type { DeadLetter } from "../engine/ports.ts";
 import { ensureOwnIndex } from "./own-index.ts";
 
@@ -19,6 +20,14 @@ const PROPERTIES = {
   time: { type: "date" },
   position: { properties: { path: KEYWORD, key: KEYWORD, offset: { type: "long" } } },
 };
+
+const checksumOf = (raw: Buffer | string): string => hash("sha256", raw).slice(0, 20);
+
+export interface StoredLetter {
+  version: number;
+  /** Whether the record is still the one that was rejected. The letter itself may hold only its beginning. */
+  isAbout(raw: string): boolean;
+}
 
 export class DeadLetters {
   readonly #client: SearchClient;
@@ -37,22 +46,24 @@ export class DeadLetters {
   }
 
   /** The letters that exist, by their records' ids. */
-  async find(recordIds: string[]): Promise<Map<string, { raw?: string; version: number }>> {
-    const hits = await getDocuments<{ raw?: string }>(
+  async find(recordIds: string[]): Promise<Map<string, StoredLetter>> {
+    const hits = await getDocuments<{ checksum: string }>(
       this.#client,
-      recordIds.map((id) => ({ index: DEAD_LETTER_INDEX, id: this.idOf(id) })),
+      recordIds.map((id) => this.#address(id)),
     );
-    return new Map(
-      hits.flatMap((hit, position) =>
-        hit ? [[at(recordIds, position), { raw: hit._source.raw, version: hit._version }]] : [],
-      ),
-    );
+    const letterOf = ({ _source, _version }: Hit<{ checksum: string }>): StoredLetter => ({
+      version: _version,
+      isAbout: (raw) => checksumOf(raw) === _source.checksum,
+    });
+    return new Map(hits.flatMap((hit, position) => (hit ? [[at(recordIds, position), letterOf(hit)]] : [])));
   }
 
-  remove(recordIds: string[]): Promise<void> {
-    return applyOperations(
+  /** Looks first, because deleting what is not there would still be a write. */
+  async withdraw(recordIds: string[]): Promise<void> {
+    const existing = [...(await this.find(recordIds)).keys()];
+    await applyOperations(
       this.#client,
-      recordIds.map((id) => ({ action: "delete", index: DEAD_LETTER_INDEX, id: this.idOf(id) })),
+      existing.map((id) => ({ action: "delete", ...this.#address(id) })),
     );
   }
 
@@ -71,6 +82,10 @@ export class DeadLetters {
     await applyOperations(this.#client, excerpts);
   }
 
+  #address(recordId: string): { index: string; id: string } {
+    return { index: DEAD_LETTER_INDEX, id: this.idOf(recordId) };
+  }
+
   #operation({ records, record, version, fault }: DeadLetter, maxBytes: number): Operation {
     const whole = records.raw(record);
     const raw = whole.subarray(0, maxBytes);
@@ -82,8 +97,9 @@ export class DeadLetters {
       time: new Date(version / 1000).toISOString(),
       position: records.meta(record),
       ...(isUtf8(raw) ? { raw: raw.toString() } : { rawBase64: raw.toString("base64") }),
+      checksum: checksumOf(whole),
       truncated: records.truncated === true || raw.length < whole.length,
     });
-    return { action: "index", index: DEAD_LETTER_INDEX, id: this.idOf(records.id(record)), version, source };
+    return { action: "index", ...this.#address(records.id(record)), version, source };
   }
 }

@@ -92,8 +92,9 @@ export class StateTable<T> {
   }
 
   async *matching(filter: object): AsyncGenerator<Stored<T>> {
-    for await (const hits of scroll<StateDocument>(this.#client, STATE_INDEX, this.#search(filter)))
+    for await (const hits of scroll<StateDocument>(this.#client, STATE_INDEX, this.#search(filter))) {
       yield* hits.map(opened<T>);
+    }
   }
 
   /** The first few documents with a rank above the given one. */
@@ -118,8 +119,9 @@ export class StateTable<T> {
         body: this.#document(name, value),
       });
     } catch (error) {
-      if (isRefusal(error, 409) || (isRefusal(error, 404) && error.type === "index_not_found_exception"))
+      if (isRefusal(error, 409) || (isRefusal(error, 404) && error.type === "index_not_found_exception")) {
         return undefined;
+      }
       throw error;
     }
   }

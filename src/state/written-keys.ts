@@ -77,8 +77,9 @@ export class WrittenKeys {
     const wanted = new Set(texts);
     const found = new Map<string, Written>();
     for await (const { value } of this.#pagesWith(texts)) {
-      for (const entry of value.map(unpack))
+      for (const entry of value.map(unpack)) {
         if (wanted.has(entry.name) || wanted.has(entry.id)) found.set(identityOfEntry(entry), entry);
+      }
     }
     return [...found.values()];
   }
@@ -104,8 +105,9 @@ export class WrittenKeys {
   }
 
   async clear(): Promise<void> {
-    for (let pages; (pages = await this.#pagesAfter(-1)).length > 0; this.#isSearchable = false)
+    for (let pages; (pages = await this.#pagesAfter(-1)).length > 0; this.#isSearchable = false) {
       await this.#table.removeAll(pages);
+    }
   }
 
   async #pagesAfter(rank: number): Promise<Stored<Packed[]>[]> {

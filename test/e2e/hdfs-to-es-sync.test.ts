@@ -184,8 +184,9 @@ test("picks up a rotated password in the same pod, and shows it nowhere", async 
     (await sync.kubectl("get", "tributary,jobs,pods,events", "-o", "json")) +
     podLogs(sync.name) +
     podLogs(OPERATOR_NAMESPACE);
-  for (const password of passwords)
+  for (const password of passwords) {
     expect(shown).not.toMatch(new RegExp(`${password}|${btoa(`${sync.name}:${password}`)}`));
+  }
 });
 
 test("stalls with the path of a wrong field, and on a mapping that every record fails", async () => {

@@ -14,8 +14,9 @@ async function openNews() {
   const { hdfs } = readStack();
   await namespace.search.deleteIndices("santos");
   await hdfsAdmin(hdfs).remove("/news");
-  for (const file of ["manha.txt", "tarde.txt"])
+  for (const file of ["manha.txt", "tarde.txt"]) {
     await hdfsAdmin(hdfs).put(`/news/${file}`, readFileSync(`${example}/data/${file}`));
+  }
   onTestFinished(async () => {
     await namespace.kubectl("delete", "tributary", "--all");
     await namespace.search.deleteIndices("santos");

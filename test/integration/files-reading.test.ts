@@ -135,8 +135,9 @@ test.for([
   ["2024/a.log", ["2024/a.log"]],
 ])("reads what %s matches", async ([glob, expected]) => {
   const sync = await open();
-  for (const file of ["top.log", "2024/a.log", "2024/deep/c.log", "2025/b.log", "2025/b.txt"])
+  for (const file of ["top.log", "2024/a.log", "2024/deep/c.log", "2025/b.log", "2025/b.txt"]) {
     await sync.put(file, file);
+  }
   sync.spec.source = { path: `${sync.folder}/${glob}`, format: { text: {} } };
 
   await sync.run();

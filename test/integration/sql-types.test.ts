@@ -79,8 +79,9 @@ test.for(Object.keys(TYPES))(
     await sync.search.call("PUT", `/${sync.name}`, { mappings: { enabled: false } });
     // Settings that change how the server writes values must make no difference.
     const unusual = ["DateStyle = German", "TimeZone = 'Asia/Kathmandu'", "bytea_output = escape"];
-    if (dialect === "postgres")
+    if (dialect === "postgres") {
       for (const setting of unusual) await sync.sql(`ALTER DATABASE ${sync.name} SET ${setting}`);
+    }
 
     await sync.run();
 

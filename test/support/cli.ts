@@ -14,8 +14,9 @@ export function startCli(args, manifests, onFinished = onTestFinished) {
     .on("error", () => undefined)
     .end(manifests?.map((manifest) => stringify(manifest, { version: "1.1" })).join("---\n"));
   const output = { stdout: "", stderr: "" };
-  for (const stream of ["stdout", "stderr"])
+  for (const stream of ["stdout", "stderr"]) {
     child[stream].setEncoding("utf8").on("data", (text) => (output[stream] += text));
+  }
   const ended = once(child, "close").then(([exitCode]) => ({ exitCode, ...output }));
 
   return {

@@ -10,7 +10,10 @@ export function sqlSource(dialect, schema, defaultSource) {
     await sql(schema);
     const access = { server: { ...server }, options: {} };
     return {
-      ...{ sql, session, insert, access },
+      sql,
+      session,
+      insert,
+      access,
       manifests: ({ source, ...spec }) => [
         ...jdbcConnection(dialect, access.server, name, access.options),
         resource("JdbcSync", name, {

@@ -65,8 +65,9 @@ async function run(ledger, index, content, format, { splitSize, pods, maxRecords
     for (let position, last = false; !last;) {
       const share = { tasksFrom: (first) => tasks.slice(first), writeNotes };
       const { value: batch } = await readShare(share, position, reader).next();
-      for (const records of batch.parts)
+      for (const records of batch.parts) {
         decoded(records).forEach((document, record) => written.push([records.id(record), document]));
+      }
       await batch.settle();
       [position, last] = [JSON.parse(JSON.stringify(batch.resumeAt)), batch.last];
     }
@@ -107,8 +108,9 @@ test("wherever an append cuts a file, the index ends as if the file had been rea
       const lengths = cuts
         .map((cut) => Math.max(headerLength, cut % (bytes.length + 1)))
         .sort((first, second) => first - second);
-      for (const length of [...lengths, bytes.length])
+      for (const length of [...lengths, bytes.length]) {
         await run(ledger, index, bytes.subarray(0, length), format, ways);
+      }
 
       expect(index).toEqual(new Map(await run(new Map(), new Map(), bytes, format, ways)));
     },

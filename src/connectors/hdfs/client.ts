@@ -23,13 +23,15 @@ function remoteFault(subject: string, url: URL, status: number, text: string): F
   const fault = (reason: string, message: string): Fault => new Fault("environment", reason, `${subject}: ${message}`);
   const exception = /"exception"\s*:\s*"(\w+)"/.exec(text)?.[1];
   if (exception === undefined) {
-    if (status === 401)
+    if (status === 401) {
       return fault(
         "AuthenticationFailed",
         `${url.origin} wants credentials. Set spec.hdfs.user; Kerberos is not supported.`,
       );
-    if (status >= 500)
+    }
+    if (status >= 500) {
       return fault("ServerUnavailable", `${url.origin} answers HTTP ${status}. Check that HDFS is up.`);
+    }
     return fault(
       "WrongServer",
       `${url.origin} is not WebHDFS (HTTP ${status}). Use the NameNode's HTTP port, usually 9870.`,
@@ -41,10 +43,12 @@ function remoteFault(subject: string, url: URL, status: number, text: string): F
   if (exception === "StandbyException" || detail.includes("StandbyException")) {
     return fault("NameNodeStandby", "no NameNode is active. List every NameNode in spec.hdfs.namenodes.");
   }
-  if (/SafeMode|Retriable/.test(exception))
+  if (/SafeMode|Retriable/.test(exception)) {
     return fault("ServerUnavailable", "the NameNode is starting or in safe mode. The sync waits for it.");
-  if (/AccessControl|Security/.test(exception))
+  }
+  if (/AccessControl|Security/.test(exception)) {
     return fault("AccessDenied", `${detail}. Grant access, or change spec.hdfs.user.`);
+  }
   return fault("ServerRefused", `${exception}: ${detail}`);
 }
 

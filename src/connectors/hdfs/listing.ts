@@ -18,8 +18,9 @@ const segmentsOf = (glob: string): string[] => glob.split("/").filter((segment) 
 const isHidden = (name: string): boolean => /^[_.]|\._COPYING_$|\.tmp$/.test(name);
 
 export function checkGlob(glob: string): void {
-  if (segmentsOf(glob).some((segment) => segment === "." || segment === ".."))
+  if (segmentsOf(glob).some((segment) => segment === "." || segment === "..")) {
     throw invalidSpec(PATH, "must hold no . or .. segment.");
+  }
   if (/\{[^}]*\//.test(glob)) throw invalidSpec(PATH, "a {a,b} choice cannot span folders.");
 }
 
@@ -43,12 +44,14 @@ export async function listFiles(hdfs: HdfsClient, glob: string): Promise<ListedF
         length: status.length,
         modified: status.modificationTime,
       });
-      if (files.size > MAX_FILES)
+      if (files.size > MAX_FILES) {
         throw invalidSpec(PATH, `matches more than ${MAX_FILES} files. Divide them among several syncs.`);
+      }
     }
     if (status?.type !== "DIRECTORY") return;
-    if (!isPattern(segment))
+    if (!isPattern(segment)) {
       return visit(posix.join(path, segment), await hdfs.status(posix.join(path, segment)), rest);
+    }
     if (segment === "**") await visit(path, status, rest);
     if (segment === "**" && rest.length === 0) return;
 

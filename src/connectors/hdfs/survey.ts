@@ -112,8 +112,9 @@ class Comparison<Note extends SplitNote> {
       const isTouched = note.file.length === file.length && note.file.modified !== file.modified;
       // An earlier load cut the file into more splits.
       if (note.load !== load) this.survey.retired.push(note);
-      else if (note.suspects.length > 0 || note.file.path !== file.path || isTouched)
+      else if (note.suspects.length > 0 || note.file.path !== file.path || isTouched) {
         this.survey.tidied.push({ note, file });
+      }
     }
 
     const atThisLength = notes.filter((note) => note.load === load && note.file.length === file.length);
@@ -161,7 +162,8 @@ export async function survey<Note extends SplitNote>(
 
   const ownById = Map.groupBy(own, ({ latest }) => latest.file.fileId);
   const replacedByPath = Map.groupBy(replaced, ({ latest }) => latest.file.path);
-  for (const file of listing)
+  for (const file of listing) {
     await comparison.file(file, ownById.get(file.fileId) ?? [], replacedByPath.get(file.path) ?? []);
+  }
   return comparison.survey;
 }

@@ -111,15 +111,17 @@ export class ChangeFeed {
     leave();
 
     const uncursored = await this.#withoutCursor();
-    if (!uncursored)
+    if (!uncursored) {
       state.message = `${state.message ?? ""} More than ${MAX_NULL_CURSORS} rows have a null cursor and are left to the sweep; poll a query with COALESCE.`;
+    }
     for (const keys of chunks(uncursored ?? [], KEYS_PER_STATEMENT)) yield { keys, state };
     this.#sightings.endPoll();
 
     const isSpent = !state.pending || window.isSettled(state.pending.value);
     const unsettled = state.value === state.settled ? undefined : state.value;
-    if (!times && isSpent)
+    if (!times && isSpent) {
       state = { ...state, pending: unsettled === undefined ? undefined : { value: unsettled, since: clock.now } };
+    }
     yield { keys: [], state };
   }
 

@@ -22,8 +22,9 @@ function faultsOf(subject: string, address: string): Dial["fault"] {
   return (kind, error) => {
     const detail = excerpt(messageOf(error));
     const fault = (reason: string, message: string): Fault => new Fault("environment", reason, `${subject} ${message}`);
-    if (kind === "authentication")
+    if (kind === "authentication") {
       return fault("AuthenticationFailed", `refuses the login (${detail}). Check the username and the Secret.`);
+    }
     if (kind === "denied") return fault("AccessDenied", `denies access (${detail}). Grant the user SELECT on it.`);
     if (kind === "unavailable") return fault("ServerUnavailable", `is unavailable (${detail}). The sync waits for it.`);
     return kind === "refused"

@@ -24,13 +24,15 @@ function valueAt(columns: Column[], row: Row, position: number): Value {
 function compareCells(column: Column, first: Cell, second: Cell): number {
   if (first === second) return 0;
   if (first === null || second === null) return first === null ? 1 : -1;
-  if (column.kind === "instant")
+  if (column.kind === "instant") {
     return ascending(
       (column.decode(first) as string | null)?.slice(0, -1) ?? "",
       (column.decode(second) as string | null)?.slice(0, -1) ?? "",
     );
-  if (column.kind === "integer" && first[0] !== "-" && second[0] !== "-")
+  }
+  if (column.kind === "integer" && first[0] !== "-" && second[0] !== "-") {
     return first.length - second.length || ascending(first, second);
+  }
   // Numbers too close for a double to tell apart have equally many digits, and so sort as text.
   const numerically = column.kind === "integer" || column.kind === "number" ? Number(first) - Number(second) : 0;
   return numerically || ascending(first, second);
@@ -80,8 +82,9 @@ function compileFold(field: string, spec: FoldSpec, columns: Column[], maxChildr
     // A left join with no match gives one row of nulls.
     const matched = sorted(rows.filter(isMatch), byIdentity);
     const children = identity.length > 0 ? matched.filter(isFirstOfItsChild) : matched;
-    if (children.length > maxChildren)
+    if (children.length > maxChildren) {
       throw invalidRecord(`"${field}" has more than ${maxChildren} children. Raise spec.source.maxChildren.`);
+    }
     return (order.length > 0 ? sorted(children, byOrder) : children).map(childOf);
   }
   return { field, uses: [...present, ...order], gather };

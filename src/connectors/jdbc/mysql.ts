@@ -27,8 +27,9 @@ function classify(error: unknown, { fault }: Dial, path?: string): Fault {
   if ([1044, 1142, 1143, 1227, 1370].includes(errno)) return fault("denied", error);
   if ([1040, 1053, 1927].includes(errno)) return fault("unavailable", error);
   // A syntax error, an unknown or ambiguous name, a write, or a parameter of the user's own.
-  if (path && (/^(42|21|3D|25006)/.test(sqlState ?? "") || [1052, 1210, 1835].includes(errno)))
+  if (path && (/^(42|21|3D|25006)/.test(sqlState ?? "") || [1052, 1210, 1835].includes(errno))) {
     return invalidSpec(path, `${messageOf(error)}.`);
+  }
   return fault("refused", error);
 }
 
@@ -127,7 +128,11 @@ export const connect: Driver["connect"] = async (dial) => {
   const { socket, host, port, settings, password, tls } = dial;
   try {
     const connection = mysql.createConnection({
-      ...{ host, port, database: settings.database || undefined, user: settings.user, password },
+      host,
+      port,
+      database: settings.database || undefined,
+      user: settings.user,
+      password,
       // The driver passes TLS no name for an IP address, and Node then checks the certificate against `_host`.
       stream: () => Object.assign(socket.connect(port, host), { _host: host }),
       ssl: tls && {
@@ -137,7 +142,11 @@ export const connect: Driver["connect"] = async (dial) => {
         rejectUnauthorized: tls.rejectUnauthorized,
         verifyIdentity: tls.verifiesHost,
       },
-      ...{ rowsAsArray: true, supportBigNumbers: true, bigNumberStrings: true, dateStrings: true, jsonStrings: true },
+      rowsAsArray: true,
+      supportBigNumbers: true,
+      bigNumberStrings: true,
+      dateStrings: true,
+      jsonStrings: true,
       maxPreparedStatements: 32,
       flags: ["-LOCAL_FILES"],
     });

@@ -1,9 +1,9 @@
 // Reads the user's query by key, a page at a time. A parent is only ever read whole, by one statement.
 import type { SqlSourceSpec } from "../../api/jdbc-sync.ts";
 import { at, chunks, sum } from "../../core/collections.ts";
-import { type Fault, invalidRecord, invalidSpec, isBlamedOn } from "../../core/fault.ts";
-import type { Document } from "../../core/json.ts";
-import type { Column, Database, Row } from "./database.ts";
+import { invalidRecord, invalidSpec } from "../../core/fault.ts";
+import { Assembler, type Kept, type Key, type Parent } from "./assembler.ts";
+import type { Column, Database } from "./database.ts";
 import { compileFolding } from "./fold.ts";
 import { columnNamed, Keyset, type Sql, sql, subquery, where } from "./sql.ts";
 
@@ -17,27 +17,6 @@ const OVERRUN = 4;
 /** Keeps a list of keys within every server's limit on parameters. */
 export const KEYS_PER_STATEMENT = 1000;
 
-export interface Key {
-  cells: string[];
-  /** The document's default id. */
-  name: string;
-}
-
-export interface Parent {
-  key: Key;
-  rows: number;
-  /** A fault comes with the first row as it is, for a dead letter. */
-  document: Document;
-  fault?: Fault;
-}
-
-/** What a reader keeps of a parent. It is made as soon as the parent's last row has arrived. */
-export interface Kept {
-  key: Key;
-  rows: number;
-  bytes: number;
-}
-
 export interface Page<Item> {
   items: Item[];
   /** The key to go on after. Absent on the last page. */
@@ -50,13 +29,11 @@ export interface PageSize {
 }
 
 export class ParentQuery<Item extends Kept> {
-  readonly #fold: (rows: Row[]) => Document;
-  readonly #keep: (parent: Parent) => Item;
+  readonly #assembler: Assembler<Item>;
   readonly #columns: Column[];
   readonly #database: Database;
   readonly #from: string;
   readonly #keyset: Keyset;
-  readonly #keyPositions: number[];
   /** What the last page was like, from which the next one's number of rows is worked out. */
   #last = { rows: FIRST_PAGE_ROWS / 4, bytes: 0, parents: 0 };
 
@@ -72,12 +49,10 @@ export class ParentQuery<Item extends Kept> {
       );
     });
     this.#columns = columns;
-    this.#keep = keep;
-    this.#fold = compileFolding(source, columns, key);
+    this.#assembler = new Assembler(columns, key, compileFolding(source, columns, key), keep);
     this.#database = database;
     this.#from = subquery(source.query);
     this.#keyset = new Keyset(database, key);
-    this.#keyPositions = key.map((column) => columns.indexOf(column));
   }
 
   static async open<Item extends Kept>(
@@ -89,17 +64,8 @@ export class ParentQuery<Item extends Kept> {
     return new ParentQuery(database, source, columns, keep);
   }
 
-  /** Several columns are joined by colons, with any colon or backslash of their own escaped. */
   keyOf(cells: string[]): Key {
-    const parts = this.#keyset.columns.map((column, index) => {
-      // An instant's text depends on the session's zone.
-      const decoded = column.kind === "instant" ? column.decode(at(cells, index)) : undefined;
-      return typeof decoded === "string" ? decoded : at(cells, index);
-    });
-    return {
-      cells,
-      name: parts.length === 1 ? at(parts, 0) : parts.map((part) => part.replace(/[\\:]/g, "\\$&")).join(":"),
-    };
+    return this.#assembler.keyOf(cells);
   }
 
   estimateRows(): Promise<number> {
@@ -114,7 +80,7 @@ export class ParentQuery<Item extends Kept> {
     const fault = invalidRecord(
       "A row's key is null, so it can have no document. This letter stands for all such rows.",
     );
-    return row ? { items: [...page.items, this.#faulty({ cells: [], name: "\0null" }, row, fault)] } : page;
+    return row ? { items: [...page.items, this.#assembler.faulty({ cells: [], name: "\0null" }, row, fault)] } : page;
   }
 
   /** At most KEYS_PER_STATEMENT keys. */
@@ -172,7 +138,7 @@ export class ParentQuery<Item extends Kept> {
     );
     if (!surplus) return this.#read(condition);
     return [
-      this.#faulty(
+      this.#assembler.faulty(
         key,
         surplus,
         invalidRecord(`More than ${MAX_ROWS_PER_PARENT} rows have this key. Aggregate one of the joins in the query.`),
@@ -180,55 +146,9 @@ export class ParentQuery<Item extends Kept> {
     ];
   }
 
-  async #read(condition: Sql, most?: { rows: number; bytes: number }): Promise<Item[]> {
-    const items: Item[] = [];
-    const errors: unknown[] = [];
-    let rows: Row[] = [];
-    let room = most?.bytes ?? Infinity;
-    const finishParent = (): void => {
-      try {
-        const item = rows.length > 0 && room >= 0 ? this.#itemOf(rows) : undefined;
-        if (item) items.push(item);
-        room -= item?.bytes ?? 0;
-      } catch (error) {
-        errors.push(error);
-      }
-      rows = [];
-    };
+  #read(condition: Sql, most?: { rows: number; bytes: number }): Promise<Item[]> {
     const statement = sql`${this.#select(condition)} ORDER BY ${this.#keyset.list} ${most ? `LIMIT ${most.rows}` : ""}`;
-    await this.#database.eachRow(statement, PATH, (row) => {
-      const [first = row] = rows;
-      if (this.#keyPositions.some((position) => row[position] !== first[position])) finishParent();
-      rows.push(row);
-    });
-    finishParent();
-    if (errors.length > 0) throw errors[0];
-
-    if (new Set(items.map(({ key }) => key.name)).size === items.length) return items;
-    throw invalidSpec(
-      "spec.source.key",
-      "some keys differ only in ways that the database's collation ignores. Cast the key to a binary collation.",
-    );
-  }
-
-  #itemOf(rows: Row[]): Item {
-    const first = at(rows, 0);
-    const key = this.keyOf(this.#keyPositions.map((position) => first[position] ?? ""));
-    try {
-      return this.#keep({ key, rows: rows.length, document: this.#fold(rows) });
-    } catch (error) {
-      if (!isBlamedOn("record", error)) throw error;
-      return this.#faulty(key, first, error, rows.length);
-    }
-  }
-
-  #faulty(key: Key, row: Row, fault: Fault, rows = 1): Item {
-    return this.#keep({
-      key,
-      rows,
-      fault,
-      document: Object.fromEntries(this.#columns.map(({ name }, position) => [name, row[position] ?? null])),
-    });
+    return this.#assembler.collect((onRow) => this.#database.eachRow(statement, PATH, onRow), most?.bytes);
   }
 
   #select(condition: Sql): Sql {

@@ -21,8 +21,9 @@ function scalarType(name: string, timeZone: string): Type {
   if (/^(numeric|float[48])$/.test(name)) return { kind: "number", decode: decodeNumber };
   if (/^jsonb?$/.test(name)) return { kind: "unordered", decode: (text) => parseRecordJson(text) };
   if (name === "bool") return { kind: "other", decode: (text) => text === "t" };
-  if (name === "bytea")
+  if (name === "bytea") {
     return { kind: "other", decode: (text) => Buffer.from(text.slice(2), "hex").toString("base64") };
+  }
   if (name === "timestamptz") return { kind: "instant", decode: timestampDecoder() };
   if (name === "timestamp") return { kind: "localTime", decode: timestampDecoder(timeZone) };
   return name === "date" ? { ...TEXT, kind: "date" } : TEXT;

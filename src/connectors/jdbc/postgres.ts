@@ -33,15 +33,17 @@ const CLOCK = `
       SELECT gid, 0 FROM pg_prepared_xacts WHERE database = current_database()) AS open)`;
 
 function classify(error: unknown, { fault }: Dial, path?: string): Fault {
-  if (!(error instanceof pg.DatabaseError))
+  if (!(error instanceof pg.DatabaseError)) {
     return fault(/password must be/.test(messageOf(error)) ? "authentication" : "network", error);
+  }
   const { code = "" } = error;
   if (code.startsWith("28")) return fault("authentication", error);
   if (code === "42501") return fault("denied", error);
   if (/^(53|57P)/.test(code)) return fault("unavailable", error);
   // A syntax error, an unknown name, a write, or a parameter of the user's own.
-  if (path && /^(42|0A|3F|25006|08P01)/.test(code))
+  if (path && /^(42|0A|3F|25006|08P01)/.test(code)) {
     return invalidSpec(path, `${error.message}. ${error.hint ?? ""}`.trim());
+  }
   return fault("refused", error);
 }
 
@@ -91,13 +93,15 @@ class Postgres implements Database {
   async clock(): Promise<Clock> {
     const [now, offset, isReplica, seesAll, open] = at((await this.#query(CLOCK, [])).rows, 0);
     const times = { now: Number(now), offset: Number(offset) };
-    if (isReplica === "t")
+    if (isReplica === "t") {
       return { ...times, transactions: { unseenBecause: "a replica does not show the primary's transactions" } };
-    if (seesAll !== "t")
+    }
+    if (seesAll !== "t") {
       return {
         ...times,
         transactions: { unseenBecause: "the user cannot see open transactions; grant it pg_read_all_stats" },
       };
+    }
     return { ...times, transactions: new Map(Object.entries(JSON.parse(open ?? "{}") as Record<string, number>)) };
   }
 
@@ -130,7 +134,11 @@ class Postgres implements Database {
 export const connect: Driver["connect"] = async (dial) => {
   const { socket, host, port, settings, password, tls } = dial;
   const client = new pg.Client({
-    ...{ host, port, database: settings.database || undefined, user: settings.user, application_name: APPLICATION },
+    host,
+    port,
+    database: settings.database || undefined,
+    user: settings.user,
+    application_name: APPLICATION,
     // A function, or the driver would look for a password in the environment and in ~/.pgpass.
     password: () => password ?? "",
     stream: () => socket,

@@ -47,11 +47,12 @@ function declaredTlsMode(scheme: string, parameters: Map<string, string>): TlsMo
   const named = parameters.get("sslmode");
   if (named !== undefined) {
     const mode = TLS_MODES.get(named.toLowerCase());
-    if (!mode)
+    if (!mode) {
       throw invalidSpec(
         PATH,
         `sslmode "${excerpt(named, 40)}" is not one of disable, prefer, require, verify-ca and verify-full.`,
       );
+    }
     return mode;
   }
   if (is("ssl", "false") || is("usessl", "false")) return "disable";
@@ -60,8 +61,9 @@ function declaredTlsMode(scheme: string, parameters: Map<string, string>): TlsMo
     return is("usessl", "true") || is("requiressl", "true") ? "require" : undefined;
   }
   if (!is("ssl", "true", "") && !is("usessl", "true")) return undefined;
-  if (is("trustservercertificate", "true") || is("sslfactory", "org.postgresql.ssl.nonvalidatingfactory"))
+  if (is("trustservercertificate", "true") || is("sslfactory", "org.postgresql.ssl.nonvalidatingfactory")) {
     return "require";
+  }
   return is("disablesslhostnameverification", "true") ? "verify-ca" : "verify-full";
 }
 
@@ -90,11 +92,12 @@ export function parseJdbcUrl({ url, username, tls }: Omit<Endpoint<"jdbc">, "nam
   const parameters = new Map(new URLSearchParams(query).entries().map(([name, value]) => [name.toLowerCase(), value]));
   for (const field of ["ca", "cert"] as const) {
     const file = FILES[field].find((name) => parameters.has(name));
-    if (file && !tls?.[field])
+    if (file && !tls?.[field]) {
       throw invalidSpec(
         PATH,
         `${file} names a file, which a pod does not have. Put it in a Secret, as spec.jdbc.tls.${field}.`,
       );
+    }
   }
   const timeZone = parameters.get("connectiontimezone") ?? parameters.get("servertimezone");
   return {

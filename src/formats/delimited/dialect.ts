@@ -84,8 +84,9 @@ export function fieldSplitter({ delimiter, quote, escape }: Dialect): (row: stri
 
       const inner = row.slice(start + 1, close);
       if (isQuoted && row.slice(close + 1, end).trim() === "") fields.push(inner.replace(escaped, "$1"));
-      else if (inner.includes(delimiter) || inner.endsWith("\\"))
+      else if (inner.includes(delimiter) || inner.endsWith("\\")) {
         throw badQuoting(row, start, "goes on after its closing quote");
+      }
       // Such as a headline that begins with a quotation.
       else fields.push(row.slice(start, end));
     }

@@ -41,13 +41,15 @@ function refuseOtherDelimiter(rowsWith: (delimiter: string) => Row[], declared: 
 
 function checkHeader({ row, names }: Header, { bytes, complete, encoding }: Sample, spec: DelimitedSpec): void {
   if (spec.header && !row && !complete) throw unreadableFile(`It has no header row in its first ${sampleSize(bytes)}.`);
-  if (row && encoding === "utf-8" && !isUtf8(bytes.subarray(row.start, row.end)))
+  if (row && encoding === "utf-8" && !isUtf8(bytes.subarray(row.start, row.end))) {
     throw unreadableFile(notEncodedAs(encoding));
+  }
   const repeated = Map.groupBy(names, (name) => name)
     .entries()
     .find(([name, uses]) => name && uses.length > 1);
-  if (repeated)
+  if (repeated) {
     throw unreadableFile(`Two columns are called "${String(repeated[0])}". Use skipLines and name the columns.`);
+  }
   if (row && spec.overflowColumn && !names.includes(spec.overflowColumn)) {
     throw unreadableFile(`Its header has no column "${spec.overflowColumn}", which overflowColumn names.`);
   }

@@ -58,8 +58,9 @@ export class Cache<T extends KubeObject> {
           await pause(100, signal);
         }
       } catch (error) {
-        if (!(error instanceof Error && error.name === "AbortError"))
+        if (!(error instanceof Error && error.name === "AbortError")) {
           log.warn({ watch: this.#collection.plural, error: messageOf(error) }, "Watch failed");
+        }
         await pause(backoff(failures, 10_000), signal);
       }
     }

@@ -110,8 +110,9 @@ export class Controller implements Operator {
     for (const [other, { reconciler, cache }] of this.#kinds) {
       if (other === kind) continue;
       for (const dependent of cache.within(metadata.namespace)) {
-        if (reconciler.references(dependent.spec).includes(metadata.name))
+        if (reconciler.references(dependent.spec).includes(metadata.name)) {
           this.#queue.add(keyOf(other, dependent.metadata));
+        }
       }
     }
   }
@@ -125,8 +126,9 @@ export class Controller implements Operator {
       return await new Pass(resource, watched.reconciler, watched.cache, this).run(this.#options.resync);
     } catch (error) {
       // A conflict only means that the resource changed during the pass.
-      if (!hasStatus(error, 404, 409) && !this.#stopping.signal.aborted)
+      if (!hasStatus(error, 404, 409) && !this.#stopping.signal.aborted) {
         log.error({ kind, namespace, name, error: messageOf(error) }, "Cannot write status");
+      }
       return "backoff";
     }
   }

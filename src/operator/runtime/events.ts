@@ -17,7 +17,12 @@ export async function announce(
     metadata: { generateName: `${name.slice(0, 200).replace(/[.-]+$/, "")}-` },
     involvedObject: { apiVersion, kind, name, namespace, uid },
     source: { component: MANAGER },
-    ...{ type, reason, message: excerpt(message, 1000), firstTimestamp: now, lastTimestamp: now, count: 1 },
+    type,
+    reason,
+    message: excerpt(message, 1000),
+    firstTimestamp: now,
+    lastTimestamp: now,
+    count: 1,
   };
   await kube
     .request("POST", pathOf({ apiVersion: "v1", plural: "events" }, { namespace }), { body })

@@ -34,8 +34,9 @@ export class Pass {
       const { finalizer } = this.#reconciler;
       const isGuarded = finalizer?.isNeeded(resource.spec) ?? false;
       if (resource.metadata.deletionTimestamp) {
-        if (finalizer && isGuarded && this.#hasFinalizer)
+        if (finalizer && isGuarded && this.#hasFinalizer) {
           await this.#announce(await finalizer.run(resource, this.#operator));
+        }
         await this.#setFinalizer(false);
         return "never";
       }

@@ -19,11 +19,12 @@ export function kubernetesTrouble({ metadata, status }: V1Pod): Diagnosis | unde
   const unscheduled = status?.conditions?.find(
     ({ type, status: holds }) => type === "PodScheduled" && holds === "False",
   );
-  if (unscheduled)
+  if (unscheduled) {
     return waiting(
       "WorkerUnschedulable",
       `${pod} cannot be scheduled: ${excerpt(unscheduled.message ?? "")} Check spec.worker.`,
     );
+  }
 
   const { state, lastState } = status?.containerStatuses?.[0] ?? {};
   const { reason, message = "" } = state?.waiting ?? {};
@@ -32,11 +33,12 @@ export function kubernetesTrouble({ metadata, status }: V1Pod): Diagnosis | unde
   if (death?.reason === "OOMKilled") {
     return waiting("WorkerOutOfMemory", `${pod} ran out of memory. Raise spec.worker.resources, or lower spec.batch.`);
   }
-  if (death)
+  if (death) {
     return waiting(
       "WorkerCrashed",
       `${pod} exited with status ${death.exitCode}, and is being restarted. See its log.`,
     );
+  }
   return waiting("WorkerCannotStart", `${pod} cannot start (${reason}). ${excerpt(message)}`);
 }
 

@@ -57,8 +57,9 @@ function nextStanding(
 async function matchingFiles({ plan, hdfs }: FileWork, head: Head | undefined): Promise<ListedFile[]> {
   const { path } = plan.source;
   const listing = await listFiles(hdfs, path);
-  if (listing.length > 0 || head?.trigger === plan.trigger || (plan.schedule && (await hdfs.status(baseOf(path)))))
+  if (listing.length > 0 || head?.trigger === plan.trigger || (plan.schedule && (await hdfs.status(baseOf(path))))) {
     return listing;
+  }
   const remedy =
     "Check spec.source.path; names that begin with _ or . are skipped. The sync starts once a file appears.";
   throw new Fault(
@@ -108,8 +109,9 @@ export async function advance(
     knownCause ?? (head && causeOfNewLoad(work, head, target)),
     began,
   );
-  if (head?.load.id !== standing.load.id && standing.load.cause !== "FirstLoad")
+  if (head?.load.id !== standing.load.id && standing.load.cause !== "FirstLoad") {
     log.warn({ cause: standing.load.cause }, "Starting over");
+  }
 
   const splitSize = amountOf(source.splitSize);
   const notes = (await state.notes.scan()).map(({ value, ...stored }) => ({ ...value, stored }));
@@ -134,7 +136,11 @@ export async function advance(
   const failures = [...found.failures, ...restless];
 
   const next: Head = {
-    ...{ ...standing, recipe, trigger, target, run },
+    ...standing,
+    recipe,
+    trigger,
+    target,
+    run,
     finishedAt: tasks.length === 0 ? Date.now() : undefined,
     plan: planOf(tasksByPod, tasks, floor, head?.plan),
     matchedFiles: listing.length,

@@ -22,8 +22,9 @@ export async function observeFiles(plan: FilePlan, search: SearchClient): Promis
   if (!head) return { checkpoints: [], outdated: true };
   const checkpoints = await state.checkpointsOf(head.plan);
   // A new plan deletes the old one's checkpoints, which would read as a fall to zero.
-  if (checkpoints.includes(undefined) && (await state.head())?.value.plan.id !== head.plan.id)
+  if (checkpoints.includes(undefined) && (await state.head())?.value.plan.id !== head.plan.id) {
     return observeFiles(plan, search);
+  }
 
   const { index } = plan.target;
   // Running pods see to a replaced target themselves.

@@ -1,7 +1,7 @@
 // What each pod of a run does: plan if nobody has, read its share, and end the run if it is the last.
 import { randomUUID } from "node:crypto";
 import type { ReadSecret } from "../../api/connection.ts";
-import type { Counters } from "../../api/sync.ts";
+import type { Counters, Load } from "../../api/sync.ts";
 import { HdfsClient } from "../../connectors/hdfs/client.ts";
 import { hdfsFiles } from "../../connectors/hdfs/files.ts";
 import { readShare, type SharePosition } from "../../connectors/hdfs/source.ts";
@@ -37,13 +37,7 @@ class FilePod {
     for (;;) {
       const stored = await state.head();
       const head = stored?.value;
-      const cause = head
-        ? head.load.id === this.#voidLoad
-          ? "TargetReplaced"
-          : undefined
-        : this.#hasSeenState
-          ? "StateLost"
-          : undefined;
+      const cause = this.#knownCause(head);
       if (head) this.#assertCurrent(head);
       if (!head || head.run < run || cause) {
         await advance(this.#work, stored, cause);
@@ -53,12 +47,19 @@ class FilePod {
 
       const checkpoints = await state.checkpointsOf(head.plan);
       const unfinished = head.plan.shares.filter((_, share) => !checkpoints[share]?.done).map((share) => share.pod);
-      if (unfinished.includes(pod))
-        await this.#readShare(head, addCounters(head.earlierRuns, tallyOf(head, checkpoints).counters), onProgress);
+      const history = addCounters(head.earlierRuns, tallyOf(head, checkpoints).counters);
+      if (unfinished.includes(pod)) await this.#readShare(head, history, onProgress);
+      // The share ended while this pod was in trouble. Claiming it tells a lost reply from a successor.
       else if (this.#reading?.plan.id === head.plan.id) await this.#claim(head);
       else if (unfinished.length > 0) return;
       else await advance(this.#work, stored);
     }
+  }
+
+  /** A reason to start over that only this pod knows of. */
+  #knownCause(head: Head | undefined): Load["cause"] | undefined {
+    if (!head) return this.#hasSeenState ? "StateLost" : undefined;
+    return head.load.id === this.#voidLoad ? "TargetReplaced" : undefined;
   }
 
   #assertCurrent(head: Head): void {
@@ -81,7 +82,10 @@ class FilePod {
     const { plan, search, hdfs, state, pod } = this.#work;
     const claim = await this.#claim(head);
     // The checkpoints of a replaced plan are deleted, so a claim on one proves nothing.
-    if (!claim || (await state.head())?.value.plan.id !== head.plan.id) return void (this.#reading = undefined);
+    if (!claim || (await state.head())?.value.plan.id !== head.plan.id) {
+      this.#reading = undefined;
+      return;
+    }
     if (plan.target.index) claim.targets.set(plan.target.index, head.target);
 
     const cuts = {

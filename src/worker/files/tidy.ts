@@ -1,4 +1,5 @@
 // Deletes the documents and dead letters of lines that no longer exist, then updates the ledger.
+import { indicesOf } from "../../api/target.ts";
 import { documentIds, type SplitNote, type Suspects } from "../../connectors/hdfs/ledger.ts";
 import type { Survey } from "../../connectors/hdfs/survey.ts";
 import { chunks } from "../../core/collections.ts";
@@ -49,7 +50,6 @@ export async function tidy(
   survey: Survey<StoredNote>,
   floor: number,
 ): Promise<void> {
-  const { index, allowedIndices = [], action } = plan.target;
   const retired = survey.retired.map((note) => ({
     note,
     floor,
@@ -60,7 +60,7 @@ export async function tidy(
   const deadLetters = new DeadLetters(search, plan.identity);
 
   // Only Index gives a document that is read again a new version.
-  await sweep(search, index ?? allowedIndices.join(","), action === "Index" ? [...retired, ...reread] : retired);
+  await sweep(search, indicesOf(plan.target), plan.target.action === "Index" ? [...retired, ...reread] : retired);
   await sweep(search, DEAD_LETTER_INDEX, [...retired, ...reread], (id) => deadLetters.idOf(id));
 
   await state.notes.removeAll([...survey.retired, ...survey.forgotten].map(({ stored }) => stored));

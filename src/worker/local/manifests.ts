@@ -79,7 +79,8 @@ export async function runManifests(resources: AnyResource[], options: LocalOptio
   // The syncs have changed the indices' counts.
   if (signal.aborted) return;
   await runAll(esIndexKind, 0, async (index, local) => {
-    if (readyCondition(index)?.status === "True")
+    if (readyCondition(index)?.status === "True") {
       local.show(await onOwnCluster(index, local.namespace, local.patience, ensureIndex));
+    }
   });
 }

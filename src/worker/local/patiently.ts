@@ -17,8 +17,9 @@ export async function patiently<T>(
       return await step();
     } catch (error) {
       const fault = diagnose(error);
-      if (signal.aborted || fault.blame !== "environment" || HOPELESS.has(fault.reason) || Date.now() >= deadline)
+      if (signal.aborted || fault.blame !== "environment" || HOPELESS.has(fault.reason) || Date.now() >= deadline) {
         throw error;
+      }
       show(troubled(fault));
       await sleep(Math.min(backoff(failures), deadline - Date.now()), signal);
     }

@@ -1,5 +1,6 @@
 // Turns drafts into what must really be written, and keeps the book of written keys in step.
-import type { Key } from "../../connectors/jdbc/parents.ts";
+import { indicesOf } from "../../api/target.ts";
+import type { Key } from "../../connectors/jdbc/assembler.ts";
 import { digest } from "../../core/digest.ts";
 import { Fault } from "../../core/fault.ts";
 import { path, type SearchClient } from "../../elasticsearch/client.ts";
@@ -49,12 +50,8 @@ export class Bookkeeper {
   }
 
   async mappingsDigest(): Promise<string> {
-    const { index, allowedIndices = [] } = this.#plan.target;
-    return digest(
-      await this.#search.request("GET", path`/${index ?? allowedIndices.join(",")}/_mapping`, {
-        query: { ignore_unavailable: true },
-      }),
-    );
+    const request = { query: { ignore_unavailable: true } };
+    return digest(await this.#search.request("GET", path`/${indicesOf(this.#plan.target)}/_mapping`, request));
   }
 
   /** For a first load: writes everything, and looks nothing up. */
@@ -65,7 +62,7 @@ export class Bookkeeper {
 
   /** For a reload: writes everything, and deletes what each key had written elsewhere. */
   async writeAgain(drafts: Draft[]): Promise<Work> {
-    await this.#deadLetters.remove([...(await this.#deadLetters.find(drafts.map(({ key }) => key.name))).keys()]);
+    await this.#deadLetters.withdraw(drafts.map(({ key }) => key.name));
     const { deletions, settle } = await this.#rebook(drafts, []);
     return { drafts: [...deletions, ...drafts], settle, missing: 0, differing: 0, deleted: deletions.length };
   }
@@ -80,14 +77,11 @@ export class Bookkeeper {
     const changed = drafts.filter((draft) => {
       const letter = letters.get(draft.key.name);
       const isRejectedAsItIs =
-        letter &&
-        draft.raw.startsWith(letter.raw ?? "\0") &&
-        letter.version >= retryLettersBefore * 1000 &&
-        !this.#isUncounted(letter.version);
+        letter?.isAbout(draft.raw) && letter.version >= retryLettersBefore * 1000 && !this.#isUncounted(letter.version);
       if (isRejectedAsItIs) letters.delete(draft.key.name);
       return !isRejectedAsItIs && this.#differs(draft, comparisons.get(draft), by);
     });
-    await this.#deadLetters.remove([...letters.keys()]);
+    await this.#deadLetters.withdraw([...letters.keys()]);
 
     const { deletions, settle } = await this.#rebook(changed, gone);
     const count = (verdict: Comparison["verdict"]): number =>
@@ -104,11 +98,8 @@ export class Bookkeeper {
 
   /** Deletes the documents of entries that match no row. */
   async erase(entries: Written[]): Promise<Work> {
-    await this.#deadLetters.remove([
-      ...(
-        await this.#deadLetters.find(entries.filter(({ keyedBy }) => keyedBy === this.keyedBy).map(({ name }) => name))
-      ).keys(),
-    ]);
+    const current = entries.filter(({ keyedBy }) => keyedBy === this.keyedBy);
+    await this.#deadLetters.withdraw(current.map(({ name }) => name));
     const drafts = await this.#deletionsOf(entries, []);
     return { drafts, settle: () => this.book.remove(entries), missing: 0, differing: 0, deleted: drafts.length };
   }

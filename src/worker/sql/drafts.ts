@@ -1,5 +1,5 @@
 // A parent's change is worked out before the engine sees it, so that it can be compared with the index first.
-import type { Kept, Key, Parent } from "../../connectors/jdbc/parents.ts";
+import type { Kept, Key, Parent } from "../../connectors/jdbc/assembler.ts";
 import { at } from "../../core/collections.ts";
 import { Fault, isBlamedOn } from "../../core/fault.ts";
 import type { Document } from "../../core/json.ts";

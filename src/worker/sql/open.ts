@@ -20,7 +20,9 @@ export async function openQuery(plan: SqlPlan, readSecret: ReadSecret, signal: A
   const query = await ParentQuery.open(database, plan.source, drafting(plan));
   const opened = opening.move();
   return {
-    ...{ plan, database, query },
+    plan,
+    database,
+    query,
     pageSize: { maxBytes: amountOf(plan.batch.maxBytes), maxRecords: plan.batch.maxRecords },
     [Symbol.asyncDispose]: () => opened.disposeAsync(),
   };

@@ -28,8 +28,9 @@ async function openFeeds({ database, plan: { source } }: OpenQuery): Promise<Sql
     timeZone: source.timeZone,
   };
   const feeds: SqlWork["feeds"] = new Map();
-  for (const [position, spec] of source.changes.entries())
+  for (const [position, spec] of source.changes.entries()) {
     feeds.set(digest(spec), await ChangeFeed.open(database, spec, position, lateness));
+  }
   return feeds;
 }
 
@@ -124,7 +125,8 @@ export async function runSqlPod(
   await persist(
     async (onProgress) => {
       await using opened = await openQuery(plan, readSecret, signal);
-      while (!(await pod.attempt(opened, once, onProgress, signal)));
+      let isOver = false;
+      while (!isOver) isOver = await pod.attempt(opened, once, onProgress, signal);
     },
     report,
     signal,

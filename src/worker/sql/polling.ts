@@ -1,4 +1,4 @@
-import type { Key } from "../../connectors/jdbc/parents.ts";
+import type { Key } from "../../connectors/jdbc/assembler.ts";
 import type { SqlPosition } from "../../state/sql-state.ts";
 import type { SqlWork, Step } from "./context.ts";
 
@@ -22,11 +22,12 @@ export async function* poll(sql: SqlWork, position: SqlPosition): AsyncGenerator
   let { cursors } = position;
   for (const [name, feed] of sql.feeds) {
     for await (const { keys, state } of feed.poll(cursors[name] ?? {}, clock)) {
-      if (keys.length > 0)
+      if (keys.length > 0) {
         yield* refresh(
           sql,
           keys.map((cells) => sql.query.keyOf(cells)),
         );
+      }
       cursors = { ...cursors, [name]: state };
       yield { moved: { cursors } };
     }

@@ -49,8 +49,9 @@ export class SqlSource {
     const { plan } = this.#sql;
     const { once, signal } = this.#pace;
     yield* this.#load();
-    if (!this.#position.mappings)
+    if (!this.#position.mappings) {
       this.#position = { ...this.#position, mappings: await mappingsNow(this.#sql, this.#position) };
+    }
 
     for (let [pollAt, stepAt] = [0, 0]; ;) {
       if (Date.now() >= pollAt) {
@@ -64,8 +65,13 @@ export class SqlSource {
         yield* this.#take(step);
       }
       const isOver = once && (!plan.reconcile.enabled || !this.#position.sweep);
-      if (isOver || progressIn(this.#position) !== this.#saved.progress || Date.now() >= this.#saved.at + HEARTBEAT_MS)
+      if (
+        isOver ||
+        progressIn(this.#position) !== this.#saved.progress ||
+        Date.now() >= this.#saved.at + HEARTBEAT_MS
+      ) {
         yield this.#heartbeat();
+      }
       if (isOver) return;
       await sleep(
         Math.min(pollAt, Math.max(stepAt, sweepDueAt(plan, this.#position)), this.#saved.at + HEARTBEAT_MS) -

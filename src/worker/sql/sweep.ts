@@ -101,11 +101,12 @@ export async function sweepStep(sql: SqlWork, position: SqlPosition): Promise<Sw
   }
 
   const { entries, next: rank } = await bookkeeper.book.after(phase.rank);
-  if (rank === undefined)
+  if (rank === undefined) {
     return {
       examined: 0,
       moved: phase.name === "count" ? afterCounting(plan.reconcile, position, report, phase) : finished(report),
     };
+  }
   const gone = await goneAmong(sql, entries);
   const going = (next: SweepPhase, work?: Work): SweepStep => ({
     work,
@@ -113,8 +114,9 @@ export async function sweepStep(sql: SqlWork, position: SqlPosition): Promise<Sw
     moved: { sweep: { phase: next, report: work ? withRepairs(report, work) : report } },
   });
 
-  if (phase.name === "count")
+  if (phase.name === "count") {
     return going({ ...phase, rank, written: phase.written + entries.length, gone: phase.gone + gone.length });
+  }
   // More rows have gone since they were counted.
   if (gone.length > phase.allowed) return going(COUNTING);
   return going({ ...phase, rank, allowed: phase.allowed - gone.length }, await bookkeeper.erase(gone));

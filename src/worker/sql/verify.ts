@@ -1,6 +1,7 @@
 // The sweep's comparison with no writes, and a walk over the index for whatever the query does not account for.
 import { hash } from "node:crypto";
 import type { ReadSecret } from "../../api/connection.ts";
+import { indicesOf } from "../../api/target.ts";
 import { Fault } from "../../core/fault.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { refresh, scroll } from "../../elasticsearch/documents.ts";
@@ -50,7 +51,7 @@ export async function* verifySql(
 ): AsyncGenerator<Finding, number> {
   using search = new SearchClient(plan.search, readSecret, { timeout: WORKER_TIMEOUT_MS, signal });
   await using sql = await openQuery(plan, readSecret, signal);
-  const { index, allowedIndices = [] } = plan.target;
+  const { index } = plan.target;
   // A hit names the index behind an alias, and not the alias.
   const address = (inIndex: string, id: string, routing?: string): string =>
     JSON.stringify([index ?? inIndex, id, routing]);
@@ -75,7 +76,7 @@ export async function* verifySql(
     if (!page.next) break;
   }
 
-  const indices = index ?? allowedIndices.join(",");
+  const indices = indicesOf(plan.target);
   const book = new WrittenKeys(search, plan.identity, (await observeSql(plan, search))?.position?.book ?? "");
   await refresh(search, indices);
   for await (const hits of scroll(search, indices, { _source: false })) {

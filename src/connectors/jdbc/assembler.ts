@@ -1,0 +1,102 @@
+// Gathers rows, which arrive in key order, into parents.
+import { at } from "../../core/collections.ts";
+import { type Fault, invalidSpec, isBlamedOn } from "../../core/fault.ts";
+import type { Document } from "../../core/json.ts";
+import type { Column, Row } from "./database.ts";
+
+export interface Key {
+  cells: string[];
+  /** The document's default id. */
+  name: string;
+}
+
+export interface Parent {
+  key: Key;
+  rows: number;
+  /** A fault comes with the first row as it is, for a dead letter. */
+  document: Document;
+  fault?: Fault;
+}
+
+/** What a reader keeps of a parent. It is made as soon as the parent's last row has arrived. */
+export interface Kept {
+  key: Key;
+  rows: number;
+  bytes: number;
+}
+
+export class Assembler<Item extends Kept> {
+  readonly #columns: Column[];
+  readonly #key: Column[];
+  readonly #keyPositions: number[];
+  readonly #fold: (rows: Row[]) => Document;
+  readonly #keep: (parent: Parent) => Item;
+
+  constructor(columns: Column[], key: Column[], fold: (rows: Row[]) => Document, keep: (parent: Parent) => Item) {
+    this.#columns = columns;
+    this.#key = key;
+    this.#keyPositions = key.map((column) => columns.indexOf(column));
+    this.#fold = fold;
+    this.#keep = keep;
+  }
+
+  /** Several columns are joined by colons, with any colon or backslash of their own escaped. */
+  keyOf(cells: string[]): Key {
+    const parts = this.#key.map((column, index) => {
+      // An instant's text depends on the session's zone.
+      const decoded = column.kind === "instant" ? column.decode(at(cells, index)) : undefined;
+      return typeof decoded === "string" ? decoded : at(cells, index);
+    });
+    return {
+      cells,
+      name: parts.length === 1 ? at(parts, 0) : parts.map((part) => part.replace(/[\\:]/g, "\\$&")).join(":"),
+    };
+  }
+
+  /** Drops the parents that follow once `room` bytes have been kept. */
+  async collect(read: (onRow: (row: Row) => void) => Promise<void>, room = Infinity): Promise<Item[]> {
+    const items: Item[] = [];
+    const errors: unknown[] = [];
+    let rows: Row[] = [];
+    const finishParent = (): void => {
+      try {
+        const item = rows.length > 0 && room >= 0 ? this.#itemOf(rows) : undefined;
+        if (item) items.push(item);
+        room -= item?.bytes ?? 0;
+      } catch (error) {
+        // This runs inside the driver's socket handler.
+        errors.push(error);
+      }
+      rows = [];
+    };
+    await read((row) => {
+      const [first = row] = rows;
+      if (this.#keyPositions.some((position) => row[position] !== first[position])) finishParent();
+      rows.push(row);
+    });
+    finishParent();
+    if (errors.length > 0) throw errors[0];
+
+    if (new Set(items.map(({ key }) => key.name)).size === items.length) return items;
+    throw invalidSpec(
+      "spec.source.key",
+      "some keys differ only in ways that the database's collation ignores. Cast the key to a binary collation.",
+    );
+  }
+
+  faulty(key: Key, row: Row, fault: Fault, rows = 1): Item {
+    const document = Object.fromEntries(this.#columns.map(({ name }, position) => [name, row[position] ?? null]));
+    return this.#keep({ key, rows, fault, document });
+  }
+
+  #itemOf(rows: Row[]): Item {
+    const first = at(rows, 0);
+    const key = this.keyOf(this.#keyPositions.map((position) => first[position] ?? ""));
+    try {
+      return this.#keep({ key, rows: rows.length, document: this.#fold(rows) });
+    } catch (error) {
+      if (!isBlamedOn("record", error)) throw error;
+      return this.faulty(key, first, error, rows.length);
+    }
+  }
+}
