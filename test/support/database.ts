@@ -47,9 +47,14 @@ export async function createDatabase(dialect, name) {
   const server = readStack()[dialect];
   const { connect, words, drop } = DIALECTS[dialect];
   const sessions = [];
-  const outside = await connect(server);
-  await outside.query(`DROP DATABASE IF EXISTS ${name} ${drop}`);
-  await outside.query(`CREATE DATABASE ${name}`);
+  // Connects each time, since a test may restart the server.
+  async function administer(statement) {
+    const connection = await connect(server);
+    await connection.query(statement).finally(connection.end);
+  }
+  const dropDatabase = () => administer(`DROP DATABASE IF EXISTS ${name} ${drop}`);
+  await dropDatabase();
+  await administer(`CREATE DATABASE ${name}`);
 
   /** A connection, as a function that runs a statement on it. */
   async function session() {
@@ -76,8 +81,7 @@ export async function createDatabase(dialect, name) {
     },
     async [Symbol.asyncDispose]() {
       await Promise.allSettled(sessions.map((connection) => connection.end()));
-      await outside.query(`DROP DATABASE ${name} ${drop}`);
-      await outside.end();
+      await dropDatabase();
     },
   };
 }
