@@ -91,10 +91,10 @@ function refuseDeepNesting(text: string): void {
 }
 
 /** Parses a record's JSON, blaming the record for whatever is wrong with it. */
-export function parseRecordJson(text: string, parse: (text: string) => Value = parseExact): Value {
+export function parseRecordJson(text: string): Value {
   refuseDeepNesting(text);
   try {
-    return parse(text);
+    return parseExact(text);
   } catch (error) {
     throw invalidRecord(`Not valid JSON: ${messageOf(error)}.`);
   }

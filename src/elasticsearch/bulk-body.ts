@@ -17,7 +17,11 @@ export interface Revision {
   _primary_term: number;
 }
 
-const NEWLINE = 0x0a;
+const [NEWLINE, QUOTE, ZERO, BACKSLASH] = [0x0a, 0x22, 0x30, 0x5c];
+const opening = (action: string): Buffer => Buffer.from(`{"${action}":{"_id":`);
+const OPENINGS = { index: opening("index"), create: opening("create"), delete: opening("delete") };
+const VERSION = ',"version_type":"external_gte","version":';
+const CLOSING = Buffer.from("}}\n");
 
 /** The bytes of a bulk request. Sources are spliced in, never parsed, and nothing is kept per item but two numbers. */
 export class BulkBody {
@@ -29,6 +33,7 @@ export class BulkBody {
   readonly #ends: number[] = [];
   #bytes: Buffer;
   #length = 0;
+  #millions = { value: 0, text: Buffer.alloc(0) };
 
   constructor(memory: Buffer = Buffer.allocUnsafe(4096)) {
     this.#bytes = memory;
@@ -40,15 +45,19 @@ export class BulkBody {
   }
 
   add({ action, index, id, routing, version, revision, source }: Operation, tag = this.tags.length): void {
+    if (index !== this.defaultIndex) this.indices.add(index);
     this.defaultIndex ||= index;
-    this.indices.add(index);
-    let line = `{"${action}":{"_id":${JSON.stringify(id)}`;
-    if (index !== this.defaultIndex) line += `,"_index":${JSON.stringify(index)}`;
-    if (routing !== undefined) line += `,"routing":${JSON.stringify(routing)}`;
-    if (version !== undefined) line += `,"version":${version},"version_type":"external_gte"`;
-    if (revision) line += `,"if_seq_no":${revision._seq_no},"if_primary_term":${revision._primary_term}`;
-    this.#appendLine(`${line}}}`);
-    if (source !== undefined) this.#appendLine(source);
+    this.#append(OPENINGS[action]);
+    this.#appendQuoted(id);
+    if (index !== this.defaultIndex) this.#append(`,"_index":${JSON.stringify(index)}`);
+    if (routing !== undefined) this.#append(`,"routing":${JSON.stringify(routing)}`);
+    if (revision) this.#append(`,"if_seq_no":${revision._seq_no},"if_primary_term":${revision._primary_term}`);
+    if (version !== undefined) this.#appendVersion(version);
+    this.#append(CLOSING);
+    if (source !== undefined) {
+      this.#append(source);
+      this.#bytes[this.#length++] = NEWLINE;
+    }
     this.#ends.push(this.#length);
     this.tags.push(tag);
   }
@@ -68,19 +77,50 @@ export class BulkBody {
     return at(Object.values(action), 0)._id;
   }
 
-  #appendLine(line: Buffer | string): void {
-    const most = this.#length + 1 + (typeof line === "string" ? 3 * line.length : line.length);
-    if (most > this.#bytes.length) {
-      const larger = Buffer.allocUnsafe(Math.max(most, 2 * this.#bytes.length));
-      this.#bytes.copy(larger, 0, 0, this.#length);
-      this.#bytes = larger;
-    }
-    if (typeof line === "string") {
-      this.#length += this.#bytes.write(line, this.#length);
+  /** Leaves room for one byte more. */
+  #append(piece: Buffer | string): void {
+    if (typeof piece === "string") {
+      this.#reserve(3 * piece.length);
+      this.#length += this.#bytes.write(piece, this.#length);
     } else {
-      this.#bytes.set(line, this.#length);
-      this.#length += line.length;
+      this.#reserve(piece.length);
+      this.#bytes.set(piece, this.#length);
+      this.#length += piece.length;
     }
-    this.#bytes[this.#length++] = NEWLINE;
+  }
+
+  // These two write bytes directly. Building each action line as a string took a quarter of a load's CPU.
+
+  #appendQuoted(text: string): void {
+    this.#reserve(text.length + 2);
+    const bytes = this.#bytes;
+    let end = this.#length;
+    bytes[end++] = QUOTE;
+    for (let position = 0; position < text.length; position++) {
+      const code = text.charCodeAt(position);
+      if (code < 0x20 || code > 0x7e || code === QUOTE || code === BACKSLASH) return this.#append(JSON.stringify(text));
+      bytes[end++] = code;
+    }
+    bytes[end++] = QUOTE;
+    this.#length = end;
+  }
+
+  /** Consecutive versions differ only in their last digits, so the rest is encoded once. */
+  #appendVersion(version: number | bigint): void {
+    if (typeof version === "bigint" || version < 1e6) return this.#append(`${VERSION}${version}`);
+    let low = (version % 1e6) | 0;
+    if (version - low !== this.#millions.value) {
+      this.#millions = { value: version - low, text: Buffer.from(`${VERSION}${version - low}`) };
+    }
+    this.#append(this.#millions.text);
+    for (let place = this.#length - 1; low > 0; place--, low = (low / 10) | 0) this.#bytes[place] = ZERO + (low % 10);
+  }
+
+  #reserve(count: number): void {
+    const most = this.#length + count + 1;
+    if (most <= this.#bytes.length) return;
+    const larger = Buffer.allocUnsafe(Math.max(most, 2 * this.#bytes.length));
+    this.#bytes.copy(larger, 0, 0, this.#length);
+    this.#bytes = larger;
   }
 }

@@ -1,24 +1,15 @@
 // The two formats with one record a line.
-import { isUtf8 } from "node:buffer";
 import { invalidRecord } from "../core/fault.ts";
 import { type Document, isDocument, parseRecordJson, type Value } from "../core/json.ts";
 import { type Layout, textDecoder } from "./decoding.ts";
 import { lineFraming } from "./framing.ts";
+import { isJsonObject } from "./json-syntax.ts";
 
 function asObject(value: Value): Document {
   if (isDocument(value)) return value;
   throw invalidRecord(
     "The line is JSON but not an object. JSON lines hold one object a line, with no array around them.",
   );
-}
-
-function isJsonObject(bytes: Buffer): boolean {
-  try {
-    // Latin-1 is the cheapest decoding, and JSON's syntax is all ASCII.
-    return isUtf8(bytes) && isDocument(parseRecordJson(bytes.toString("latin1"), JSON.parse));
-  } catch {
-    return false;
-  }
 }
 
 export function jsonLinesLayout(encoding: string, newline: number): Layout {
