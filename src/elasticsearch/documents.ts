@@ -2,6 +2,7 @@
 import { chunks } from "../core/collections.ts";
 import { Fault } from "../core/fault.ts";
 import { type Document, parseExact } from "../core/json.ts";
+import { backoff, sleep } from "../core/time.ts";
 import type { Revision } from "./bulk-body.ts";
 import { path, type SearchClient } from "./client.ts";
 import { requestRefusal, type ServerError } from "./errors.ts";
@@ -33,6 +34,20 @@ function assertWhole(client: SearchClient, index: string, { timed_out, _shards }
   );
 }
 
+type Got<Source> = Hit<Source> & { found?: boolean; error?: ServerError };
+
+/** An index that someone has just created has no shard to read for a moment, which is not worth reporting. */
+async function multiGet<Source>(client: SearchClient, docs: object[]): Promise<Got<Source>[]> {
+  for (let attempt = 1; ; attempt++) {
+    const reply = parseExact(await client.text("POST", "/_mget", { body: { docs } })) as unknown as {
+      docs: Got<Source>[];
+    };
+    const isStarting = reply.docs.some(({ error }) => error?.type === "no_shard_available_action_exception");
+    if (!isStarting || attempt > 4) return reply.docs;
+    await sleep(backoff(attempt), client.signal);
+  }
+}
+
 /** Real-time reads with exact numbers, in the order asked. A missing document or index gives undefined. */
 export async function getDocuments<Source = Document>(
   client: SearchClient,
@@ -40,10 +55,10 @@ export async function getDocuments<Source = Document>(
 ): Promise<(Hit<Source> | undefined)[]> {
   const found: (Hit<Source> | undefined)[] = [];
   for (const chunk of chunks(wanted, 1000)) {
-    const body = { docs: chunk.map(({ index, id, routing }) => ({ _index: index, _id: id, routing })) };
-    const { docs } = parseExact(await client.text("POST", "/_mget", { body })) as unknown as {
-      docs: (Hit<Source> & { found?: boolean; error?: ServerError })[];
-    };
+    const docs = await multiGet<Source>(
+      client,
+      chunk.map(({ index, id, routing }) => ({ _index: index, _id: id, routing })),
+    );
     for (const doc of docs) {
       if (doc.error && doc.error.type !== "index_not_found_exception") {
         throw requestRefusal(
