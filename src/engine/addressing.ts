@@ -14,7 +14,7 @@ import type { Change } from "./ports.ts";
 
 /** Gives undefined for a record that is filtered out, and throws a Fault for a bad one. */
 export type ToChange = (
-  records: Pick<Records, "id" | "meta" | "document" | "json">,
+  records: Pick<Records, "id" | "meta" | "document" | "json"> & { raw(record: number): Buffer | string },
   record: number,
   version: number,
 ) => Change | undefined;
@@ -80,6 +80,7 @@ export function compileChanges(transforms: TransformSpec[], target: TargetSpec):
       routing: routingOf?.(doc, meta),
     };
     if (deletes?.(doc, meta)) return change;
-    return { ...change, source: (leavesDocumentAlone ? records.json?.(record) : undefined) ?? JSON.stringify(doc) };
+    // It has just been parsed, so `json` need not check it again.
+    return { ...change, source: records.json && leavesDocumentAlone ? records.raw(record) : JSON.stringify(doc) };
   };
 }

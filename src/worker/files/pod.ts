@@ -8,6 +8,7 @@ import { readShare, type SharePosition } from "../../connectors/hdfs/source.ts";
 import { amountOf } from "../../core/units.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { isTargetReplaced } from "../../elasticsearch/lineage.ts";
+import { compileChanges } from "../../engine/addressing.ts";
 import { addCounters } from "../../engine/counters.ts";
 import { deliver } from "../../engine/deliver.ts";
 import { superseded, UnitClaim } from "../../state/claim.ts";
@@ -97,7 +98,11 @@ class FilePod {
     try {
       await deliver(
         readShare(state.share(head.plan, pod), claim.position, reader),
-        deliveryFor(plan, search, claim, { history, onCheckpoint }),
+        deliveryFor(plan, search, claim, {
+          history,
+          onCheckpoint,
+          toChange: compileChanges(plan.transforms, plan.target),
+        }),
       );
     } catch (error) {
       if (!isTargetReplaced(error)) throw error;

@@ -38,7 +38,11 @@ export function drafting({ transforms, target }: Pick<SqlPlan, "transforms" | "t
     const draft: Draft = { key, rows, raw, bytes: raw.length, result: fault };
     try {
       draft.result ??= checked(
-        toChange({ id: () => key.name, meta: () => metaOf(key), document: () => document, json: () => raw }, 0, 0),
+        toChange(
+          { id: () => key.name, meta: () => metaOf(key), document: () => document, json: () => raw, raw: () => raw },
+          0,
+          0,
+        ),
       );
     } catch (error) {
       if (!isBlamedOn("record", error)) throw error;

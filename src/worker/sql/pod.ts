@@ -9,6 +9,7 @@ import { amountOf } from "../../core/units.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { isSameLineage, isTargetReplaced, Lineages } from "../../elasticsearch/lineage.ts";
 import { deliver } from "../../engine/deliver.ts";
+import type { Change } from "../../engine/ports.ts";
 import type { SqlPlan } from "../../plan/sql-plan.ts";
 import { superseded, UnitClaim } from "../../state/claim.ts";
 import { SQL_UNIT, sqlCheckpoints, type SqlPosition } from "../../state/sql-state.ts";
@@ -18,6 +19,7 @@ import { deliveryFor } from "../delivery.ts";
 import { persist, type Report, WORKER_TIMEOUT_MS } from "../persist.ts";
 import { Bookkeeper } from "./bookkeeper.ts";
 import type { SqlWork } from "./context.ts";
+import type { DraftedRecords } from "./drafts.ts";
 import { type OpenQuery, openQuery } from "./open.ts";
 import { SqlSource } from "./source.ts";
 import { resumed, startOfLoad } from "./start.ts";
@@ -70,11 +72,13 @@ class SqlPod {
       signal,
       confirmTarget,
     });
+    const toChange = (records: DraftedRecords, record: number, version: number): Change | undefined =>
+      records.change(record, version);
     try {
-      await deliver(source.batches(), {
-        ...deliveryFor(plan, search, claim, { history: claim.counters, onCheckpoint }),
-        toChange: (records, record, version) => records.change(record, version),
-      });
+      await deliver(
+        source.batches(),
+        deliveryFor(plan, search, claim, { history: claim.counters, onCheckpoint, toChange }),
+      );
       return true;
     } catch (error) {
       if (!isTargetReplaced(error)) throw error;
