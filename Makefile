@@ -36,7 +36,7 @@ chaos: build $(STACK)
 fuzz: node_modules/.package-lock.json
 	node test/fuzz/main.ts $(ARGS)
 
-bench: build $(STACK) $(call tools,es-hadoop)
+bench: build $(STACK) $(call tools,es-hadoop rsyslog pgsync)
 	node bench/main.ts $(ARGS)
 
 demo: build $(STACK)

@@ -1,46 +1,40 @@
-// A million JSON lines from HDFS into a two-shard index: the limit, Tributary and ES-Hadoop.
-import { documentIds } from "../src/connectors/hdfs/ledger.ts";
-import { root } from "../test/stack/processes.ts";
+// JSON lines from HDFS into an index.
+import { range } from "../src/core/collections.ts";
 import { hdfsAdmin } from "../test/support/hdfs.ts";
-import { lakeConnection, resource, searchConnection } from "../test/support/manifests.ts";
-import { esHadoopJob } from "./es-hadoop.ts";
-import { bulkBodies, replay } from "./limit.ts";
-import { interleave, measureProcess, medianOf, printResults, printTarget } from "./measure.ts";
-import { intoWeblogIndex, weblog } from "./weblogs.ts";
+import { lakeConnection } from "../test/support/manifests.ts";
+import { LIMIT, limitOfFile } from "./limit.ts";
+import { contest, syncInto } from "./loads.ts";
+import { printPeak, printRatio, RECORDS } from "./measure.ts";
+import { esHadoop } from "./peers/es-hadoop.ts";
+import { expectedOf, weblogLines } from "./weblogs.ts";
 
-const LINES = 1_000_000;
 const FILE = "/bench/weblogs.json";
+const TUNED = { "es.batch.size.entries": 20_000, "es.batch.size.bytes": "4mb", "es.batch.write.refresh": false };
 
 export async function hdfsLoad(stack, front, rounds) {
-  const lines = Array.from({ length: LINES }, (_, n) => weblog(n));
+  const lines = weblogLines(RECORDS);
   const content = Buffer.from(`${lines.join("\n")}\n`);
-  const idOf = documentIds("0123456789abcde", 0);
-  const bodies = bulkBodies(lines.map((line, n) => [idOf(n), line]));
   await hdfsAdmin(stack.hdfs).put(FILE, content);
-  const esHadoop = esHadoopJob("EsHadoopLoad", front);
+  const job = esHadoop("load", front);
   const settings = {
     "es.input.json": true,
     "mapreduce.input.fileinputformat.split.maxsize": Math.ceil(content.length / 2),
   };
-  console.log(`${LINES} JSON lines, ${(content.length / 1e6).toFixed(0)} MB, from HDFS:`);
+  const peer = (tuning) => (index) => job(stack.hdfs.rpc + FILE, { ...settings, ...tuning, "es.resource": index });
+  console.log(`${RECORDS} JSON lines, ${(content.length / 1e6).toFixed(0)} MB, from HDFS:`);
 
-  const contenders = {
-    "The limit": (index) => replay(bodies, `${front.url}/${index}`),
-    Tributary(index) {
-      const sync = resource("HdfsToEsSync", index, {
-        source: { connection: "lake", path: FILE },
-        target: { connection: "search", index },
-      });
-      const manifests = [...searchConnection(front), lakeConnection(stack.hdfs.url), sync];
-      return measureProcess([`${root}/dist/cli/main.js`, "run", "-f", "-"], JSON.stringify(manifests));
-    },
-    "ES-Hadoop": (index) => measureProcess(esHadoop(stack.hdfs.rpc + FILE, { ...settings, "es.resource": index })),
-  };
-  const results = await interleave(contenders, rounds, intoWeblogIndex(stack, LINES));
+  const results = await contest({ stack, front, rounds }, expectedOf(range(RECORDS)), {
+    [LIMIT]: limitOfFile(lines, front),
+    Tributary: syncInto(front, "HdfsToEsSync", [lakeConnection(stack.hdfs.url)], {
+      source: { connection: "lake", path: FILE },
+    }),
+    "ES-Hadoop": peer(),
+    "ES-Hadoop, tuned": peer(TUNED),
+  });
 
-  printResults(results);
-  const ours = (key) => medianOf(results.Tributary, key);
-  printTarget("Wall time over the limit's", ours("wall") / medianOf(results["The limit"], "wall"), 1.25);
-  printTarget("Client CPU over ES-Hadoop's", ours("cpu") / medianOf(results["ES-Hadoop"], "cpu"), 1 / 3);
-  printTarget("Peak MB", Math.max(...results.Tributary.map(({ megabytes }) => megabytes)), 256);
+  printRatio(results, "wall", LIMIT, 1.1);
+  printRatio(results, "wall", "ES-Hadoop", 1 / 2);
+  printRatio(results, "cpu", "ES-Hadoop", 1 / 5);
+  printPeak(results, 160);
+  return results;
 }

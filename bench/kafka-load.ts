@@ -2,24 +2,26 @@
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { chunks } from "../src/core/collections.ts";
-import { kafkaClient } from "../test/stack/kafka.ts";
+import { range } from "../src/core/collections.ts";
 import { root } from "../test/stack/processes.ts";
 import { kafkaConnection } from "../test/support/kafka-source.ts";
 import { resource, searchConnection, uniqueName } from "../test/support/manifests.ts";
 import { startProxy } from "../test/support/proxy.ts";
 import { searchAdmin } from "../test/support/search.ts";
-import { bulkBodies, replay } from "./limit.ts";
-import { interleave, measureProcess, median, medianOf, printResults, printTarget, timed } from "./measure.ts";
-import { intoWeblogIndex, weblog } from "./weblogs.ts";
+import { LIMIT, limitOf } from "./limit.ts";
+import { contest, syncInto } from "./loads.ts";
+import { median, printPeak, printRatio, printTarget, RECORDS, timed } from "./measure.ts";
+import { rsyslog, TUNED } from "./peers/rsyslog.ts";
+import { filledTopic } from "./topics.ts";
+import { expectedOf, weblog, weblogLines } from "./weblogs.ts";
 
-const MESSAGES = Number(process.env.BENCH_RECORDS ?? 1_000_000);
 const PARTITIONS = 4;
 const LONE_MESSAGES = 20;
+const sourceOf = (topic) => ({ kafka: { connection: "events", topics: [topic] } });
 
 function manifestsFor(search, topic, index) {
   const ingest = resource("StreamIngest", index, {
-    source: { kafka: { connection: "events", topics: [topic] } },
+    source: sourceOf(topic),
     target: { connection: "search", index },
   });
   return JSON.stringify([...searchConnection(search), kafkaConnection(), ingest]);
@@ -54,7 +56,7 @@ async function loneMessages(send, { proxy, isBulk }) {
   const delays = [];
   for (let message = 0; message <= LONE_MESSAGES; message++) {
     const written = proxy.onNth(1, isBulk, (_, pass) => pass());
-    delays.push((await timed(() => Promise.all([send(weblog(message)), written]))).wall);
+    delays.push((await timed(() => Promise.all([send(JSON.stringify(weblog(message))), written]))).wall);
     // Every other message finds the worker's ceiling lapsed, as after a long silence.
     await sleep(message % 2 ? 2200 : 300);
   }
@@ -64,48 +66,29 @@ async function loneMessages(send, { proxy, isBulk }) {
 }
 
 export async function kafkaLoad(stack, front, rounds) {
-  const client = kafkaClient(stack.kafka.plain);
-  const [admin, producer] = [
-    client.admin(),
-    client.producer({
-      createPartitioner:
-        () =>
-        ({ message }) =>
-          message.partition ?? 0,
-    }),
-  ];
-  const [topic, quiet] = [uniqueName(), uniqueName()];
-  await Promise.all([admin.connect(), producer.connect()]);
-  await admin.createTopics({ waitForLeaders: false, topics: [{ topic, numPartitions: PARTITIONS }, { topic: quiet }] });
-  await sleep(1000);
-
-  const lines = Array.from({ length: MESSAGES }, (_, n) => weblog(n));
-  const share = Math.ceil(MESSAGES / PARTITIONS);
-  for (const some of chunks(lines.entries(), 2000)) {
-    await producer.send({ topic, messages: some.map(([n, value]) => ({ value, partition: Math.floor(n / share) })) });
-  }
+  const lines = weblogLines(RECORDS);
+  await using backlog = await filledTopic(stack, PARTITIONS, lines);
+  await using quiet = await filledTopic(stack, 1, []);
+  const { topic, share } = backlog;
   const idOf = (n) => `0123456789ab-${Math.floor(n / share)}-${String(n % share).padStart(12, "0")}`;
-  const bodies = bulkBodies(lines.map((line, n) => [idOf(n), line]));
-  console.log(`${MESSAGES} JSON messages from ${PARTITIONS} partitions of Kafka:`);
+  const peer = (settings) => (index, until) =>
+    rsyslog({ broker: stack.kafka.plain, topic, front, index, settings }, until);
+  console.log(`${RECORDS} JSON messages from ${PARTITIONS} partitions of Kafka:`);
 
-  const contenders = {
-    "The limit": (index) => replay(bodies, `${front.url}/${index}`),
-    Tributary: (index) =>
-      measureProcess([`${root}/dist/cli/main.js`, "run", "--once", "-f", "-"], manifestsFor(front, topic, index)),
-  };
-  const results = await interleave(contenders, rounds, intoWeblogIndex(stack, MESSAGES));
-  printResults(results);
-  printTarget(
-    "Wall time over the limit's",
-    medianOf(results.Tributary, "wall") / medianOf(results["The limit"], "wall"),
-    1.25,
-  );
-  printTarget("Peak MB", Math.max(...results.Tributary.map(({ megabytes }) => megabytes)), 300);
+  const results = await contest({ stack, front, rounds }, expectedOf(range(RECORDS)), {
+    [LIMIT]: limitOf(
+      lines.map((line, n) => [idOf(n), line]),
+      front,
+    ),
+    Tributary: syncInto(front, "StreamIngest", [kafkaConnection()], { source: sourceOf(topic) }),
+    rsyslog: peer(),
+    "rsyslog, tuned": peer(TUNED),
+  });
+  printRatio(results, "wall", LIMIT, 1.1);
+  for (const key of ["wall", "cpu"]) printRatio(results, key, "rsyslog, tuned", 1);
+  printPeak(results, 300);
 
   await following(stack, topic, whileStalled);
-  await following(stack, quiet, (sync) =>
-    loneMessages((value) => producer.send({ topic: quiet, messages: [{ value }] }), sync),
-  );
-  await admin.deleteTopics({ topics: [topic, quiet] });
-  await Promise.all([admin.disconnect(), producer.disconnect()]);
+  await following(stack, quiet.topic, (sync) => loneMessages(quiet.send, sync));
+  return results;
 }

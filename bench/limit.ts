@@ -1,5 +1,6 @@
 // The limit: what the server takes for ready-made bulk bodies, with nothing to read, check or store.
 import { syncFields } from "../src/api/sync.ts";
+import { documentIds } from "../src/connectors/hdfs/ledger.ts";
 import { amountOf } from "../src/core/units.ts";
 import { timed } from "./measure.ts";
 
@@ -31,4 +32,21 @@ export function replay(bodies, url) {
     }
   }
   return timed(() => Promise.all(Array.from({ length: concurrency }, send)));
+}
+
+export const LIMIT = "The limit";
+
+/** A contender for `[id, json]` pairs. */
+export function limitOf(documents, front) {
+  const bodies = bulkBodies(documents);
+  return (index) => replay(bodies, `${front.url}/${index}`);
+}
+
+/** The same, for the records of a file, under ids like their default ones. */
+export function limitOfFile(lines, front) {
+  const idOf = documentIds("0123456789abcde", 0);
+  return limitOf(
+    lines.map((line, n) => [idOf(n), line]),
+    front,
+  );
 }

@@ -1,29 +1,37 @@
 // `make bench` runs every benchmark; `make bench ARGS="hdfs-load --rounds 5"` runs some.
+import { writeFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { openStack } from "../test/stack/stack.ts";
+import { chartOf } from "./chart.ts";
 import { columnarLoad } from "./columnar-load.ts";
+import { delimitedLoad } from "./delimited-load.ts";
 import { exportIndex } from "./export.ts";
+import { growth } from "./growth.ts";
 import { hdfsLoad } from "./hdfs-load.ts";
 import { kafkaLoad } from "./kafka-load.ts";
 import { migration } from "./migration.ts";
 import { operatorScale } from "./operator-scale.ts";
 import { startFront } from "./search-front.ts";
+import { sqlChanges } from "./sql-changes.ts";
 import { sqlFold } from "./sql-fold.ts";
 
 const BENCHMARKS = {
   "hdfs-load": hdfsLoad,
+  "delimited-load": delimitedLoad,
   "sql-fold": sqlFold,
+  "sql-changes": sqlChanges,
   "kafka-load": kafkaLoad,
   "columnar-load": columnarLoad,
   export: exportIndex,
   migration,
   "operator-scale": operatorScale,
+  growth,
 };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: "string", default: "3" } },
+  options: { rounds: { type: "string", default: "3" }, chart: { type: "string" } },
 });
 const unknown = positionals.find((name) => !(name in BENCHMARKS));
 if (unknown) throw new Error(`No benchmark is called ${unknown}. Choose from ${Object.keys(BENCHMARKS).join(", ")}.`);
@@ -33,6 +41,9 @@ using front = await startFront(stack.elasticsearch);
 console.log(
   `${availableParallelism()} cores of ${cpus()[0].model}, shared by clients and servers; Node ${process.version}\n`,
 );
+const contests = {};
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
-  await BENCHMARKS[name](stack, front, Number(values.rounds));
+  const results = await BENCHMARKS[name](stack, front, Number(values.rounds));
+  if (results) contests[name] = results;
+  if (values.chart) writeFileSync(values.chart, chartOf(contests));
 }

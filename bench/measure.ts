@@ -1,50 +1,79 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { text } from "node:stream/consumers";
+import { sum } from "../src/core/collections.ts";
+import { serverPid } from "../test/stack/processes.ts";
 
 const TICKS_PER_SECOND = 100;
+export const RECORDS = Number(process.env.BENCH_RECORDS ?? 1_000_000);
 
-/** The CPU time of all the children that this process has waited for. */
-function childrenCpu() {
-  const fields = readFileSync("/proc/self/stat", "utf8").split(") ").at(-1).split(" ");
-  return (Number(fields[13]) + Number(fields[14])) / TICKS_PER_SECOND;
+/** A process's own CPU seconds, and those of the children that it has waited for. */
+function cpuOf(pid) {
+  const ticks = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ").slice(11, 15).map(Number);
+  return { own: (ticks[0] + ticks[1]) / TICKS_PER_SECOND, children: (ticks[2] + ticks[3]) / TICKS_PER_SECOND };
 }
 
+const childrenCpu = () => cpuOf("self").children;
+
+let searchPids;
+
+function clocks() {
+  // Elasticsearch runs as its launcher's child.
+  searchPids ??= String(execFileSync("pgrep", ["-g", ["elasticsearch", "opensearch"].map(serverPid).join()])).match(
+    /\d+/g,
+  );
+  return {
+    wall: performance.now() / 1000,
+    server: sum(searchPids, (pid) => cpuOf(pid).own),
+    idle: sum(cpus(), ({ times }) => times.idle) / 1000,
+  };
+}
+
+/** Wall seconds, and how many seconds of the cores went meanwhile to the search servers, and to nothing. */
 export async function timed(work) {
-  const began = performance.now();
+  const before = clocks();
   await work();
-  return { wall: (performance.now() - began) / 1000 };
+  return Object.fromEntries(Object.entries(clocks()).map(([name, now]) => [name, now - before[name]]));
 }
 
-/** Wall and CPU seconds and peak resident megabytes of a whole process, its start-up included. */
-export async function measureProcess([program, ...args], input = "") {
-  const cpuBefore = childrenCpu();
-  let peak = 0;
-  const { wall } = await timed(async () => {
-    const child = spawn(program, args, { stdio: ["pipe", "ignore", "pipe"] });
+/** Wall and CPU seconds and peak resident megabytes of a whole process, its start-up included. One that never exits is killed once `until` resolves. */
+export async function measureProcess([program, ...args], { input = "", env, until } = {}) {
+  const [cpuBefore, ended] = [childrenCpu(), new AbortController()];
+  let [peak, output] = [0, ""];
+  const times = await timed(async () => {
+    const child = spawn(program, args, { env: { ...process.env, ...env } });
     child.stdin.end(input);
-    const complaints = child.stderr.toArray();
+    const [printed, complaints] = [text(child.stdout), text(child.stderr)];
     const sampling = setInterval(() => {
       peak = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1] ?? peak);
     }, 50);
-    const [exitCode] = await once(child, "exit").finally(() => clearInterval(sampling));
-    if (exitCode !== 0) {
-      throw new Error(`${program} exited with ${exitCode}:\n${(await complaints).join("").slice(-3000)}`);
+
+    until?.(ended.signal).then(
+      () => child.kill("SIGKILL"),
+      () => undefined,
+    );
+    const [exitCode] = await once(child, "exit").finally(() => (clearInterval(sampling), ended.abort()));
+    if (exitCode !== 0 && !child.killed) {
+      throw new Error(`${program} exited with ${exitCode}:\n${(await complaints).slice(-3000)}`);
     }
+    output = await printed;
   });
-  return { wall, cpu: childrenCpu() - cpuBefore, megabytes: (peak * 1024) / 1e6 };
+  return { ...times, cpu: childrenCpu() - cpuBefore, megabytes: (peak * 1024) / 1e6, output };
 }
 
 export const median = (values) => values.toSorted((first, second) => first - second)[values.length >> 1];
 
-/** Runs the contenders in turn, round after round, so that a drifting machine treats them alike. The first round only warms up. */
+/** Runs the contenders in turn, round after round, so that a drifting machine treats them alike. The first two warm the servers up. */
 export async function interleave(contenders, rounds, around) {
-  const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
-  for (let round = 0; round <= rounds; round++) {
-    for (const [name, contender] of Object.entries(contenders)) {
-      const result = await around(contender);
-      console.log(`  ${round === 0 ? "warm-up" : `round ${round}`}, ${name}: ${result.wall.toFixed(1)} s`);
-      if (round > 0) results[name].push(result);
+  const entries = Object.entries(contenders);
+  for (const [name, contender] of entries.slice(0, 2)) await around(contender, name);
+  const results = Object.fromEntries(entries.map(([name]) => [name, []]));
+  for (let round = 1; round <= rounds; round++) {
+    for (const [name, contender] of entries) {
+      results[name].push(await around(contender, name));
+      console.log(`  round ${round}, ${name}: ${results[name].at(-1).wall.toFixed(1)} s`);
     }
   }
   return results;
@@ -58,9 +87,14 @@ export function printResults(results) {
     );
     return middle === undefined ? "" : `${middle} (${least} to ${most})`;
   };
-  console.log("\n| Contender | Wall s | Client CPU s | Peak MB |\n|---|---|---|---|");
+  console.log(
+    "\n| Contender | Wall s | Client CPU s | Peak MB | Search server CPU s | Idle core s |\n|---|---|---|---|---|---|",
+  );
   for (const [name, runs] of Object.entries(results)) {
-    console.log(`| ${name} | ${cell(runs, "wall", 1)} | ${cell(runs, "cpu", 1)} | ${cell(runs, "megabytes", 0)} |`);
+    const spread = [cell(runs, "wall", 1), cell(runs, "cpu", 1), cell(runs, "megabytes", 0)];
+    console.log(
+      `| ${[name, ...spread, ...["server", "idle"].map((key) => medianOf(runs, key).toFixed(1))].join(" | ")} |`,
+    );
   }
   console.log();
 }
@@ -71,4 +105,14 @@ export function printTarget(what, value, most) {
   console.log(
     `${what}: ${value.toFixed(value < 100 ? 2 : 0)} (target: at most ${Number(most.toFixed(2))}; ${value <= most ? "met" : "MISSED"})`,
   );
+}
+
+/** The median of the rounds' own ratios, which a machine that drifts between rounds does not move. */
+export function printRatio(results, key, other, most, ours = "Tributary") {
+  const ratios = results[ours].map((run, round) => run[key] / results[other][round][key]);
+  printTarget(`${key === "wall" ? "Wall time" : "Client CPU"}, ${ours} over ${other}`, median(ratios), most);
+}
+
+export function printPeak(results, most, ours = "Tributary") {
+  printTarget(`Peak MB, ${ours}`, Math.max(...results[ours].map(({ megabytes }) => megabytes)), most);
 }

@@ -2,14 +2,13 @@
 // It runs on OpenSearch, because the stack's Elasticsearch has no `_reindex`.
 import { once } from "node:events";
 import http from "node:http";
-import { root } from "../test/stack/processes.ts";
 import { resource, searchConnection, uniqueName } from "../test/support/manifests.ts";
 import { startOutsideWriter } from "../test/support/outside-writer.ts";
 import { searchAdmin } from "../test/support/search.ts";
 import { bulkBodies, replay } from "./limit.ts";
-import { interleave, measureProcess, medianOf, printResults, printTarget, timed } from "./measure.ts";
+import { tributary } from "./loads.ts";
+import { interleave, medianOf, printRatio, printResults, printTarget, RECORDS, timed } from "./measure.ts";
 
-const RECORDS = Number(process.env.BENCH_RECORDS ?? 1_000_000);
 const [REINDEX, AT_REST, UNDER_WRITES] = ["_reindex", "Tributary", "Tributary, under 1,000 writes a second"];
 
 const indexWith = (type) => ({
@@ -44,17 +43,11 @@ export async function migration({ opensearch: server }, _front, rounds) {
     if ((await count(index)) !== expected) throw new Error(`${index} does not hold ${expected} documents.`);
   }
 
-  async function migrate() {
-    const manifests = [
+  const migrate = () =>
+    tributary([
       ...searchConnection(server),
       resource("EsIndex", name, { connection: "search", adopt: true, ...indexWith("long") }),
-    ];
-    const input = manifests.map((manifest) => JSON.stringify(manifest)).join("\n---\n");
-    return measureProcess(
-      [process.execPath, "--max-semi-space-size=8", `${root}/dist/cli/main.js`, "run", "--once", "-f", "-"],
-      input,
-    );
-  }
+    ]);
 
   const contenders = {
     async [REINDEX]() {
@@ -103,11 +96,7 @@ export async function migration({ opensearch: server }, _front, rounds) {
 
     printResults(results);
     const busy = results[UNDER_WRITES];
-    printTarget(
-      "Wall time against _reindex",
-      medianOf(results[AT_REST], "wall") / medianOf(results[REINDEX], "wall"),
-      1.5,
-    );
+    printRatio(results, "wall", REINDEX, 1.5);
     printTarget("Longest wait of a write, in seconds", Math.max(...busy.map(({ blocked }) => blocked)), 2);
     console.log(`The writer reached ${medianOf(busy, "perSecond").toFixed(0)} writes a second.\n`);
   } finally {

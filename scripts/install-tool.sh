@@ -10,6 +10,15 @@ echo "Installing $name into .local/$name"
 
 conda() { micromamba create --quiet --yes --prefix "$into" --override-channels --channel conda-forge "$@"; }
 maven() { mvn --batch-mode --quiet -Dstyle.color=never "$@"; }
+# Unpacks Debian's packages, since installing them would start servers. With lists of its own, apt needs no root.
+unpack() (
+  apt=(apt-get -qq -o "Dir::State::Lists=$into/apt" -o "Dir::Cache=$into/apt" -o "APT::Sandbox::User=$(id -un)")
+  mkdir -p "$into/apt/partial" && cd "$into"
+  "${apt[@]}" update
+  "${apt[@]}" download "$@"
+  for package in *.deb; do dpkg-deb --extract "$package" .; done
+  rm -r apt ./*.deb
+)
 # Links a program that the machine already has, under the given name.
 borrow() { found=$(command -v "$1") && mkdir -p "$into/bin" && ln -s "$found" "$into/bin/$2"; }
 
@@ -71,17 +80,18 @@ case $name in
     fi
     ;;
   promtool)
-    # conda-forge's Prometheus comes without it. Debian's is unpacked, since installing it would start a server.
+    # conda-forge's Prometheus comes without it.
     if ! borrow promtool promtool; then
       command -v apt-get >/dev/null || { echo "Put promtool, which comes with Prometheus, on the PATH." >&2; exit 1; }
-      # With lists of its own, apt needs no root.
-      apt=(apt-get -qq -o "Dir::State::Lists=$into/apt" -o "Dir::Cache=$into/apt" -o "APT::Sandbox::User=$(id -un)")
-      mkdir -p "$into/apt/partial" && cd "$into"
-      "${apt[@]}" update
-      "${apt[@]}" download prometheus
-      dpkg-deb --fsys-tarfile prometheus_*.deb | tar --extract --strip-components=2 ./usr/bin/promtool
-      rm -r apt prometheus_*.deb
+      unpack prometheus
+      ln -s usr/bin "$into/bin"
     fi
+    ;;
+  rsyslog)
+    unpack rsyslog rsyslog-kafka rsyslog-elasticsearch librdkafka1 libestr0 libfastjson4 liblognorm5
+    ;;
+  pgsync)
+    python3 -m venv "$into" && "$into/bin/pip" install --quiet pgsync==7.3.0
     ;;
   lua)
     # The version that Argo CD runs health checks in.

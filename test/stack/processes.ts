@@ -1,5 +1,6 @@
 // Starts and stops the stack's servers as detached processes, so that they can outlive one test run.
 import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -18,10 +19,15 @@ export function write(path, content) {
   return path;
 }
 
+const [FIRST_PORT, PORTS] = [10_000, 22_000];
+let portsTried = randomInt(PORTS);
+
+/** Below the range that the kernel gives to outgoing connections, which could take it before its server has started. */
 export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
+  const port = FIRST_PORT + (portsTried++ % PORTS);
+  const server = createServer().listen(port, "127.0.0.1");
+  const isFree = await once(server, "listening").catch(() => false);
+  if (!isFree) return freePort();
   await once(server.close(), "close");
   return port;
 }

@@ -15,21 +15,24 @@ export function searchAdmin(server) {
   }
   const call = async (...request) => JSON.parse((await text(...request)) ?? "null");
 
-  async function hits(index, query = { match_all: {} }) {
+  async function* eachHit(index, query = { match_all: {} }) {
     await call("POST", `/${index}/_refresh`);
-    const all = [];
     let page = await call("POST", `/${index}/_search?scroll=1m`, { query, size: 5000, sort: "_doc", version: true });
     while (page?.hits.hits.length) {
-      all.push(...page.hits.hits);
+      yield* page.hits.hits;
       page = await call("POST", "/_search/scroll", { scroll: "1m", scroll_id: page._scroll_id });
     }
     if (page?._scroll_id) await call("DELETE", "/_search/scroll", { scroll_id: page._scroll_id });
-    return all.sort((first, second) => (first._id < second._id ? -1 : 1));
+  }
+
+  async function hits(index, query) {
+    return (await Array.fromAsync(eachHit(index, query))).sort((first, second) => (first._id < second._id ? -1 : 1));
   }
 
   return {
     call,
     text,
+    eachHit,
     hits,
     sources: async (index) => (await hits(index)).map(({ _source }) => _source),
     byId: async (index) => Object.fromEntries((await hits(index)).map(({ _id, _source }) => [_id, _source])),
