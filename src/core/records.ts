@@ -1,3 +1,4 @@
+import { at, range } from "./collections.ts";
 import { Fault } from "./fault.ts";
 import type { Document } from "./json.ts";
 import { MAX_RECORD_BYTES } from "./limits.ts";
@@ -17,6 +18,8 @@ export interface Traceable {
   readonly truncated?: boolean;
   /** Whether they belong to a first load or a reload, for a source that can tell. */
   readonly isLoad?: boolean;
+  /** Promises that no record before these will be looked at again. */
+  releaseEarlier?: () => void;
 }
 
 export type RecordKind = "write" | "delete" | "skip";
@@ -40,3 +43,18 @@ export function recordTooLarge(): Fault {
 
 /** The id for a key of several parts. */
 export const joinedKey = (parts: string[]): string => parts.map((part) => part.replace(/[\\:]/g, "\\$&")).join(":");
+
+const LAST_DIGITS = range(1000).map((number) => String(number).padStart(3, "0"));
+
+/** Ids of a prefix and a number of at least so many digits. All but the last three are spelled once in a thousand. */
+export function numberedIds(prefix: string, digits: number): (number: number) => string {
+  let [thousands, head] = [-1, ""];
+  return (number) => {
+    const rest = number % 1000;
+    if (number - rest !== thousands) {
+      thousands = number - rest;
+      head = prefix + String(thousands / 1000).padStart(digits - 3, "0");
+    }
+    return head + at(LAST_DIGITS, rest);
+  };
+}

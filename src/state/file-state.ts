@@ -108,6 +108,7 @@ export class FileState {
     const table = this.#tasks;
     return {
       async *tasksFrom(first) {
+        if (first >= count) return;
         for (const page of range(Math.ceil(count / TASKS_PER_PAGE)).slice(Math.floor(first / TASKS_PER_PAGE))) {
           const stored = await table.get(`${unitOf(plan, pod)}/${page}`);
           if (!stored) throw new Fault("environment", "PlanLost", "The run's plan is missing from the state index.");

@@ -197,6 +197,24 @@ describe("a spec edit", () => {
     }
   });
 
+  test.each([
+    ["plain", (text) => text],
+    ["gzipped", gzipSync],
+  ])("counts each record of a %s file once when parallelism changes in the middle of it", async (_, store) => {
+    const sync = await openSync(fileSource);
+    sync.spec = { batch: { maxRecords: 40 }, source: { splitSize: "8Ki" } };
+    await sync.put("a.log", store(lines(1000)));
+    const doomed = sync.start();
+    await sync.proxy.onNth(8, sync.isCheckpoint, () => doomed.kill());
+    sync.spec.parallelism = 3;
+
+    const { counters: counted, progress } = await sync.run();
+
+    expect(await sync.documents()).toEqual(numbered(1000));
+    expect(counted).toEqual(counters({ read: 1000, written: 1000 }));
+    expect(progress).toMatchObject({ filesDone: 1, filesTotal: 1, percent: 100 });
+  });
+
   test("reads nothing again when it changes only how fast the sync goes", async () => {
     const sync = await loaded(lines(300));
     Object.assign(sync.spec, { parallelism: 4, batch: { maxRecords: 7 }, onError: "Stall" });

@@ -1,38 +1,51 @@
 import { expect } from "vitest";
 import { format as formatSchema } from "../../src/api/format.ts";
 import { divide } from "../../src/connectors/hdfs/shares.ts";
-import { readShare } from "../../src/connectors/hdfs/source.ts";
+import { leftOf, readShare } from "../../src/connectors/hdfs/source.ts";
 import { survey } from "../../src/connectors/hdfs/survey.ts";
 import { decoded, storedFile } from "./memory-files.ts";
 
-/** Plays one run over one file. Each pod is restarted from its stored position after every batch. */
-export async function playRun(ledger, index, content, format, { splitSize, pods, maxRecords, chunkSize }) {
+/**
+ * Plays one run over one file, and gives the records that its checkpoints counted. Each pod is restarted from its stored
+ * position after every batch. Each of `replans` stops every pod between a batch's notes and its checkpoint, after so many
+ * `batches`, and divides what is left among other `pods`.
+ */
+export async function playRun(
+  ledger,
+  index,
+  content,
+  format,
+  { splitSize, pods, maxRecords, chunkSize, replans = [] },
+) {
   const file = { path: "/a", fileId: 1, length: content.length, modified: content.length };
   const files = { open: ({ length }) => storedFile(content.subarray(0, length), chunkSize), find: async () => file };
   const source = { format: formatSchema.parse(format), onFileReplaced: "Replace" };
-  const surveyNow = () =>
-    survey([file], [...ledger.values()], {
-      files,
-      source,
-      splitSize,
-      scope: "test",
-      load: "load",
-      floor: content.length,
-    });
+  const surveyor = { files, source, splitSize, scope: "test", load: "load", floor: content.length };
+  const surveyNow = (left = []) =>
+    survey([file], [...ledger.values()], { ...surveyor, left: Map.groupBy(left, (task) => task.file.key) });
   const writeNotes = async (notes) => notes.forEach((note) => ledger.set(note.split, note));
   const reader = { files, format: source.format, load: "load", cuts: { splitSize, maxRecords, maxBytes: Infinity } };
   const written = [];
 
-  for (const tasks of divide((await surveyNow()).tasks, pods, splitSize)) {
-    for (let position, last = false; !last;) {
-      const share = { tasksFrom: (first) => tasks.slice(first), writeNotes };
+  async function playShare(tasks, batches) {
+    const share = { tasksFrom: (first) => tasks.slice(first), writeNotes };
+    let position;
+    for (let last = false; !last;) {
       const { value: batch } = await readShare(share, position, reader).next();
+      await batch.settle();
+      if (batches-- === 0) break;
       for (const records of batch.parts) {
         decoded(records).forEach((document, record) => written.push([records.id(record), document]));
       }
-      await batch.settle();
       [position, last] = [JSON.parse(JSON.stringify(batch.resumeAt)), batch.last];
     }
+    return leftOf(share, position);
+  }
+
+  let left = [];
+  for (const plan of [...replans, { pods, batches: Infinity }]) {
+    const shares = divide((await surveyNow(left)).tasks, plan.pods, splitSize);
+    left = (await Array.fromAsync(shares, (tasks) => playShare(tasks, plan.batches))).flat();
   }
 
   const after = await surveyNow();

@@ -69,6 +69,8 @@ async function expectEachOnce(content, records, way) {
   expect(ids).toEqual([...new Set(ids)].sort());
   // Ids must not depend on who read a row, or on where a batch ended.
   expect(await playRun(new Map(), new Map(), content, {}, { ...way, pods: 1, maxRecords: 1000 })).toEqual(written);
+  const replans = [1, 2].map((batches) => ({ pods: batches + 1, batches }));
+  expect((await playRun(new Map(), new Map(), content, {}, { ...way, replans })).sort()).toEqual(written.toSorted());
 }
 
 test("however Parquet and Avro are split, shared and resumed, each row is read once, under the same id", async () => {

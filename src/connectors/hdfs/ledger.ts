@@ -1,5 +1,6 @@
 // What a sync remembers about files: one note per split. A record belongs to the split in which it starts.
 import { digest } from "../../core/digest.ts";
+import { numberedIds } from "../../core/records.ts";
 import type { Place } from "../../formats/record-file.ts";
 import type { ListedFile } from "./listing.ts";
 
@@ -13,6 +14,11 @@ export interface TrackedFile extends ListedFile {
 /** A record boundary, with the number of records that its split has before it. */
 export interface Mark extends Place {
   ordinal: number;
+}
+
+export interface Start extends Mark {
+  /** The first record that the end of the file cut short, which must be read again after an append. */
+  unfinished?: Mark & { split: number };
 }
 
 /** Ordinals whose documents are stale unless they were written again, with a version above `floor`. */
@@ -47,7 +53,7 @@ export interface Task {
   /** Exclusive. */
   to: number;
   /** A boundary in split `from`, to start at, or before it, to scan from. */
-  start?: Mark;
+  start?: Start;
   suspects: Record<number, Suspects[]>;
   bytes: number;
   /** This task's part of all the reading that the file needs. */
@@ -61,6 +67,5 @@ export function fileKey(scope: string, fileId: number, generation: number): stri
 
 /** Ids are numbered, not hashed: they sort in source order, and those of a replaced file can be listed to delete them. */
 export function documentIds(key: string, split: number): (ordinal: number) => string {
-  const prefix = `${key}-${String(split).padStart(4, "0")}-`;
-  return (ordinal) => prefix + String(ordinal).padStart(7, "0");
+  return numberedIds(`${key}-${String(split).padStart(4, "0")}-`, 7);
 }

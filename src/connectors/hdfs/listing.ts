@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { invalidSpec } from "../../core/fault.ts";
 import type { FileStatus, HdfsClient } from "./client.ts";
 
-export const MAX_FILES = 1_000_000;
+const MAX_FILES = 1_000_000;
 const PATH = "spec.source.path";
 
 export interface ListedFile {

@@ -5,14 +5,23 @@ import type { Task } from "./ledger.ts";
 const FILE_COST = 64 * 1024;
 
 function slice(task: Task, from: number, to: number, splitSize: number): Task {
-  const { file } = task;
-  const first = from === task.from ? file.length - task.bytes : from * splitSize;
-  const bytes = (to === task.to ? file.length : to * splitSize) - first;
+  const edge = (split: number): number =>
+    Math.min(task.file.length, Math.max(split * splitSize, task.start?.offset ?? 0));
+  // The last slice takes the rest, since a compressed file's offsets are not its bytes.
+  const bytes = to === task.to ? task.bytes - (edge(from) - edge(task.from)) : edge(to) - edge(from);
   const suspects = Object.fromEntries(
     Object.entries(task.suspects).filter(([split]) => Number(split) >= from && Number(split) < to),
   );
   const start = task.start && from > task.from ? { ...task.start, ordinal: 0 } : task.start;
-  return { ...task, from, to, start, bytes, suspects, fileShare: task.bytes === 0 ? 1 : bytes / task.bytes };
+  return {
+    ...task,
+    from,
+    to,
+    start,
+    bytes,
+    suspects,
+    fileShare: (task.fileShare * (to - from)) / (task.to - task.from),
+  };
 }
 
 /** Divides the work into consecutive shares of about equal size. Some may be empty. */

@@ -1,10 +1,13 @@
 // Reads one pod's share of a plan. Small files are gathered into one batch, and large ones span many.
 import type { Records } from "../../core/records.ts";
 import type { Batch } from "../../engine/ports.ts";
+import type { StoredFile } from "../../formats/stored-file.ts";
+import { HEAD_BYTES, withHeadKept } from "../../formats/stored-file.ts";
 import type { SplitNote, Task } from "./ledger.ts";
 import { type Cursor, type Reader, readTask, type Step } from "./task-reader.ts";
 
 const MAX_NOTES = 500;
+const FILES_AHEAD = 4;
 /** So that progress shows, and is saved, while many small files trickle in. */
 const MAX_WAIT_MS = 2000;
 
@@ -58,6 +61,21 @@ class Gathering {
   }
 }
 
+/** Fetches the next small files while one is read, since the round trips for each take longer than its records. */
+async function* fetchingAhead(
+  tasks: AsyncIterable<Task>,
+  { files }: Reader,
+): AsyncGenerator<[Task, Promise<StoredFile>?]> {
+  const ahead: [Task, Promise<StoredFile>?][] = [];
+  for await (const task of tasks) {
+    const fetched = task.file.length <= HEAD_BYTES ? withHeadKept(files.open(task.file)) : undefined;
+    // Its fault is met in its turn.
+    fetched?.catch(() => undefined);
+    if (ahead.push([task, fetched]) > FILES_AHEAD) yield* ahead.splice(0, 1);
+  }
+  yield* ahead;
+}
+
 export async function* readShare(
   share: Share,
   saved: SharePosition | undefined,
@@ -65,14 +83,14 @@ export async function* readShare(
 ): AsyncGenerator<Batch<SharePosition>> {
   let position = saved ?? { task: 0, files: 0, bytes: 0, taskBytes: 0 };
   let gathering = new Gathering();
-  for await (const task of share.tasksFrom(position.task)) {
+  for await (const [task, fetched] of fetchingAhead(share.tasksFrom(position.task), reader)) {
     const after = {
       task: position.task + 1,
       files: position.files + task.fileShare,
       bytes: position.bytes + task.bytes,
       taskBytes: 0,
     };
-    for await (const step of readTask(task, position.cursor, reader)) {
+    for await (const step of readTask(task, position.cursor, reader, fetched)) {
       if (!gathering.hasRoomFor(step, reader.cuts)) {
         yield await gathering.toBatch(share, position, false);
         gathering = new Gathering();
@@ -83,4 +101,14 @@ export async function* readShare(
     position = after;
   }
   yield await gathering.toBatch(share, position, true);
+}
+
+/** What a share's checkpoint has not counted, and so what the plan that replaces it must read. */
+export async function leftOf(share: Share, position: SharePosition | undefined): Promise<Task[]> {
+  const [current, ...later] = await Array.fromAsync(share.tasksFrom(position?.task ?? 0));
+  if (!current) return [];
+  if (!position?.cursor) return [current, ...later];
+  const { split, offset, row, ordinal, unfinished } = position.cursor;
+  const start = { offset, row, ordinal, unfinished };
+  return [{ ...current, from: split, start, bytes: current.bytes - position.taskBytes }, ...later];
 }

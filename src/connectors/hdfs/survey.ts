@@ -17,10 +17,11 @@ export interface Surveyor {
   load: string;
   /** Every version written so far is at or below this, and every later one above. */
   floor: number;
+  /** By file key, what an interrupted plan of this load left. Its checkpoints, unlike the notes, match the counters. */
+  left?: Map<string, Task[]>;
 }
 
 export interface Survey<Note> {
-  /** One per file. */
   tasks: Task[];
   failures: { path: string; problem: string }[];
   /** Paths that have been read in part, or whose earlier content is still in the index. */
@@ -80,25 +81,29 @@ function wasReadWhole(notes: SplitNote[], load: string): boolean {
   return isGapless && current.at(-1)?.last === true;
 }
 
-async function remainingWork(
-  file: TrackedFile,
-  notes: SplitNote[],
-  wasSwept: boolean,
-  surveyor: Surveyor,
-): Promise<Task> {
-  const { load, floor, splitSize } = surveyor;
-  const current = new Map(notes.filter((note) => note.load === load).map((note) => [note.split, note]));
+type Stretch = Pick<Task, "from" | "to" | "start" | "bytes">;
+
+async function unreadStretch(file: TrackedFile, notes: SplitNote[], surveyor: Surveyor): Promise<Stretch> {
+  const current = new Map(notes.filter((note) => note.load === surveyor.load).map((note) => [note.split, note]));
   const to = await splitCount(file, surveyor);
   const from = range(to).find((split) => current.get(split)?.state !== "closed") ?? to - 1;
   const start = current.get(from)?.resume;
+  return { from, to, start, bytes: file.length - (start?.offset ?? from * surveyor.splitSize) };
+}
 
+function suspectsIn(
+  { from, to, start }: Stretch,
+  notes: SplitNote[],
+  wasSwept: boolean,
+  floor: number,
+): Task["suspects"] {
   const suspects: Task["suspects"] = {};
-  for (const note of notes.filter(({ split }) => split >= from)) {
+  for (const note of notes.filter(({ split }) => split >= from && split < to)) {
     const again = { from: note.split === from ? (start?.ordinal ?? 0) : 0, to: note.issued, floor };
     const all = [...(wasSwept ? [] : note.suspects), ...(again.to > again.from ? [again] : [])];
     if (all.length > 0) suspects[note.split] = all;
   }
-  return { file, from, to, start, suspects, bytes: file.length - (start?.offset ?? from * splitSize), fileShare: 1 };
+  return suspects;
 }
 
 class Comparison<Note extends SplitNote> {
@@ -144,8 +149,24 @@ class Comparison<Note extends SplitNote> {
       isWhole &&
       notes.every((note) => note.load !== load || note.state === "closed" || note.file.length === file.length);
     if (problem !== undefined) this.survey.failures.push({ path: file.path, problem });
-    else if (!isUpToDate) this.survey.tasks.push(await remainingWork(file, notes, isWhole, this.#surveyor));
+    else await this.#plan(file, notes, { isWhole, isUpToDate });
     if (problem === undefined && !isWhole && notes.length + obsolete.length > 0) this.survey.unsettled.push(file.path);
+  }
+
+  async #plan(
+    file: TrackedFile,
+    notes: Note[],
+    { isWhole, isUpToDate }: Record<"isWhole" | "isUpToDate", boolean>,
+  ): Promise<void> {
+    const { left, floor } = this.#surveyor;
+    const isUnchanged = (task: Task): boolean =>
+      task.file.length === file.length && task.file.modified === file.modified;
+    const stretches: Stretch[] = left?.get(file.key)?.filter(isUnchanged) ?? [];
+    if (stretches.length === 0 && !isUpToDate) stretches.push(await unreadStretch(file, notes, this.#surveyor));
+    for (const stretch of stretches) {
+      const suspects = suspectsIn(stretch, notes, isWhole, floor);
+      this.survey.tasks.push({ ...stretch, file, suspects, fileShare: 1 / stretches.length });
+    }
   }
 
   /** A file that was rotated out of the glob is read to its end, then forgotten. */

@@ -4,7 +4,7 @@ import type { Cuts } from "../../formats/framing.ts";
 import { openRecordFile, type Reading } from "../../formats/record-file.ts";
 import { type StoredFile, withHeadKept } from "../../formats/stored-file.ts";
 import { endingOf, type FileSystem } from "./files.ts";
-import { documentIds, type Mark, type SplitNote, type Task } from "./ledger.ts";
+import { documentIds, type SplitNote, type Start, type Task } from "./ledger.ts";
 
 export interface Reader extends Reading {
   files: FileSystem;
@@ -14,11 +14,9 @@ export interface Reader extends Reading {
   isLoad?: boolean;
 }
 
-export interface Cursor extends Mark {
+export interface Cursor extends Start {
   split: number;
   ending: string;
-  /** The first record that the end of the file cut short, which must be read again after an append. */
-  unfinished?: Mark & { split: number };
 }
 
 export interface Step {
@@ -116,10 +114,15 @@ class TaskReader {
 }
 
 /** A file that is deleted or rewritten under the reader ends its task early, and the next survey deals with it. */
-export async function* readTask(task: Task, saved: Cursor | undefined, reader: Reader): AsyncGenerator<Step, void> {
+export async function* readTask(
+  task: Task,
+  saved: Cursor | undefined,
+  reader: Reader,
+  fetched?: Promise<StoredFile>,
+): AsyncGenerator<Step, void> {
   let taskReader;
   try {
-    const stored = await withHeadKept(reader.files.open(task.file));
+    const stored = await (fetched ?? withHeadKept(reader.files.open(task.file)));
     const ending = await endingOf(stored);
     if (saved && saved.ending !== ending) return;
     taskReader = new TaskReader(

@@ -3,9 +3,11 @@ import type { Load } from "../../api/sync.ts";
 import { hdfsFiles } from "../../connectors/hdfs/files.ts";
 import type { SplitNote, Task } from "../../connectors/hdfs/ledger.ts";
 import { divide } from "../../connectors/hdfs/shares.ts";
+import { leftOf } from "../../connectors/hdfs/source.ts";
 import { survey } from "../../connectors/hdfs/survey.ts";
 import { sum } from "../../core/collections.ts";
 import { randomId } from "../../core/digest.ts";
+import { Fault } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
 import { amountOf } from "../../core/units.ts";
 import { addCounters, NOTHING_COUNTED } from "../../engine/counters.ts";
@@ -76,9 +78,24 @@ function planOf(tasksByPod: Map<number, Task[]>, tasks: Task[], floor: number, p
     sequence,
     floor,
     shares,
-    files: tasks.length,
+    files: Math.round(sum(tasks, ({ fileShare }) => fileShare)),
     bytes: sum(tasks, ({ bytes }) => bytes),
   };
+}
+
+async function leftBy(
+  { state }: FileWork,
+  plan: ReadingPlan,
+  checkpoints: ShareCheckpoints,
+): Promise<Map<string, Task[]>> {
+  const left = await Array.fromAsync(plan.shares.entries(), ([place, { pod }]) =>
+    // Another planner has won, or the plan is lost, and the notes alone must do.
+    leftOf(state.share(plan, pod), checkpoints[place]?.position).catch((error: unknown) => {
+      if (error instanceof Fault && error.reason === "PlanLost") return [];
+      throw error;
+    }),
+  );
+  return Map.groupBy(left.flat(), ({ file }) => file.key);
 }
 
 export async function advance(
@@ -122,6 +139,7 @@ export async function advance(
     scope: plan.scope,
     load: standing.load.id,
     floor,
+    left: head?.load.id === standing.load.id ? await leftBy(work, head.plan, checkpoints) : undefined,
   });
   await tidy({ ...work, plan: { ...plan, target: targetOf(plan, replacement) } }, found, floor);
 
