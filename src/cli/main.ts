@@ -1,5 +1,5 @@
-#!/usr/bin/env -S node --max-semi-space-size=8
-// Left to itself, V8 grows its young generation to 128 MB under a steady load, and is no faster for it.
+#!/usr/bin/env -S node --max-semi-space-size=8 --heap-growing-percent=50
+// Left to itself, V8 grows its young generation to 128 MB under a steady load, and its old one to four times what lives.
 import { Command, Option } from "commander";
 import { createRequire } from "node:module";
 import { messageOf } from "../core/fault.ts";

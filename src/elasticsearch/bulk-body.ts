@@ -23,28 +23,37 @@ const OPENINGS = { index: opening("index"), create: opening("create"), delete: o
 const VERSION = ',"version_type":"external_gte","version":';
 const CLOSING = Buffer.from("}}\n");
 
-/** The bytes of a bulk request. Sources are spliced in, never parsed, and nothing is kept per item but two numbers. */
+/** The bytes of a bulk request. Sources are spliced in, never parsed, and nothing is kept per item but numbers. */
 export class BulkBody {
   /** The index in the request's path. Leaving it out of each item saves the server work. */
   defaultIndex = "";
   readonly indices = new Set<string>();
-  /** The caller's number for each item. */
-  readonly tags: number[] = [];
+  readonly #items: number[] = [];
+  readonly #tags: number[] = [];
   readonly #ends: number[] = [];
-  #bytes: Buffer;
+  #count = 0;
+  #bytes = Buffer.allocUnsafe(4096);
   #length = 0;
   #millions = { value: 0, text: Buffer.alloc(0) };
 
-  constructor(memory: Buffer = Buffer.allocUnsafe(4096)) {
-    this.#bytes = memory;
+  /** Each item's position. */
+  get items(): readonly number[] {
+    this.#items.length = this.#count;
+    return this.#items;
   }
 
-  /** For the next body to use, once this one has been delivered. */
-  get memory(): Buffer {
-    return this.#bytes;
+  /** The number that the caller gave an item. */
+  tagOf(item: number): number {
+    return at(this.#tags, item);
   }
 
-  add({ action, index, id, routing, version, revision, source }: Operation, tag = this.tags.length): void {
+  /** Keeps its memory for the next request. */
+  clear(): void {
+    [this.#count, this.#length, this.defaultIndex] = [0, 0, ""];
+    this.indices.clear();
+  }
+
+  add({ action, index, id, routing, version, revision, source }: Operation, tag = this.#count): void {
     if (index !== this.defaultIndex) this.indices.add(index);
     this.defaultIndex ||= index;
     this.#append(OPENINGS[action]);
@@ -58,19 +67,21 @@ export class BulkBody {
       this.#append(source);
       this.#bytes[this.#length++] = NEWLINE;
     }
-    this.#ends.push(this.#length);
-    this.tags.push(tag);
+    const item = this.#count++;
+    this.#items[item] = item;
+    this.#ends[item] = this.#length;
+    this.#tags[item] = tag;
   }
 
   /** The request for some of the items, given in order. */
-  bytesOf(items: number[]): Buffer {
-    if (items.length === this.#ends.length) return this.#bytes.subarray(0, this.#length);
+  bytesOf(items: readonly number[]): Buffer {
+    if (items.length === this.#count) return this.#bytes.subarray(0, this.#length);
     return Buffer.concat(items.map((item) => this.#bytes.subarray(this.#ends[item - 1] ?? 0, at(this.#ends, item))));
   }
 
   /** As many of the items as fit, and at least one. */
-  firstWithin(items: number[], limit: number): { items: number[]; bytes: number } {
-    if (items.length === this.#ends.length && this.#length <= limit) return { items, bytes: this.#length };
+  firstWithin(items: readonly number[], limit: number): { items: readonly number[]; bytes: number } {
+    if (items.length === this.#count && this.#length <= limit) return { items, bytes: this.#length };
     let [count, bytes] = [0, 0];
     for (const item of items) {
       const size = at(this.#ends, item) - (this.#ends[item - 1] ?? 0);

@@ -1,4 +1,4 @@
-import { at, range } from "../core/collections.ts";
+import { at } from "../core/collections.ts";
 import { Fault } from "../core/fault.ts";
 import { backoff, sleep } from "../core/time.ts";
 import { BulkBody, type Operation } from "./bulk-body.ts";
@@ -54,7 +54,7 @@ class BulkExchange {
     this.#subject = client.subjectOf([...body.indices].slice(0, 3).join(", "));
   }
 
-  async deliver(items: number[]): Promise<void> {
+  async deliver(items: readonly number[]): Promise<void> {
     for (let fruitless = 0; items.length > 0;) {
       const { sent, again } = await this.#sendSome(items);
       fruitless = again.length < sent ? 0 : fruitless + 1;
@@ -65,7 +65,7 @@ class BulkExchange {
   }
 
   /** Sends the first items, as many as the window has room for, and gives those of them to send again. */
-  async #sendSome(items: number[]): Promise<{ sent: number; again: number[] }> {
+  async #sendSome(items: readonly number[]): Promise<{ sent: number; again: readonly number[] }> {
     let some = items;
     const leave = await this.#client.bulkWindow.enter((limit) => {
       const fitting = this.#body.firstWithin(items, limit);
@@ -86,11 +86,11 @@ class BulkExchange {
     return { sent: some.length, again: [] };
   }
 
-  async #halve(items: number[]): Promise<void> {
+  async #halve(items: readonly number[]): Promise<void> {
     if (items.length === 1) {
       const message = `${this.#subject} refuses a request of this one record as too large (http.max_content_length).`;
       this.result.rejected.push({
-        tag: at(this.#body.tags, at(items, 0)),
+        tag: this.#body.tagOf(at(items, 0)),
         fault: new Fault("record", "RecordTooLarge", message),
       });
     } else {
@@ -99,7 +99,7 @@ class BulkExchange {
     }
   }
 
-  async #send(items: number[]): Promise<number[]> {
+  async #send(items: readonly number[]): Promise<number[]> {
     await this.#options.beforeSend?.();
     const query = {
       ...this.#options.query,
@@ -124,7 +124,7 @@ class BulkExchange {
       : listed;
     return items.filter((item, position) => {
       const { status, error } = at(replies, position);
-      return this.#needsRetry(at(this.#body.tags, item), status, error);
+      return this.#needsRetry(this.#body.tagOf(item), status, error);
     });
   }
 
@@ -146,7 +146,7 @@ class BulkExchange {
 /** Resolves once each item is applied, in conflict or rejected for its own content. */
 export async function sendBulk(client: SearchClient, body: BulkBody, options: BulkOptions = {}): Promise<BulkResult> {
   const exchange = new BulkExchange(client, body, options);
-  await exchange.deliver(range(body.tags.length));
+  await exchange.deliver(body.items);
   return exchange.result;
 }
 

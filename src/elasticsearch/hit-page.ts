@@ -8,16 +8,44 @@ const SOURCE = '"_source":';
 const COMMENT = /\/\*[^]*?\*\/|\/\/.*/y;
 const STRING_OR_FILLER = new RegExp(String.raw`("[^"\\]*(?:\\[^][^"\\]*)*")|${COMMENT.source}|\s+`, "g");
 
-export interface RawHit {
+/** Places in a reply. Cut out at once, a page's strings cost more to collect than to find. */
+export class RawHit {
+  readonly #text: string;
+  readonly #start: number;
+  /** The source's span, which is empty and at the end where there is none. */
+  readonly #from: number;
+  readonly #to: number;
+  readonly #end: number;
+  readonly #isTidy: boolean;
+
+  constructor(text: string, start: number, from: number, to: number, end: number, isTidy: boolean) {
+    this.#text = text;
+    this.#start = start;
+    this.#from = from || end;
+    this.#to = to || end;
+    this.#end = end;
+    this.#isTidy = isTidy;
+  }
+
   /** One line of JSON. Undefined if the index keeps no source. */
-  source: string | undefined;
+  get source(): string | undefined {
+    if (this.#from === this.#end) return undefined;
+    const source = this.#text.slice(this.#from, this.#to);
+    return this.#isTidy ? source : source.replace(STRING_OR_FILLER, "$1");
+  }
+
   /** The hit's JSON on each side of its source. */
-  before: string;
-  after: string;
+  get before(): string {
+    return this.#text.slice(this.#start, this.#from);
+  }
+
+  get after(): string {
+    return this.#text.slice(this.#to, this.#end);
+  }
 }
 
 /** The JSON of a hit's metadata and sort values. */
-export const fieldsOf = ({ source, before, after }: RawHit): string => (source ? `${before}null${after}` : before);
+export const fieldsOf = ({ before, after }: RawHit): string => (after ? `${before}null${after}` : before);
 
 const garbled = (): Fault =>
   new Fault("environment", "WrongServer", "A search's reply is not what the server writes. Check any proxy before it.");
@@ -54,17 +82,8 @@ function readHit(text: string, start: number, hits: RawHit[]): number {
     } else if (code === COMMA || code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
       if (depth === 1 && from > 0 && to === 0) to = at;
       if (code === COMMA || --depth > 0) continue;
-      const [source, end] = [text.slice(from, to), at + 1];
-      hits.push(
-        from === 0
-          ? { source: undefined, before: text.slice(start, end), after: "" }
-          : {
-              source: isTidy ? source : source.replace(STRING_OR_FILLER, "$1"),
-              before: text.slice(start, from),
-              after: text.slice(to, end),
-            },
-      );
-      return end;
+      hits.push(new RawHit(text, start, from, to, at + 1, isTidy));
+      return at + 1;
     }
   }
   throw garbled();

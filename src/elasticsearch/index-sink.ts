@@ -6,6 +6,14 @@ import type { SearchClient } from "./client.ts";
 import type { Lineages } from "./lineage.ts";
 import { createDocuments, upsertDocuments } from "./unversioned.ts";
 
+function filled(body: BulkBody, changes: Iterable<Change>): BulkBody {
+  body.clear();
+  for (const { index, id, routing, version, source } of changes) {
+    body.add({ action: source === undefined ? "delete" : "index", index, id, routing, version, source }, version);
+  }
+  return body;
+}
+
 export class IndexSink implements Sink {
   readonly sequential: boolean;
   readonly #client: SearchClient;
@@ -13,7 +21,7 @@ export class IndexSink implements Sink {
   readonly #lineages: Lineages;
   readonly #options: BulkOptions;
   /** Left to the garbage collector, bodies pile up to many times what is in flight. */
-  readonly #spareMemory: Buffer[] = [];
+  readonly #spareBodies: BulkBody[] = [];
 
   /** `confirmClaim` runs before each request, so that a worker which slept through its replacement sends nothing. */
   constructor(client: SearchClient, target: TargetSpec, lineages: Lineages, confirmClaim: () => Promise<void>) {
@@ -34,14 +42,11 @@ export class IndexSink implements Sink {
   }
 
   async #writeVersioned(changes: Iterable<Change>): Promise<Receipt> {
-    const body = new BulkBody(this.#spareMemory.pop());
-    for (const { index, id, routing, version, source } of changes) {
-      body.add({ action: source === undefined ? "delete" : "index", index, id, routing, version, source }, version);
-    }
+    const body = filled(this.#spareBodies.pop() ?? new BulkBody(), changes);
     const { applied, conflicts, rejected } = await this.#withinLineage(body.indices, () =>
       sendBulk(this.#client, body, this.#options),
     );
-    this.#spareMemory.push(body.memory);
+    this.#spareBodies.push(body);
     return {
       written: applied,
       superseded: conflicts.length,

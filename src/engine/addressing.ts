@@ -98,15 +98,16 @@ export function compileChanges(transforms: TransformSpec[], target: Target, path
     const meta = (): Document => records.meta(record);
     const doc = (kind === "write" ? transform : filterDelete)(records.document(record), meta);
     if (!doc) return undefined;
-    const change = {
+    const change: Change = {
       version,
       index: indexOf(doc, meta),
       id: idOf?.(doc, meta) ?? records.id(record),
       routing: routingOf?.(doc, meta),
+      source: undefined,
     };
     if (kind === "delete" || deletes?.(doc, meta)) return change;
     const rest = withoutAddress(doc, change);
-    if (rest) return { ...change, source: JSON.stringify(rest) };
-    return { ...change, source: records.json && leavesDocumentAlone ? records.json(record) : JSON.stringify(doc) };
+    change.source = !rest && records.json && leavesDocumentAlone ? records.json(record) : JSON.stringify(rest ?? doc);
+    return change;
   };
 }

@@ -13,8 +13,7 @@ export interface Delivery<Position, Part = Records> {
   toChange: (records: Part, record: number, version: number) => Change | undefined;
   sink: Sink;
   outputs: Outputs;
-  /** Whether the records belong to a first load or a reload. By default they say so themselves. */
-  isLoad?: boolean;
+
   storeDeadLetters: (letters: DeadLetter[]) => Promise<void>;
   policy: FailurePolicy;
   claim: Claim<Position>;
@@ -95,10 +94,7 @@ async function commit<Position, Part extends Traceable>(
   const { claim } = delivery;
   delivery.policy.check(counters, letters, batch.last);
   await delivery.storeDeadLetters(letters);
-  const sent = await delivery.outputs.send(passed, {
-    isLoad: (records) => delivery.isLoad ?? records.isLoad ?? false,
-    closing: batch.closing ?? batch.done ?? false,
-  });
+  const sent = await delivery.outputs.send(passed, { closing: batch.closing ?? batch.done ?? false });
   await delivery.storeDeadLetters(sent.letters);
   await batch.settle?.();
   await claim.save({
@@ -108,6 +104,8 @@ async function commit<Position, Part extends Traceable>(
     done: batch.done ?? false,
   });
   await batch.acknowledge?.(letters);
+  // An output may hold on to records' bytes.
+  if (delivery.outputs.isEmpty) for (const records of batch.parts) records.releaseEarlier?.();
   delivery.onCheckpoint();
 }
 
@@ -128,13 +126,15 @@ export async function deliver<Position, Part extends Traceable>(
   try {
     for await (const batch of read(failure.signal)) {
       const records = sum(batch.parts, ({ count }) => count);
+      // Reading comes before this wait, so that the source's own round trips leave no gap between writes.
+      while (inFlight.length >= room) await inFlight.shift()?.committed;
       await delivery.admit(records);
       failure.signal.throwIfAborted();
       const written = write(batch.parts, await claim.stamp(records), delivery);
       committed = committed.then(async () => commit(batch, await written, delivery));
       for (const step of [written, committed]) step.catch((error: unknown) => failure.abort(error));
       inFlight.push({ written, committed });
-      while (inFlight.length >= (batch.alone ? 1 : room)) await inFlight.shift()?.committed;
+      if (batch.alone) await committed;
     }
   } finally {
     await Promise.allSettled(inFlight.map(({ written }) => written));

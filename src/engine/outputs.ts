@@ -36,7 +36,6 @@ export interface Output {
 }
 
 export interface Sending {
-  isLoad: (records: Traceable) => boolean;
   closing: boolean;
 }
 
@@ -48,10 +47,10 @@ export interface OutputHooks {
 
 const ENDS_ATTEMPT = new Set(["TargetReplaced", "ClaimLost", "Superseded"]);
 
-function rendered({ render, includeLoads }: Output, all: Passed[], { isLoad }: Sending): [Change[], Rejection[]] {
+function rendered({ render, includeLoads }: Output, all: Passed[]): [Change[], Rejection[]] {
   const [changes, rejections]: [Change[], Rejection[]] = [[], []];
   for (const passed of all) {
-    if (!includeLoads && isLoad(passed.records)) continue;
+    if (!includeLoads && passed.records.isLoad) continue;
     try {
       const change = render(passed);
       if (change) changes.push(change);
@@ -97,7 +96,7 @@ export class Outputs implements AsyncDisposable {
       counters[output.name] = { matched, sent, deadLettered: own.length, dropped: 0 };
       letters.push(...own);
     }
-    for (const [output, queue] of this.#queues) queue.offer(...rendered(output, passed, sending));
+    for (const [output, queue] of this.#queues) queue.offer(...rendered(output, passed));
     for (const [{ name }, queue] of this.#queues) {
       if (sending.closing) await queue.close();
       counters[name] = queue.takeCounters();
@@ -111,7 +110,7 @@ export class Outputs implements AsyncDisposable {
     sending: Sending,
   ): Promise<{ sent: number; rejections: Rejection[] }> {
     const { name, outlet } = output;
-    const [changes, rejections] = rendered(output, passed, sending);
+    const [changes, rejections] = rendered(output, passed);
     let sent = 0;
     for (const chunk of chunks(changes, outlet.chunkSize)) {
       const rejected = await this.#insist(name, () => outlet.send(chunk));

@@ -26,6 +26,8 @@ export interface Frames {
   provisional: boolean;
   /** One record past the size limit, of which only the beginning is held. */
   oversize?: boolean;
+  /** The memory of earlier Frames, which neither this nor any later one shares. */
+  spent?: ArrayBufferLike;
 }
 
 export interface Cuts {
@@ -109,11 +111,14 @@ export async function* frames(
   await using window = new ByteWindow(chunks, offset);
   if (midLine) yield { ...(await discardLine(window, framing.newline)), starts: [], ends: [] };
   let final = false;
+  let held: ArrayBufferLike | undefined;
   while (window.bytes.length > 0 || !window.ended) {
     const cut = cutFrames(window.bytes, window.offset, framing, cuts, final);
     if (cut.next > window.offset) {
       window.drop(cut.next - window.offset);
-      yield cut;
+      const spent = held === cut.bytes.buffer ? undefined : held;
+      held = cut.bytes.buffer;
+      yield { ...cut, spent };
     } else if (window.bytes.length > MAX_RECORD_BYTES) {
       yield await discardLine(window, framing.newline);
     } else if (window.ended) {

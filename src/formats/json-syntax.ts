@@ -30,9 +30,10 @@ function pastEscape(bytes: Buffer, at: number): number {
 
 function pastString(bytes: Buffer, from: number): number {
   if (byteAt(bytes, from) !== QUOTE) return INVALID;
-  for (let at = from + 1; at !== INVALID;) {
+  for (let at = from + 1, bits = 0; at !== INVALID;) {
     const byte = byteAt(bytes, at);
-    if (byte === QUOTE) return at + 1;
+    if (byte === QUOTE) return bits < 0x80 || isUtf8(bytes.subarray(from, at)) ? at + 1 : INVALID;
+    bits |= byte;
     if (byte < 0x20) break;
     at = byte === BACKSLASH ? pastEscape(bytes, at) : at + 1;
   }
@@ -86,5 +87,5 @@ function pastValue(bytes: Buffer, at: number, depth: number): number {
 export function isJsonObject(bytes: Buffer): boolean {
   const start = pastSpace(bytes, 0);
   const end = byteAt(bytes, start) === OPEN_OBJECT ? pastValue(bytes, start, 0) : INVALID;
-  return end !== INVALID && pastSpace(bytes, end) === bytes.length && isUtf8(bytes);
+  return end !== INVALID && pastSpace(bytes, end) === bytes.length;
 }

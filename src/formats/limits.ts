@@ -9,9 +9,9 @@ export const MAX_BLOCK_BYTES = 64 * MIB;
 /** A row group or a stripe, as stored. */
 export const MAX_GROUP_BYTES = 1024 * MIB;
 /** The pages and dictionaries of all columns that are open at once. */
-export const MAX_OPEN_BYTES = 512 * MIB;
+const MAX_OPEN_BYTES = 512 * MIB;
 /** In a page or a dictionary. */
-export const MAX_VALUES = 2 ** 24;
+const MAX_VALUES = 2 ** 24;
 /** Above what gzip can reach. It applies once a text file has given MAX_BLOCK_BYTES. */
 export const MAX_RATIO = 2000;
 

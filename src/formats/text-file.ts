@@ -111,7 +111,7 @@ export class TextFile implements RecordFile {
     }
   }
 
-  #records({ bytes, offset, starts, ends, oversize }: Frames, id: Records["id"]): Records {
+  #records({ bytes, offset, starts, ends, oversize, spent }: Frames, id: Records["id"]): Records {
     const layout = this.#layout;
     const { checkJson } = layout;
     const raw = (record: number): Buffer => bytes.subarray(starts[record], ends[record]);
@@ -119,6 +119,7 @@ export class TextFile implements RecordFile {
       count: starts.length,
       id,
       raw,
+      releaseEarlier: () => free(spent),
       meta: (record: number) => ({ path: this.#path, offset: offset + at(starts, record) }),
     };
     if (oversize) return { ...records, truncated: true, document: refuseOversize };
@@ -133,4 +134,10 @@ export class TextFile implements RecordFile {
 
 function refuseOversize(): never {
   throw recordTooLarge();
+}
+
+/** Left to the garbage collector, what has been read piles up to many times what is in flight. */
+function free(memory: ArrayBufferLike | undefined): void {
+  // Small buffers share theirs with others.
+  if (memory instanceof ArrayBuffer && memory.byteLength > Buffer.poolSize) memory.transfer(0);
 }

@@ -19,7 +19,7 @@ export interface Setting<Value> {
 /** Stands where the file does not say, in a form that is valid but reaches nothing. */
 export const UNKNOWN_HOST = "fill-in.invalid";
 
-export const kubernetesName = (text: string): string =>
+const kubernetesName = (text: string): string =>
   text
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")

@@ -33,15 +33,19 @@ export class Field {
     setOwn(document, this.#head, child);
   }
 
-  remove(document: Document): void {
-    const old = getOwn(document, this.#head);
-    if (!this.#rest || Object.hasOwn(document, this.name)) {
-      Reflect.deleteProperty(document, this.name);
-    } else if (isDocument(old)) {
-      const child = { ...old };
-      this.#rest.remove(child);
-      setOwn(document, this.#head, child);
-    }
+  /** It gives a copy, since `delete` turns an object into a hash table, which takes twice as long to write as JSON. */
+  static remover(fields: Field[]): (document: Document) => Document {
+    const names = new Set(fields.map(({ name }) => name));
+    const nested = fields.flatMap((field) => (field.#rest ? [{ field, remove: Field.remover([field.#rest]) }] : []));
+    return (document) => {
+      const rest: Document = {};
+      for (const name in document) if (!names.has(name)) setOwn(rest, name, document[name] ?? null);
+      for (const { field, remove } of nested) {
+        const child = getOwn(rest, field.#head);
+        if (isDocument(child) && !Object.hasOwn(document, field.name)) setOwn(rest, field.#head, remove(child));
+      }
+      return rest;
+    };
   }
 
   /** Copies this field, if present, to the same place in another document. */

@@ -74,22 +74,17 @@ const COMPILERS: Compilers = {
   },
   rename(names) {
     const moves = Object.entries(names).map(([from, to]) => ({ from: new Field(from), to: new Field(to) }));
+    const remove = Field.remover(moves.map(({ from }) => from));
     return (doc) => {
       const values = moves.map(({ from }) => from.get(doc));
-      for (const { from } of moves) from.remove(doc);
+      const renamed = remove(doc);
       moves.forEach(({ to }, index) => {
-        if (values[index] !== undefined) to.set(doc, values[index]);
+        if (values[index] !== undefined) to.set(renamed, values[index]);
       });
-      return doc;
+      return renamed;
     };
   },
-  remove(names) {
-    const fields = names.map((name) => new Field(name));
-    return (doc) => {
-      for (const field of fields) field.remove(doc);
-      return doc;
-    };
-  },
+  remove: (names) => Field.remover(names.map((name) => new Field(name))),
   keep(names) {
     const fields = names.map((name) => new Field(name));
     return (doc) => {
@@ -102,12 +97,11 @@ const COMPILERS: Compilers = {
     inOrder(Object.entries(types).map(([name, type]) => rewrite(name, name, path, (value) => convert(value, type)))),
   parseJson({ field, target = field }, path) {
     if (target !== ".") return rewrite(field, target, path, (value) => parseRecordJson(textOf(value)));
-    const source = new Field(field);
+    const remove = Field.remover([new Field(field)]);
     return onValue(field, path, (value, doc) => {
       const parsed = parseRecordJson(textOf(value));
       if (!isDocument(parsed)) throw invalidRecord("Only a JSON object can be merged into the document.");
-      source.remove(doc);
-      return merge(doc, parsed);
+      return merge(remove(doc), parsed);
     });
   },
   date: (spec, path) => rewrite(spec.field, spec.target ?? spec.field, path, compileDate(spec, path)),

@@ -93,7 +93,7 @@ export class Destinations implements AsyncDisposable {
       history,
       target = this.#plan.target,
       ...given
-    }: { history: Counters; target?: Target } & Pick<Delivery<Position, Part>, "toChange" | "onCheckpoint" | "isLoad">,
+    }: { history: Counters; target?: Target } & Pick<Delivery<Position, Part>, "toChange" | "onCheckpoint">,
   ): Delivery<Position, Part> {
     const [plan, search] = [this.#plan, this.#search];
     const deadLetters = new DeadLetters(search, plan.identity);

@@ -4,14 +4,10 @@ import { join } from "node:path";
 import { type ReadSecret, secretText } from "../api/connection.ts";
 import { serveJson } from "../core/http.ts";
 import { log } from "../core/log.ts";
-import { runExportPod } from "./exports/pod.ts";
-import { runFilePod } from "./files/pod.ts";
-import { runErrandPod } from "./letters/pod.ts";
-import { runMigrationPod } from "./migration/pod.ts";
+
+import type { Surroundings } from "./delivery.ts";
 import type { Report } from "./persist.ts";
 import { type Assignment, ASSIGNMENT_FILE, secretFile, STATUS_PORT, type WorkerStatus } from "./pod-contract.ts";
-import { runSqlPod } from "./sql/pod.ts";
-import { runStreamPod } from "./streams/pod.ts";
 
 export interface WorkerOptions {
   /** Where the assignment and the Secrets are mounted. */
@@ -20,7 +16,33 @@ export interface WorkerOptions {
   pod: number;
 }
 
-export async function runWorker({ folder, address, pod }: WorkerOptions, signal: AbortSignal): Promise<void> {
+/** A pod loads only the code of its own kind. */
+async function runAssignment(
+  assignment: Assignment,
+  { address, pod }: WorkerOptions,
+  surroundings: Surroundings,
+): Promise<void> {
+  if ("errands" in assignment) return (await import("./letters/pod.ts")).runErrandPod(assignment.plan, surroundings);
+  const { plan } = assignment;
+  const run = "run" in assignment ? assignment.run : 0;
+  switch (plan.kind) {
+    case "HdfsToEsSync":
+      return (await import("./files/pod.ts")).runFilePod({ plan, run, pod }, surroundings);
+    case "EsToHdfsSync":
+      return (await import("./exports/pod.ts")).runExportPod({ plan, run, pod }, surroundings);
+    case "EsIndex":
+      return (await import("./migration/pod.ts")).runMigrationPod({ plan, pod }, surroundings);
+    case "JdbcSync":
+      return (await import("./sql/pod.ts")).runSqlPod({ plan, once: false }, surroundings);
+    case "StreamIngest": {
+      const seat = process.env.HOSTNAME ?? hostname();
+      return (await import("./streams/pod.ts")).runStreamPod({ plan, once: false, address, seat }, surroundings);
+    }
+  }
+}
+
+export async function runWorker(options: WorkerOptions, signal: AbortSignal): Promise<void> {
+  const { folder, address, pod } = options;
   const assignment = JSON.parse(await readFile(join(folder, ASSIGNMENT_FILE), "utf8")) as Assignment;
   const readSecret: ReadSecret = async (reference) => secretText(await readFile(join(folder, secretFile(reference))));
   const status: WorkerStatus = {};
@@ -35,15 +57,6 @@ export async function runWorker({ folder, address, pod }: WorkerOptions, signal:
   using server = new DisposableStack();
   server.use(await serveJson(address, STATUS_PORT, { "/status": () => status, "/ready": () => ready }));
   log.info({ sync: assignment.plan.identity, pod }, "Started");
-  const [{ plan }, surroundings] = [assignment, { readSecret, report, signal }];
-  const run = "run" in assignment ? assignment.run : 0;
-  if ("errands" in assignment) await runErrandPod(assignment.plan, surroundings);
-  else if (plan.kind === "HdfsToEsSync") await runFilePod({ plan, run, pod }, surroundings);
-  else if (plan.kind === "EsToHdfsSync") await runExportPod({ plan, run, pod }, surroundings);
-  else if (plan.kind === "EsIndex") await runMigrationPod({ plan, pod }, surroundings);
-  else if (plan.kind === "JdbcSync") await runSqlPod({ plan, once: false }, surroundings);
-  else {
-    await runStreamPod({ plan, once: false, address, seat: process.env.HOSTNAME ?? hostname() }, surroundings);
-  }
+  await runAssignment(assignment, options, { readSecret, report, signal });
   log.info("Finished");
 }

@@ -3,7 +3,7 @@ import { onTestFinished } from "vitest";
 import { local, root, runFolder } from "../stack/processes.ts";
 
 const GUARD = /sendBulk\(this\.#client, body, this\.#options\)\)/;
-const WITHOUT = "$&.catch(() => ({ applied: body.tags.length, conflicts: [], rejected: [] }))";
+const WITHOUT = "$&.catch(() => ({ applied: body.items.length, conflicts: [], rejected: [] }))";
 
 function runPodsFrom(folder) {
   rmSync(runFolder("pods/bin/tributary"));

@@ -1,7 +1,7 @@
 // Which faults come, and in what order. It follows from the seed alone.
 import { seededRandom } from "../support/random.ts";
 
-export const WORKERS = ["files", "rows", "events", "export", "migration"];
+const WORKERS = ["files", "rows", "events", "export", "migration"];
 const LINKS = ["search", "db", "lake"];
 const SERVERS = ["elasticsearch", "postgres", "kafka", "namenode", "datanode", "kube-apiserver", "etcd"];
 

@@ -2,6 +2,7 @@
 import * as fc from "fast-check";
 import { isUtf8 } from "node:buffer";
 import { expect, test } from "vitest";
+import { numberedIds } from "../../src/core/records.ts";
 import { BulkBody } from "../../src/elasticsearch/bulk-body.ts";
 import { isJsonObject } from "../../src/formats/json-syntax.ts";
 
@@ -30,17 +31,26 @@ test("the syntax check agrees with JSON.parse, on objects and on damaged ones", 
   fc.assert(property, SEEDED);
 });
 
-test("every id and version reads back from a bulk body", () => {
+test("numbered ids are spelled in full, in any order", () => {
+  const idOf = numberedIds("key-", 7);
+  const property = fc.property(fc.oneof(fc.nat(3000), fc.maxSafeNat()), (number) => {
+    expect(idOf(number)).toBe(`key-${String(number).padStart(7, "0")}`);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test("every id and version reads back from a bulk body that is used again", () => {
   const item = fc.record({
     id: fc.oneof(fc.string(), fc.string({ unit: "binary" })),
     version: fc.oneof(fc.maxSafeNat(), fc.integer({ min: 999_990, max: 1_000_200 })),
   });
+  const body = new BulkBody();
   const property = fc.property(fc.array(item, { minLength: 1 }), (items) => {
-    const body = new BulkBody(Buffer.alloc(1));
+    body.clear();
     for (const each of items) body.add({ ...each, action: "index", index: "i", source: '{"é":1}' });
 
     const lines = body
-      .bytesOf(items.map((_, position) => position))
+      .bytesOf(body.items)
       .toString()
       .trimEnd()
       .split("\n")

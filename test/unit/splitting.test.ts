@@ -3,7 +3,7 @@ import { parse } from "csv-parse/sync";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { frames, lineFraming } from "../../src/formats/framing.ts";
-import { readAll } from "../support/memory-files.ts";
+import { decoded, readAll, recordsOf, storedFile } from "../support/memory-files.ts";
 import { playRun } from "../support/split-run.ts";
 
 const SEEDED = { seed: 20_240_331, numRuns: 300 };
@@ -51,6 +51,20 @@ test("however a file is split, shared and resumed, each record is read once, und
   await fc.assert(property, SEEDED);
 });
 
+test("however often a run is divided anew, each record is counted once, under the same id", async () => {
+  const replans = fc.array(fc.record({ pods: fc.integer({ min: 1, max: 4 }), batches: fc.nat(4) }), { maxLength: 3 });
+  const property = fc.asyncProperty(FILES, WAYS, replans, async ({ content, format }, ways, replans) => {
+    const [bytes, index] = [Buffer.from(content), new Map()];
+    const straight = await playRun(new Map(), new Map(), bytes, format, ways);
+
+    const counted = await playRun(new Map(), index, bytes, format, { ...ways, replans });
+
+    expect(counted).toHaveLength(straight.length);
+    expect(index).toEqual(new Map(straight));
+  });
+  await fc.assert(property, SEEDED);
+});
+
 test("wherever an append cuts a file, the index ends as if the file had been read whole", async () => {
   const property = fc.asyncProperty(
     FILES,
@@ -88,6 +102,18 @@ test("records and quoted newlines survive the seams between windows", async () =
   const content = `n,text\r\n${rows.map(({ n, text }) => `${n},"${text.replaceAll('"', '""')}"\r\n`).join("")}`;
 
   for (const chunkSize of [997, 65_536, 262_145]) expect(await readAll(content, CSV, chunkSize)).toEqual(rows);
+});
+
+test("records that release the earlier ones' memory leave their own and the later ones' whole", async () => {
+  const lines = Array.from({ length: 60_000 }, (_, n) =>
+    n === 30_000 ? "x".repeat(17 * 2 ** 20) : `line ${n} of the file`,
+  );
+  const parts = await recordsOf(storedFile(lines.join("\n")), { format: { text: {} } });
+
+  const read = parts.flatMap((records) => (records.releaseEarlier(), decoded(records)));
+
+  expect(read.map(({ message }) => message)).toEqual(lines.with(30_000, undefined));
+  expect(() => parts[0].raw(0)).toThrow(/detached/);
 });
 
 test("a line of 400 MiB is passed over, with only its beginning handed on", async () => {

@@ -1,10 +1,11 @@
+import type { Lag } from "../../api/lag.ts";
 import { at } from "../../core/collections.ts";
 import { formatBytes } from "../../core/units.ts";
 import type { Sync } from "../../plan/request-meaning.ts";
 import type { ClusterOptions } from "./cluster.ts";
 import { Cluster } from "./cluster.ts";
 import { parseSyncName } from "./naming.ts";
-import type { Lag, Summary } from "./summary.ts";
+import type { Summary } from "./summary.ts";
 import { summaryOf } from "./summary.ts";
 import { tableLines } from "./terminal.ts";
 

@@ -1,19 +1,18 @@
 // One row of the status table, from whichever fields each kind's status has.
 import type { Outcome } from "../../api/conditions.ts";
 import { isObserved, readyCondition, stateOf } from "../../api/conditions.ts";
-import type { JdbcSyncStatus } from "../../api/jdbc-sync.ts";
+import type { Lag, LagStatus } from "../../api/lag.ts";
+import { statusLags } from "../../api/lag.ts";
 import type { StreamIngestStatus } from "../../api/stream-ingest.ts";
 import type { Sync } from "../../plan/request-meaning.ts";
 
-type AnyStatus = Partial<
-  Pick<StreamIngestStatus, "lag" | "throughput" | "deadLetters" | "counters" | "requests"> &
-    Pick<JdbcSyncStatus, "cursors"> & { progress: Partial<Record<string, number>>; run: { finishTime?: string } }
->;
-
-export interface Lag {
-  value: number;
-  unit: "records" | "rows" | "seconds" | "bytes";
-}
+type AnyStatus = LagStatus &
+  Partial<
+    Pick<StreamIngestStatus, "throughput" | "deadLetters" | "counters" | "requests"> & {
+      progress: { recordsPerSecond?: number };
+      run: { finishTime?: string };
+    }
+  >;
 
 export interface Summary {
   namespace: string;
@@ -27,18 +26,6 @@ export interface Summary {
   recordsPerSecond?: number;
   lag?: Lag;
   deadLetters?: number;
-}
-
-function lagOf({ lag, cursors = [], progress = {} }: AnyStatus): Lag | undefined {
-  const { percent, bytesTotal, bytesDone = 0, hitsTotal, hitsDone = 0, rowsEstimated, rowsDone = 0 } = progress;
-  if (lag !== undefined) return { value: lag, unit: "records" };
-  if (bytesTotal !== undefined) return { value: percent === 100 ? 0 : bytesTotal - bytesDone, unit: "bytes" };
-  if (hitsTotal !== undefined) return { value: hitsTotal - hitsDone, unit: "records" };
-  if (rowsEstimated !== undefined && percent !== 100) {
-    return { value: Math.max(1, rowsEstimated - rowsDone), unit: "rows" };
-  }
-  const seconds = cursors.flatMap(({ lagSeconds }) => lagSeconds ?? []);
-  return seconds.length > 0 ? { value: Math.max(...seconds), unit: "seconds" } : undefined;
 }
 
 function causeOf(sync: Sync, state: Summary["state"]): string | undefined {
@@ -65,7 +52,7 @@ export function summaryOf(sync: Sync): Summary {
     read: status.counters?.read,
     recordsPerSecond:
       status.throughput?.recordsPerSecond ?? (isRunning ? status.progress?.recordsPerSecond : undefined),
-    lag: lagOf(status),
+    lag: statusLags(status)[0],
     deadLetters: status.deadLetters?.count,
   };
 }

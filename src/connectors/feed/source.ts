@@ -17,7 +17,7 @@ import type { Item, Page } from "./items.ts";
 import { apiPage, feedPage } from "./items.ts";
 import { itemRecords } from "./records.ts";
 
-export const FEED_UNIT = "feed";
+const FEED_UNIT = "feed";
 /** Items that have left the feed are remembered too, since feeds bring them back. */
 const REMEMBERED = 10_000;
 const MARK_LENGTH = 10;

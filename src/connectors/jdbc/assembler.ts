@@ -82,7 +82,7 @@ export class Assembler<Item extends Kept> {
       rows = [];
     };
     await read((row) => {
-      const [first = row] = rows;
+      const first = rows[0] ?? row;
       if (this.#keyPositions.some((position) => row[position] !== first[position])) finishParent();
       rows.push(row);
     });

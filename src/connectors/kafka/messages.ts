@@ -7,7 +7,7 @@ import type { Document, Value } from "../../core/json.ts";
 import { isDocument, parseRecordJson } from "../../core/json.ts";
 import { MAX_ID_BYTES } from "../../core/limits.ts";
 import type { Records, Traceable } from "../../core/records.ts";
-import { joinedKey } from "../../core/records.ts";
+import { joinedKey, numberedIds } from "../../core/records.ts";
 import { base64Of, utf8Of } from "../../formats/exact-values.ts";
 import { asObject, jsonMessages, jsonValueOf, textMessages, withinLimit } from "../../formats/messages.ts";
 import { cellText } from "../../formats/writing/delimited.ts";
@@ -59,8 +59,8 @@ export function placePrefix({ scope }: KafkaReading, { topicId, partition }: Par
 }
 
 function listed(reading: KafkaReading, source: Partition, messages: MessageList, decodeKey: Decode): Traceable {
-  const [prefix, { topic, partition }] = [placePrefix(reading, source), source];
-  const place = (record: number): string => prefix + String(messages.at(record).offset).padStart(12, "0");
+  const [idAt, { topic, partition }] = [numberedIds(placePrefix(reading, source), 12), source];
+  const place = (record: number): string => idAt(messages.at(record).offset);
   function key(record: number): Value {
     const bytes = keyOf(messages.at(record));
     return bytes ? withoutSchema(decodeKey(bytes)) : null;

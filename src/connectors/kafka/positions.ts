@@ -51,6 +51,12 @@ export interface Log {
   offsetsAt: (time: number, isolation?: number) => Promise<Map<string, number>>;
 }
 
+/** The time to look a first offset up by. `latest` is the one that `startFrom: latest` stands for. */
+export function startTime(spec: KafkaSourceSpec, latest: number): number {
+  const start = startOf(spec);
+  return start === "earliest" ? EARLIEST : start === "latest" ? latest : start;
+}
+
 export async function firstCursors(
   log: Log,
   spec: KafkaSourceSpec,
@@ -62,11 +68,10 @@ export async function firstCursors(
   if (!hasState && verdicts.includes("ours")) cause = "StateLost";
   else if (!hasState && verdicts.includes("void")) cause = "TargetReplaced";
 
-  const start = startOf(spec);
   // To start over at the latest offset would skip all that was read before.
-  const fromLatest = cause === "FirstLoad" ? LATEST : (since ?? EARLIEST);
+  const time = startTime(spec, cause === "FirstLoad" ? LATEST : (since ?? EARLIEST));
   const ends = await log.offsetsAt(LATEST);
-  const time = start === "earliest" ? EARLIEST : start === "latest" ? fromLatest : start;
+
   const starts = time === LATEST ? ends : await log.offsetsAt(time);
 
   const cursors = partitions.map(({ unit, topic }, position): [string, PartitionCursor] => {

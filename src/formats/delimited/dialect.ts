@@ -70,25 +70,29 @@ function badQuoting(row: string, at: number, problem: string): Error {
 
 export function fieldSplitter({ delimiter, quote, escape }: Dialect): (row: string) => string[] {
   const escaped = new RegExp(`${RegExp.escape(escape)}(${RegExp.escape(quote)}|${RegExp.escape(escape)})`, "g");
+  const [quoteCode, escapeCode] = [quote.charCodeAt(0), escape.charCodeAt(0)];
+
+  function quotedField(row: string, start: number, close: number, end: number): string {
+    const inner = row.slice(start + 1, close);
+    if (row.slice(close + 1, end).trim() === "") return inner.includes(escape) ? inner.replace(escaped, "$1") : inner;
+    if (inner.includes(delimiter) || inner.endsWith("\\")) {
+      throw badQuoting(row, start, "goes on after its closing quote");
+    }
+    // Such as a headline that begins with a quotation.
+    return row.slice(start, end);
+  }
+
   return (row) => {
-    if (quote === "" || !row.includes(quote)) return row.split(delimiter);
     const fields = [];
     for (let start = 0, end; start <= row.length; start = end + delimiter.length) {
-      const isQuoted = row[start] === quote;
+      const isQuoted = start < row.length && row.charCodeAt(start) === quoteCode;
       const close = isQuoted
-        ? closingQuote((index) => row.charCodeAt(index), start, row.length, quote.charCodeAt(0), escape.charCodeAt(0))
+        ? closingQuote((index) => row.charCodeAt(index), start, row.length, quoteCode, escapeCode)
         : start;
       if (close < 0) throw badQuoting(row, start, "opens a quote that never closes");
       end = row.indexOf(delimiter, close);
       if (end < 0) end = row.length;
-
-      const inner = row.slice(start + 1, close);
-      if (isQuoted && row.slice(close + 1, end).trim() === "") fields.push(inner.replace(escaped, "$1"));
-      else if (inner.includes(delimiter) || inner.endsWith("\\")) {
-        throw badQuoting(row, start, "goes on after its closing quote");
-      }
-      // Such as a headline that begins with a quotation.
-      else fields.push(row.slice(start, end));
+      fields.push(isQuoted ? quotedField(row, start, close, end) : row.slice(start, end));
     }
     return fields;
   };

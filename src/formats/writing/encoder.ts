@@ -39,19 +39,17 @@ export function extensionOf(file: FileFormat): string {
   return (delimited ? "csv" : hiveText ? "txt" : "json") + suffix;
 }
 
-/** Each chunk is a gzip member or a zstd frame of its own. */
-function textEncoder(header: string, lineOf: (values: Value[]) => string, codec: Codec): Encoder {
-  let lines = header;
+/** Begins with `lines`. Each chunk is a gzip member or a zstd frame of its own. */
+function textEncoder(lines: string[], lineOf: (values: Value[]) => string, codec: Codec): Encoder {
   return {
     chunkBytes: 2 ** 20,
     add(row) {
       const line = typeof row === "string" ? row : lineOf(row);
-      lines += `${line}\n`;
+      lines.push(line);
       return Buffer.byteLength(line) + 1;
     },
     async flush() {
-      const bytes = Buffer.from(lines);
-      lines = "";
+      const bytes = Buffer.from([...lines.splice(0), ""].join("\n"));
       return (await COMPRESSORS[codec]?.(bytes)) ?? bytes;
     },
     end: () => Promise.resolve(Buffer.alloc(0)),
@@ -61,14 +59,14 @@ function textEncoder(header: string, lineOf: (values: Value[]) => string, codec:
 export async function openEncoder(file: FileFormat, columns: Column[] = []): Promise<Encoder> {
   const [{ parquet, delimited, hiveText }, codec] = [file.format, codecOf(file)];
   if (parquet) return (await import("./parquet.ts")).parquetEncoder(columns, codec);
-  if (hiveText) return textEncoder("", (row) => hiveTextLine(row, columns), codec);
+  if (hiveText) return textEncoder([], (row) => hiveTextLine(row, columns), codec);
   const names = columns.map(({ name }) => name);
   if (delimited) {
     const lineOf = delimitedLine(delimited.delimiter);
-    return textEncoder(delimited.header ? `${lineOf(names)}\n` : "", lineOf, codec);
+    return textEncoder(delimited.header ? [lineOf(names)] : [], lineOf, codec);
   }
   const keys = names.map((name) => `${JSON.stringify(name)}:`);
   const objectOf = (row: Value[]): string =>
     `{${keys.map((key, index) => key + JSON.stringify(at(row, index))).join()}}`;
-  return textEncoder("", objectOf, codec);
+  return textEncoder([], objectOf, codec);
 }

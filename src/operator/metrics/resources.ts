@@ -5,6 +5,8 @@ import type { EsIndexStatus } from "../../api/es-index.ts";
 import type { EsToHdfsSyncStatus } from "../../api/es-to-hdfs-sync.ts";
 import type { HdfsToEsSyncStatus } from "../../api/hdfs-to-es-sync.ts";
 import type { JdbcSyncStatus } from "../../api/jdbc-sync.ts";
+import type { Lag } from "../../api/lag.ts";
+import { statusLags } from "../../api/lag.ts";
 import type { Resource } from "../../api/resource.ts";
 import type { StreamIngestStatus } from "../../api/stream-ingest.ts";
 
@@ -31,13 +33,9 @@ const seconds = (time?: string): number | undefined => (time === undefined ? und
 const ratio = (percent?: number): number | undefined => (percent === undefined ? undefined : percent / 100);
 const outputsOf = ({ counters }: Status) => Object.entries(counters?.outputs ?? {});
 
-function lagInRecords({ lag, progress }: Status): number | undefined {
-  if (!progress) return lag;
-  // Each kind has its own fields, and the size of a file says nothing of its records.
-  const { hitsTotal, hitsDone = 0, rowsEstimated, rowsDone = 0, percent } = progress;
-  if (hitsTotal !== undefined) return Math.max(0, hitsTotal - hitsDone);
-  return rowsEstimated === undefined || percent === 100 ? undefined : Math.max(0, rowsEstimated - rowsDone);
-}
+const lagIn = (status: Status, ...units: Lag["unit"][]): Sample[] => [
+  [statusLags(status).find(({ unit }) => units.includes(unit))?.value],
+];
 
 const DEFINITIONS: Record<string, Definition> = {
   resource_ready: {
@@ -80,14 +78,11 @@ const DEFINITIONS: Record<string, Definition> = {
   },
   lag_records: {
     help: "Records that the source holds and the sync has not read.",
-    samples: (status) => [[lagInRecords(status)]],
+    samples: (status) => lagIn(status, "records", "rows"),
   },
   lag_seconds: {
     help: "The age of the last complete poll; 0 while polls keep up.",
-    samples({ cursors = [] }) {
-      const lags = cursors.flatMap(({ lagSeconds }) => lagSeconds ?? []);
-      return lags.length > 0 ? [[Math.max(...lags)]] : [];
-    },
+    samples: (status) => lagIn(status, "seconds"),
   },
   progress_ratio: {
     help: "How far the latest run, load or migration is.",

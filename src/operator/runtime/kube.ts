@@ -35,7 +35,7 @@ export function pathOf(
   return `${group}${namespace ? `/namespaces/${namespace}` : ""}/${plural}${name ? `/${name}` : ""}`;
 }
 
-export class KubeRefusal extends Fault {
+class KubeRefusal extends Fault {
   readonly status: number;
 
   constructor(status: number, reply: string) {

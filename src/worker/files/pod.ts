@@ -105,7 +105,6 @@ class FilePod {
       await deliver(
         () => readShare(state.share(head.plan, pod), claim.position, { ...reader, isLoad }),
         destinations.deliveryFor(claim, {
-          isLoad,
           history,
           onCheckpoint,
           target,

@@ -13,13 +13,10 @@ import { diagnose } from "../../core/fault.ts";
 import { ensureIndex } from "../../indices/ensure.ts";
 import { onOwnCluster } from "../../plan/index-access.ts";
 import type { Namespace } from "../../plan/references.ts";
-import { runExport } from "./export.ts";
-import { runFileSync } from "./files.ts";
+
 import { migrateIndex, prepareIndex } from "./index.ts";
 import type { LocalRun } from "./local-run.ts";
 import { patiently } from "./patiently.ts";
-import { runSqlSync } from "./sql.ts";
-import { runStream } from "./stream.ts";
 
 const SERVER_TIMEOUT_MS = 15_000;
 
@@ -87,13 +84,14 @@ export async function runManifests(resources: AnyResource[], options: LocalOptio
   await runAll(esIndexKind, later, prepareIndex);
   const loading = Promise.all([
     runAll(esIndexKind, later, migrateIndex),
-    runAll(hdfsToEsSyncKind, later, runFileSync),
-    runAll(jdbcSyncKind, later, runSqlSync),
-    runAll(streamIngestKind, later, runStream),
+    runAll(hdfsToEsSyncKind, later, async (...run) => (await import("./files.ts")).runFileSync(...run)),
+    runAll(jdbcSyncKind, later, async (...run) => (await import("./sql.ts")).runSqlSync(...run)),
+    runAll(streamIngestKind, later, async (...run) => (await import("./stream.ts")).runStream(...run)),
   ]);
   // Where the loads are sure to end, an export waits to include them.
   if (once) await loading;
-  await Promise.all([loading, runAll(esToHdfsSyncKind, later, runExport)]);
+  const exporting = runAll(esToHdfsSyncKind, later, async (...run) => (await import("./export.ts")).runExport(...run));
+  await Promise.all([loading, exporting]);
   // The syncs have changed the indices' counts.
   if (signal.aborted) return;
   await runAll(esIndexKind, 0, async (index, local) => {

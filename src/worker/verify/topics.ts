@@ -1,6 +1,7 @@
 import type { Endpoint, ReadSecret } from "../../api/connection.ts";
 import { Brokers, EARLIEST, LATEST } from "../../connectors/kafka/brokers.ts";
-import { type KafkaReading, startOf, topicMatcher } from "../../connectors/kafka/reading.ts";
+import { startTime } from "../../connectors/kafka/positions.ts";
+import { type KafkaReading, topicMatcher } from "../../connectors/kafka/reading.ts";
 import { SchemaRegistry } from "../../connectors/kafka/registry.ts";
 import { scanPartition } from "../../connectors/kafka/scan.ts";
 import { WebClient } from "../../connectors/web/client.ts";
@@ -11,12 +12,6 @@ import type { StreamPlan } from "../../plan/stream-plan.ts";
 import { StreamStore } from "../../state/stream-state.ts";
 import { WORKER_TIMEOUT_MS } from "../persist.ts";
 import { Audit, type Verification } from "./audit.ts";
-
-/** The time from which the sync has read. It began at `since`, if it ever has. */
-function firstTime(reading: KafkaReading, since: number | undefined): number {
-  const start = startOf(reading);
-  return start === "earliest" ? EARLIEST : start === "latest" ? (since ?? LATEST) : start;
-}
 
 export async function* verifyTopics(
   plan: StreamPlan,
@@ -32,7 +27,7 @@ export async function* verifyTopics(
 
   const partitions = await brokers.partitionsOf(reading.topics, topicMatcher(reading));
   const since = (await new StreamStore(search, plan.identity).get())?.value.since;
-  const starts = await brokers.offsetsAt(partitions, firstTime(reading, since));
+  const starts = await brokers.offsetsAt(partitions, startTime(reading, since ?? LATEST));
   const ends = await brokers.offsetsAt(partitions, LATEST);
   const scanner = { brokers, reading, registry, maxBytes: amountOf(plan.batch.maxBytes), signal };
   const toChange = compileChanges(plan.transforms, plan.target);
