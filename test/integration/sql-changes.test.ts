@@ -120,7 +120,7 @@ describe.each(DATABASES)("from %s", (dialect) => {
   });
 
   test("delivers a row that is written again with the same cursor value", async () => {
-    const blog = await seeded(dialect, { overlap: "5m" });
+    const blog = await seeded(dialect, { overlap: "5s" });
     await blog.follow();
     await blog.sql(retitle(1, "first"));
     await blog.converges();
