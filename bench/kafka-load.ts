@@ -5,11 +5,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { range } from "../src/core/collections.ts";
 import { root } from "../test/stack/processes.ts";
 import { kafkaConnection } from "../test/support/kafka-source.ts";
-import { resource, searchConnection, uniqueName } from "../test/support/manifests.ts";
+import { uniqueName } from "../test/support/manifests.ts";
 import { startProxy } from "../test/support/proxy.ts";
 import { searchAdmin } from "../test/support/search.ts";
 import { LIMIT, limitOf } from "./limit.ts";
-import { contest, syncInto } from "./loads.ts";
+import { contest, syncInto, syncManifests } from "./loads.ts";
 import { median, printPeak, printRatio, printTarget, RECORDS, timed } from "./measure.ts";
 import { rsyslog, TUNED } from "./peers/rsyslog.ts";
 import { filledTopic } from "./topics.ts";
@@ -19,20 +19,13 @@ const PARTITIONS = 4;
 const LONE_MESSAGES = 20;
 const sourceOf = (topic) => ({ kafka: { connection: "events", topics: [topic] } });
 
-function manifestsFor(search, topic, index) {
-  const ingest = resource("StreamIngest", index, {
-    source: sourceOf(topic),
-    target: { connection: "search", index },
-  });
-  return JSON.stringify([...searchConnection(search), kafkaConnection(), ingest]);
-}
-
 /** Runs a continuous sync behind a proxy for as long as `watch` takes. */
 async function following({ elasticsearch }, topic, watch) {
   const index = uniqueName();
   using proxy = await startProxy(elasticsearch.url);
   const child = spawn(`${root}/dist/cli/main.js`, ["run", "-f", "-"], { stdio: ["pipe", "ignore", "ignore"] });
-  child.stdin.end(manifestsFor({ ...elasticsearch, url: proxy.url }, topic, index));
+  const [search, spec] = [{ ...elasticsearch, url: proxy.url }, { source: sourceOf(topic) }];
+  child.stdin.end(JSON.stringify(syncManifests(search, "StreamIngest", [kafkaConnection()], spec, index)));
   const megabytes = () =>
     (Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]) * 1024) / 1e6;
   try {

@@ -13,13 +13,15 @@ export const tributary = (manifests) =>
     input: JSON.stringify(manifests),
   });
 
+export const syncManifests = (search, kind, connections, spec, index) => [
+  ...searchConnection(search),
+  ...connections,
+  resource(kind, index, { ...spec, target: { connection: "search", index } }),
+];
+
 /** A contender that runs one sync with its defaults. */
 export const syncInto = (front, kind, connections, spec) => (index) =>
-  tributary([
-    ...searchConnection(front),
-    ...connections,
-    resource(kind, index, { ...spec, target: { connection: "search", index } }),
-  ]);
+  tributary(syncManifests(front, kind, connections, spec, index));
 
 export async function intoSink(front, index, contender, count) {
   const received = front.swallow(index);

@@ -1,4 +1,5 @@
 // The database of the SQL benchmarks: posts, each with an author and five comments.
+import { range } from "../src/core/collections.ts";
 import { createDatabase, jdbcConnection } from "../test/support/database.ts";
 import { syncInto } from "./loads.ts";
 import { RECORDS } from "./measure.ts";
@@ -48,7 +49,7 @@ export const documentOf = (id) => ({
 
 export async function seeded(dialect, name, parents) {
   const database = await createDatabase(dialect, name);
-  const ids = Array.from({ length: parents }, (_, id) => id);
+  const ids = range(parents);
   const modified = "modified_at TIME DEFAULT '2020-01-01 00:00:00'";
   await database.sql(`CREATE TABLE authors (id int PRIMARY KEY, name text);
     CREATE TABLE posts (id int PRIMARY KEY, author_id int, title text, ${modified});

@@ -3,21 +3,16 @@ import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { root } from "../test/stack/processes.ts";
 import { DATABASES, jdbcConnection } from "../test/support/database.ts";
-import { resource, searchConnection, uniqueName } from "../test/support/manifests.ts";
+import { uniqueName } from "../test/support/manifests.ts";
 import { startProxy } from "../test/support/proxy.ts";
 import { searchAdmin } from "../test/support/search.ts";
 import { idlePollTimes } from "./idle-poll.ts";
-import { TWO_SHARDS } from "./loads.ts";
+import { syncManifests, TWO_SHARDS } from "./loads.ts";
 import { median, printTarget } from "./measure.ts";
 import { CHILDREN_EACH, INTERVAL_SECONDS, loadFrom, MAPPINGS, PARENTS, seeded, SOURCE } from "./posts.ts";
 
 const CHANGES = 600;
 const RUN = [`${root}/dist/cli/main.js`, "run", "-f", "-"];
-
-function manifestsFor({ dialect, server, name }, front, index) {
-  const sync = resource("JdbcSync", index, { source: SOURCE, target: { connection: "search", index } });
-  return JSON.stringify([...searchConnection(front), ...jdbcConnection(dialect, server, name), sync]);
-}
 
 /** From each commit to the server's reply to the first bulk that holds it, at about twenty changes a second. */
 async function changeDelay(database, search, front) {
@@ -39,7 +34,8 @@ async function changeDelay(database, search, front) {
   const worker = spawn(RUN[0], RUN.slice(1), { stdio: ["pipe", "ignore", "pipe"] });
   using running = new DisposableStack();
   running.defer(() => worker.kill());
-  worker.stdin.end(manifestsFor(database, proxy, index));
+  const connections = jdbcConnection(database.dialect, database.server, database.name);
+  worker.stdin.end(JSON.stringify(syncManifests(proxy, "JdbcSync", connections, { source: SOURCE }, index)));
   for await (const text of worker.stderr.iterator({ destroyOnReturn: false })) if (text.includes("CaughtUp")) break;
 
   for (let change = 0; change < CHANGES; change++) {

@@ -27,7 +27,7 @@ export function sum<T>(items: readonly T[], amount: (item: T) => number): number
 }
 
 export function range(count: number): number[] {
-  return new Array<number>(count).fill(0).map((_, index) => index);
+  return Array.from({ length: count }, (_, index) => index);
 }
 
 /** The element at an index that the caller knows to be in range. */

@@ -32,9 +32,13 @@ export class BulkBody {
   readonly #tags: number[] = [];
   readonly #ends: number[] = [];
   #count = 0;
-  #bytes = Buffer.allocUnsafe(4096);
+  #bytes: Buffer;
   #length = 0;
   #millions = { value: 0, text: Buffer.alloc(0) };
+
+  constructor(capacity = 4096) {
+    this.#bytes = Buffer.allocUnsafe(capacity);
+  }
 
   /** Each item's position. */
   get items(): readonly number[] {

@@ -13,7 +13,6 @@ export interface Delivery<Position, Part = Records> {
   toChange: (records: Part, record: number, version: number) => Change | undefined;
   sink: Sink;
   outputs: Outputs;
-
   storeDeadLetters: (letters: DeadLetter[]) => Promise<void>;
   policy: FailurePolicy;
   claim: Claim<Position>;
@@ -94,7 +93,7 @@ async function commit<Position, Part extends Traceable>(
   const { claim } = delivery;
   delivery.policy.check(counters, letters, batch.last);
   await delivery.storeDeadLetters(letters);
-  const sent = await delivery.outputs.send(passed, { closing: batch.closing ?? batch.done ?? false });
+  const sent = await delivery.outputs.send(passed, batch.closing ?? batch.done ?? false);
   await delivery.storeDeadLetters(sent.letters);
   await batch.settle?.();
   await claim.save({

@@ -35,10 +35,6 @@ export interface Output {
   outlet: Outlet;
 }
 
-export interface Sending {
-  closing: boolean;
-}
-
 export interface OutputHooks {
   policy: () => FailurePolicy;
   /** Shows a fault and pauses. Throws if the attempt must end instead. */
@@ -81,11 +77,11 @@ export class Outputs implements AsyncDisposable {
   }
 
   /** Resolves once every required output has acknowledged. The others only get the records queued, after that. */
-  async send(passed: Passed[], sending: Sending): Promise<{ counters: Counters["outputs"]; letters: DeadLetter[] }> {
+  async send(passed: Passed[], closing: boolean): Promise<{ counters: Counters["outputs"]; letters: DeadLetter[] }> {
     const counters: Counters["outputs"] = {};
     const letters: DeadLetter[] = [];
     for (const [output, policy] of this.#policies) {
-      const { sent, rejections } = await this.#sendRequired(output, passed, sending);
+      const { sent, rejections } = await this.#sendRequired(output, passed, closing);
       const byVersion = new Map(rejections.map(({ version, fault }) => [version, fault]));
       const own = passed.flatMap(({ change: { version }, records, record }): DeadLetter[] => {
         const fault = byVersion.get(version);
@@ -98,7 +94,7 @@ export class Outputs implements AsyncDisposable {
     }
     for (const [output, queue] of this.#queues) queue.offer(...rendered(output, passed));
     for (const [{ name }, queue] of this.#queues) {
-      if (sending.closing) await queue.close();
+      if (closing) await queue.close();
       counters[name] = queue.takeCounters();
     }
     return { counters: this.isEmpty ? undefined : counters, letters };
@@ -107,7 +103,7 @@ export class Outputs implements AsyncDisposable {
   async #sendRequired(
     output: Output,
     passed: Passed[],
-    sending: Sending,
+    closing: boolean,
   ): Promise<{ sent: number; rejections: Rejection[] }> {
     const { name, outlet } = output;
     const [changes, rejections] = rendered(output, passed);
@@ -117,7 +113,7 @@ export class Outputs implements AsyncDisposable {
       sent += chunk.length - rejected.length;
       rejections.push(...rejected);
     }
-    await this.#insist(name, async () => outlet.tend?.(sending.closing));
+    await this.#insist(name, async () => outlet.tend?.(closing));
     return { sent, rejections };
   }
 

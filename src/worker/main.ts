@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { type ReadSecret, secretText } from "../api/connection.ts";
 import { serveJson } from "../core/http.ts";
 import { log } from "../core/log.ts";
-
 import type { Surroundings } from "./delivery.ts";
 import type { Report } from "./persist.ts";
 import { type Assignment, ASSIGNMENT_FILE, secretFile, STATUS_PORT, type WorkerStatus } from "./pod-contract.ts";

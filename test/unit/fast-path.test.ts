@@ -44,10 +44,12 @@ test("every id and version reads back from a bulk body that is used again", () =
     id: fc.oneof(fc.string(), fc.string({ unit: "binary" })),
     version: fc.oneof(fc.maxSafeNat(), fc.integer({ min: 999_990, max: 1_000_200 })),
   });
-  const body = new BulkBody();
-  const property = fc.property(fc.array(item, { minLength: 1 }), (items) => {
-    body.clear();
-    for (const each of items) body.add({ ...each, action: "index", index: "i", source: '{"é":1}' });
+  const property = fc.property(fc.array(item), fc.array(item, { minLength: 1 }), (earlier, items) => {
+    const body = new BulkBody(1);
+    for (const request of [earlier, items]) {
+      body.clear();
+      for (const each of request) body.add({ ...each, action: "index", index: "i", source: '{"é":1}' });
+    }
 
     const lines = body
       .bytesOf(body.items)

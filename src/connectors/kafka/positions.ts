@@ -71,7 +71,6 @@ export async function firstCursors(
   // To start over at the latest offset would skip all that was read before.
   const time = startTime(spec, cause === "FirstLoad" ? LATEST : (since ?? EARLIEST));
   const ends = await log.offsetsAt(LATEST);
-
   const starts = time === LATEST ? ends : await log.offsetsAt(time);
 
   const cursors = partitions.map(({ unit, topic }, position): [string, PartitionCursor] => {

@@ -62,7 +62,7 @@ async function sendOn(candidates: Candidate[], outputs: OutputPlan[], replay: Re
     onCheckpoint: () => undefined,
   });
   const passed = candidates.map(({ records, change }) => ({ records, change, record: 0 }));
-  return (await delivery.outputs.send(passed, { closing: true })).letters;
+  return (await delivery.outputs.send(passed, true)).letters;
 }
 
 /** The letters of the target. An output that then rejects the record makes a letter of its own. */

@@ -13,7 +13,6 @@ import { diagnose } from "../../core/fault.ts";
 import { ensureIndex } from "../../indices/ensure.ts";
 import { onOwnCluster } from "../../plan/index-access.ts";
 import type { Namespace } from "../../plan/references.ts";
-
 import { migrateIndex, prepareIndex } from "./index.ts";
 import type { LocalRun } from "./local-run.ts";
 import { patiently } from "./patiently.ts";
