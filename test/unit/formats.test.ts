@@ -9,6 +9,13 @@ const ROWS = [
 ];
 const csv = (content, options) => readAll(content, { delimited: { header: true, ...options } });
 
+test("in a typed table, a comma with no space may be a value's own", async () => {
+  expect(await csv("city, people\nSantos, 418,000\nIlhabela,35000\n")).toEqual([
+    { city: "Santos", people: "418,000" },
+    { city: "Ilhabela", people: "35000" },
+  ]);
+});
+
 describe("a table as people save it gives the clean result", () => {
   test.for([
     ["semicolons", "city;note\nSão Paulo;big, busy\nSantos;port\n"],
@@ -23,6 +30,10 @@ describe("a table as people save it gives the clean result", () => {
     ["spaces in the header", CLEAN.replace("city,note", " city , note")],
     ["a repeated header", CLEAN.replace("Santos", "city,note\nSantos")],
     ["a space after each comma", 'city, note\nSão Paulo, "big, busy"\nSantos, port\n'],
+    ["a space after each comma but before a quote", 'city, note\nSão Paulo,"big, busy"\nSantos, port\n'],
+    ["a space after most commas", 'city, note\nSão Paulo, "big, busy"\nSantos,port\n'],
+    ["a space after each comma but a trailing one", 'city, note,\nSão Paulo, "big, busy",\nSantos, port,\n'],
+    ["spaces, and an overflow column", "city, note\nSão Paulo, big, busy\nSantos, port\n", { overflowColumn: "note" }],
     ["gzip", gzipSync(CLEAN)],
     [
       "another order and case, with named columns",

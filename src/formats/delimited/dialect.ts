@@ -1,7 +1,7 @@
 // Quoting, at the level of bytes (where a row ends) and of text (where its fields end).
 import { excerpt, invalidRecord } from "../../core/fault.ts";
 import { MAX_RECORD_BYTES } from "../../core/limits.ts";
-import { CR, type Framing, isBlank, lineFraming } from "../framing.ts";
+import { CR, type Framing, isBlank, lineFraming, SPACE } from "../framing.ts";
 
 export interface Dialect {
   delimiter: string;
@@ -9,6 +9,8 @@ export interface Dialect {
   quote: string;
   escape: string;
   newline: number;
+  /** Set where a space that follows a delimiter is no part of the field. */
+  padded?: { columns: number };
 }
 
 /** Reads past the end as undefined, so that one scan serves both bytes and text. */
@@ -32,6 +34,8 @@ function quotedRowEnd({ newline, ...dialect }: Dialect): Framing["findEnd"] {
   const delimiter = Buffer.from(dialect.delimiter);
   const isDelimiterAt = (bytes: Buffer, at: number): boolean =>
     delimiter.every((byte, index) => bytes[at + index] === byte);
+  const startsField = (bytes: Buffer, at: number): boolean =>
+    isDelimiterAt(bytes, at - delimiter.length - (dialect.padded && bytes[at - 1] === SPACE ? 1 : 0));
   const plain = lineFraming(newline);
 
   return (bytes, start, final) => {
@@ -40,7 +44,7 @@ function quotedRowEnd({ newline, ...dialect }: Dialect): Framing["findEnd"] {
     const undecided = final || limit < bytes.length ? firstLineEnd : -1;
     let lineEnd = firstLineEnd;
     for (let at = start; at < lineEnd; at++) {
-      if (bytes[at] !== quote || (at > start && !isDelimiterAt(bytes, at - delimiter.length))) continue;
+      if (bytes[at] !== quote || (at > start && !startsField(bytes, at))) continue;
       at = closingQuote((index) => bytes[index], at, limit, quote, escape);
       if (at < 0) return undecided;
       if (at < lineEnd) continue;
@@ -68,7 +72,7 @@ function badQuoting(row: string, at: number, problem: string): Error {
   return invalidRecord(`The field at ${JSON.stringify(excerpt(row.slice(at), 40))} ${problem}. ${remedy}`);
 }
 
-export function fieldSplitter({ delimiter, quote, escape }: Dialect): (row: string) => string[] {
+function splitter({ delimiter, quote, escape, padded }: Dialect): (row: string) => string[] {
   const escaped = new RegExp(`${RegExp.escape(escape)}(${RegExp.escape(quote)}|${RegExp.escape(escape)})`, "g");
   const [quoteCode, escapeCode] = [quote.charCodeAt(0), escape.charCodeAt(0)];
 
@@ -85,6 +89,7 @@ export function fieldSplitter({ delimiter, quote, escape }: Dialect): (row: stri
   return (row) => {
     const fields = [];
     for (let start = 0, end; start <= row.length; start = end + delimiter.length) {
+      if (padded && start > 0 && row.charCodeAt(start) === SPACE) start++;
       const isQuoted = start < row.length && row.charCodeAt(start) === quoteCode;
       const close = isQuoted
         ? closingQuote((index) => row.charCodeAt(index), start, row.length, quoteCode, escapeCode)
@@ -95,5 +100,16 @@ export function fieldSplitter({ delimiter, quote, escape }: Dialect): (row: stri
       fields.push(isQuoted ? quotedField(row, start, close, end) : row.slice(start, end));
     }
     return fields;
+  };
+}
+
+export function fieldSplitter(dialect: Dialect): (row: string) => string[] {
+  const [{ padded }, split] = [dialect, splitter(dialect)];
+  if (!padded) return split;
+  // In a row with too many fields, a delimiter with no space is a value's own, as in 1,000.
+  const splitAtSpaces = splitter({ ...dialect, delimiter: `${dialect.delimiter} `, padded: undefined });
+  return (row) => {
+    const fields = split(row);
+    return fields.slice(padded.columns).some(Boolean) ? splitAtSpaces(row) : fields;
   };
 }

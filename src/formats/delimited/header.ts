@@ -1,7 +1,7 @@
 // Finds the row that names the columns, below whatever title a spreadsheet put above it.
 import type { DelimitedSpec } from "../../api/format.ts";
 import { excerpt, unreadableFile } from "../../core/fault.ts";
-import type { Row } from "./top-rows.ts";
+import { filled, type Row } from "./top-rows.ts";
 
 export interface Header {
   row?: Row;
@@ -11,11 +11,6 @@ export interface Header {
 
 const folded = (name: string): string => name.trim().normalize().toLowerCase();
 const shown = (row: Row): string => JSON.stringify(excerpt(row.fields.join(", "), 120));
-
-/** The number of fields, less the empty ones that pad a row. */
-function filled({ fields }: Row): number {
-  return fields.findLastIndex((field) => field.trim() !== "") + 1;
-}
 
 function headerWithNames(rows: Row[], columns: string[]): Header | undefined {
   const wanted = new Map(columns.map((name) => [folded(name), name]));

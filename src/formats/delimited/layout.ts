@@ -7,7 +7,7 @@ import { type Layout, notEncodedAs, textDecoder } from "../decoding.ts";
 import { type Dialect, fieldSplitter, rowFraming } from "./dialect.ts";
 import { findHeader, type Header } from "./header.ts";
 import {
-  isFollowedBySpace,
+  paddingOf,
   recogniseDelimiter,
   regularity,
   type Row,
@@ -58,11 +58,12 @@ function checkHeader({ row, names }: Header, { bytes, complete, encoding }: Samp
 function rowReader(names: Header["names"], dialect: Dialect, overflowColumn?: string): (row: string) => Document {
   const split = fieldSplitter(dialect);
   const overflow = overflowColumn ? names.indexOf(overflowColumn) : -1;
+  const joint = dialect.padded ? `${dialect.delimiter} ` : dialect.delimiter;
   return (row) => {
     const fields = split(row);
     const surplus = fields.length - names.length;
     if (surplus > 0 && overflow >= 0) {
-      fields.splice(overflow, surplus + 1, fields.slice(overflow, overflow + surplus + 1).join(dialect.delimiter));
+      fields.splice(overflow, surplus + 1, fields.slice(overflow, overflow + surplus + 1).join(joint));
     } else if (surplus < 0 || (surplus > 0 && fields.slice(names.length).some((field) => field !== ""))) {
       const remedy = surplus > 0 ? " Quote values that hold the delimiter, or set overflowColumn." : "";
       const found = `${plural(fields.length, "field")} separated by ${JSON.stringify(dialect.delimiter)}`;
@@ -91,8 +92,8 @@ export function delimitedLayout(spec: DelimitedSpec, sample: Sample, newline: nu
   const declared = announced ?? spec.delimiter;
   if (declared !== undefined && spec.columns?.length !== 1) refuseOtherDelimiter(rowsWith, declared);
   const delimiter = declared ?? recogniseDelimiter(rowsWith, spec.header ? undefined : spec.columns?.length);
-  const dialect = dialectWith(spec.header && isFollowedBySpace(rowsWith, delimiter) ? `${delimiter} ` : delimiter);
-  const header = findHeader(rowsWith(dialect.delimiter), spec, declared !== undefined || delimiter === ",");
+  const dialect = { ...dialectWith(delimiter), padded: spec.header ? paddingOf(rowsWith, delimiter) : undefined };
+  const header = findHeader(topRows(sample, top, dialect), spec, declared !== undefined || delimiter === ",");
   checkHeader(header, sample, spec);
 
   const { row, names } = header;

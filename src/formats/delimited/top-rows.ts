@@ -34,6 +34,11 @@ export function topRows({ bytes, complete, encoding }: Sample, from: number, dia
   });
 }
 
+/** The number of fields, less the empty ones that pad a row. */
+export function filled({ fields }: Row): number {
+  return fields.findLastIndex((field) => field.trim() !== "") + 1;
+}
+
 /** The share of rows that have the expected number of fields, or else the commonest number above one. */
 export function regularity(rows: Row[], expected?: number): number {
   const widths = rows.map(({ fields }) => fields.length).filter((width) => (expected ? width === expected : width > 1));
@@ -55,9 +60,10 @@ export function recogniseDelimiter(rowsWith: (delimiter: string) => Row[], width
   throw unreadableFile(`Its delimiter could be ${choices}. Set spec.source.format.delimited.delimiter.`);
 }
 
-/** People who type a table put a space after each comma, in the header as in every row. */
-export function isFollowedBySpace(rowsWith: (delimiter: string) => Row[], delimiter: string): boolean {
+/** People who type a table put a space after each comma of its header, and after most in its rows. */
+export function paddingOf(rowsWith: (delimiter: string) => Row[], delimiter: string): Dialect["padded"] {
   const header = rowsWith(delimiter).find(({ fields }) => fields.length > 1);
-  const spaced = rowsWith(`${delimiter} `).filter(({ start }) => header && start >= header.start);
-  return spaced.length > 0 && spaced.every(({ fields }) => fields.length === header?.fields.length);
+  const spaced = rowsWith(`${delimiter} `).find(({ start }) => start === header?.start);
+  const columns = header ? filled(header) : 0;
+  return spaced && columns > 1 && filled(spaced) === columns ? { columns } : undefined;
 }
