@@ -94,13 +94,18 @@ export class FileState {
     const pages = [...tasksByPod].flatMap(([pod, tasks]) =>
       [...chunks(tasks, TASKS_PER_PAGE)].map((value, page) => ({ name: `${unitOf(plan, pod)}/${page}`, value })),
     );
-    for (const some of chunks(pages, 20)) await this.#tasks.putAll(some);
+    for (const some of chunks(pages, 8)) await this.#tasks.putAll(some);
     if (!(await this.#heads.swap(HEAD, head, previous?.revision))) return;
 
     // A plan with a higher sequence may be about to be published.
-    const isOutdated = ({ name }: Stored<unknown>): boolean =>
-      parseInt(name) <= plan.sequence && !name.startsWith(plan.id);
-    for (const table of [this.#tasks, this.checkpoints]) await table.removeAll((await table.scan()).filter(isOutdated));
+    const isOutdated = (name: string): boolean => parseInt(name) <= plan.sequence && !name.startsWith(plan.id);
+    for (const table of [this.#tasks, this.checkpoints]) await table.removeNamed(isOutdated);
+  }
+
+  async forgetLoad(load: string): Promise<void> {
+    const places = [];
+    for await (const { value, ...place } of this.notes.all()) if (value.load === load) places.push(place);
+    await this.notes.removeAll(places);
   }
 
   share(plan: ReadingPlan, pod: number): Share {

@@ -10,6 +10,7 @@ import { isRefusal } from "../elasticsearch/errors.ts";
 import { ensureOwnIndex } from "./own-index.ts";
 
 const FORMAT = 1;
+const EVERY = { match_all: {} };
 
 /** `data` is JSON text, so that the index works even if a write in flight re-created it with a dynamic mapping. */
 interface StateDocument {
@@ -81,9 +82,26 @@ export class StateTable<T> {
     return (await this.getAll([name]))[0];
   }
 
-  async scan(): Promise<Stored<T>[]> {
+  async *all(): AsyncGenerator<Stored<T>> {
     await this.refresh();
-    return Array.fromAsync(this.matching({ match_all: {} }));
+    yield* this.matching(EVERY);
+  }
+
+  scan(): Promise<Stored<T>[]> {
+    return Array.fromAsync(this.all());
+  }
+
+  /** Fetches no values, which may be large. */
+  async removeNamed(isUnwanted: (name: string) => boolean): Promise<void> {
+    await this.refresh();
+    const request = { ...this.#search(EVERY), _source: ["name"] };
+    for await (const hits of scroll<{ name: string }>(this.#client, STATE_INDEX, request)) {
+      const entries = hits.map(({ _source: { name }, _seq_no, _primary_term }) => ({
+        name,
+        revision: { _seq_no, _primary_term },
+      }));
+      await this.removeAll(entries.filter(({ name }) => isUnwanted(name)));
+    }
   }
 
   /** `matching` and `ranked` see only what was written before this. */

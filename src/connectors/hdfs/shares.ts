@@ -5,6 +5,7 @@ import type { Task } from "./ledger.ts";
 const FILE_COST = 64 * 1024;
 
 function slice(task: Task, from: number, to: number, splitSize: number): Task {
+  if (from === task.from && to === task.to) return task;
   const edge = (split: number): number =>
     Math.min(task.file.length, Math.max(split * splitSize, task.start?.offset ?? 0));
   // The last slice takes the rest, since a compressed file's offsets are not its bytes.

@@ -2,6 +2,7 @@
 import type { Load } from "../../api/sync.ts";
 import { hdfsFiles } from "../../connectors/hdfs/files.ts";
 import type { SplitNote, Task } from "../../connectors/hdfs/ledger.ts";
+import { withoutSettled } from "../../connectors/hdfs/settled.ts";
 import { divide } from "../../connectors/hdfs/shares.ts";
 import { leftOf } from "../../connectors/hdfs/source.ts";
 import { survey } from "../../connectors/hdfs/survey.ts";
@@ -21,7 +22,7 @@ import type { FileWork } from "./context.ts";
 import { destinationOf, promoted, targetOf } from "./destination.ts";
 import { matchingFiles } from "./matching.ts";
 import { type ShareCheckpoints, tallyOf } from "./tally.ts";
-import { tidy } from "./tidy.ts";
+import { type StoredNote, tidy } from "./tidy.ts";
 
 /** A file that is appended to all the time must not keep a run from ending. */
 const MAX_PASSES = 4;
@@ -125,14 +126,14 @@ export async function advance(
 
   const splitSize = amountOf(source.splitSize);
   // A fresh index holds nothing that the ledger tells of.
-  const isFresh = replacement !== undefined && head?.load.id !== standing.load.id;
-  const ledger = await state.notes.scan();
-  if (isFresh) await state.notes.removeAll(ledger.filter(({ value }) => value.load === head?.load.id));
-  const notes = ledger
-    .filter(({ value }) => !replacement || value.load === standing.load.id)
-    .filter(({ value }) => !isWithheld(value.file))
-    .map(({ value, ...stored }) => ({ ...value, load: loadOf(value, standing), stored }));
-  const found = await survey(listing, notes, {
+  if (replacement && head && head.load.id !== standing.load.id) await state.forgetLoad(head.load.id);
+  async function* readLedger(): AsyncGenerator<StoredNote> {
+    for await (const { value, ...stored } of state.notes.all()) {
+      if (isWithheld(value.file) || (replacement && value.load !== standing.load.id)) continue;
+      yield { ...value, load: loadOf(value, standing), stored };
+    }
+  }
+  const surveyor = {
     files: hdfsFiles(work.hdfs),
     source,
     splitSize,
@@ -140,7 +141,9 @@ export async function advance(
     load: standing.load.id,
     floor,
     left: head?.load.id === standing.load.id ? await leftBy(work, head.plan, checkpoints) : undefined,
-  });
+  };
+  const open = await withoutSettled(listing, readLedger, surveyor);
+  const found = await survey(open.listing, open.notes, surveyor);
   await tidy({ ...work, plan: { ...plan, target: targetOf(plan, replacement) } }, found, floor);
 
   const givesUp = standing.pass > MAX_PASSES;

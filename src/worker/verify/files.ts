@@ -17,10 +17,13 @@ import { Audit, type Finding, type Verification } from "./audit.ts";
 
 /** Default ids depend on how often a file was rewritten in place, which only the ledger knows. */
 async function tracked(listing: ListedFile[], { scope }: FilePlan, state: FileState): Promise<TrackedFile[]> {
-  const notes = Map.groupBy(await state.notes.scan(), ({ value }) => value.file.fileId);
+  const generations = new Map<number, number>();
+  for await (const { value } of state.notes.all()) {
+    const { fileId, generation } = value.file;
+    if (generation > (generations.get(fileId) ?? 0)) generations.set(fileId, generation);
+  }
   return listing.map((file) => {
-    const generation =
-      notes.get(file.fileId)?.reduce((most, { value }) => Math.max(most, value.file.generation), 0) ?? 0;
+    const generation = generations.get(file.fileId) ?? 0;
     return { ...file, generation, key: fileKey(scope, file.fileId, generation) };
   });
 }
