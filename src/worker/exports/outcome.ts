@@ -2,13 +2,13 @@
 import { type Outcome, troubled } from "../../api/conditions.ts";
 import type { EsToHdfsSyncStatus } from "../../api/es-to-hdfs-sync.ts";
 import { sum } from "../../core/collections.ts";
-import type { Diagnosis } from "../../core/fault.ts";
 import { timestamp } from "../../core/time.ts";
 import { plural } from "../../core/units.ts";
 import { addCounters } from "../../engine/counters.ts";
 import type { ExportPlan } from "../../plan/export-plan.ts";
 import type { ExportHead, Slice } from "../../state/export-state.ts";
-import { type ExportObservation, nextExportAt } from "./observe.ts";
+import type { Circumstances } from "../runs.ts";
+import type { ExportObservation } from "./observe.ts";
 
 function progressOf({ snapshot, finishedAt, failure }: ExportHead, slices: Slice[]): EsToHdfsSyncStatus["progress"] {
   const hitsDone = sum(slices, ({ seen }) => seen);
@@ -28,16 +28,15 @@ function finished({ schedule }: ExportPlan, { failure, published }: ExportHead):
   return { state: "ready", reason: schedule ? "WaitingForSchedule" : "Completed", message };
 }
 
-/** `run` is the one that is due or under way, and `fault` is what keeps it from moving. */
 export function exportOutcome(
   plan: ExportPlan,
-  { head, slices }: ExportObservation,
-  { run, fault }: { run?: number; fault?: Diagnosis },
+  { head, slices, outdated, nextRunAt }: ExportObservation,
+  { run, fault }: Circumstances<EsToHdfsSyncStatus>,
 ): Outcome<EsToHdfsSyncStatus> {
   const starting = { state: "working", reason: "Starting", message: "Opening a point in time." } as const;
   if (!head) return fault ? troubled(fault) : starting;
 
-  const next = run === undefined ? nextExportAt(plan, head) : undefined;
+  const next = run === undefined ? nextRunAt : undefined;
   const status: EsToHdfsSyncStatus = {
     counters: addCounters(...slices.map(({ counters }) => counters)),
     progress: progressOf(head, slices),
@@ -52,7 +51,7 @@ export function exportOutcome(
 
   const conclude = (): Outcome<never> => {
     if (fault) return troubled(fault);
-    if (head.trigger !== plan.trigger) return starting;
+    if (outdated) return starting;
     if (head.finishedAt && (run ?? head.run) === head.run) return finished(plan, head);
     // A scheduled run that renews a good export is health.
     const isKeepingUp = plan.schedule && head.isCurrent;

@@ -1,29 +1,26 @@
-// Reads a sync's state from outside, and decides whether a run is due.
+// Reads a file sync's state from outside.
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { isSameLineage, readLineage } from "../../elasticsearch/lineage.ts";
 import type { FilePlan } from "../../plan/file-plan.ts";
 import { nextTick } from "../../plan/schedule.ts";
 import { FileState, type Head } from "../../state/file-state.ts";
 import type { PendingRequests } from "../requests/desk.ts";
+import type { Observed } from "../runs.ts";
 import { targetOf } from "./destination.ts";
 import type { ShareCheckpoints } from "./tally.ts";
 
 /** How soon a sync with no schedule looks again at files that it could not read. */
 const FAILED_FILES_RETRY_MS = 60_000;
 
-export interface Observation {
+export interface Observation extends Observed {
   head?: Head;
   checkpoints: ShareCheckpoints;
-  /** Whether the stored run was for another spec, for an index that is gone, or before a reset. */
-  outdated: boolean;
-  /** Whether a trigger asks for a run after the stored one. */
-  isTriggered?: boolean;
 }
 
 export async function observeFiles(
   plan: FilePlan,
   search: SearchClient,
-  pending: PendingRequests = {},
+  pending: PendingRequests,
 ): Promise<Observation> {
   const state = new FileState(search, plan.identity);
   const head = (await state.head())?.value;
@@ -39,17 +36,16 @@ export async function observeFiles(
   const isTargetGone = index && head.finishedAt && !isSameLineage(head.target, await readLineage(search, index));
   const isReset = pending.reset !== undefined && pending.reset.id !== head.load.id;
   const outdated = head.trigger !== plan.trigger || isReset || Boolean(isTargetGone);
-  return { head, checkpoints, outdated, isTriggered: pending.trigger?.run === head.run };
+  return {
+    head,
+    checkpoints,
+    outdated,
+    isTriggered: pending.trigger?.run === head.run,
+    nextRunAt: nextRunAt(plan, head),
+  };
 }
 
-export function nextRunAt({ schedule }: FilePlan, { startedAt, finishedAt, failedFiles }: Head): number | undefined {
+function nextRunAt({ schedule }: FilePlan, { startedAt, finishedAt, failedFiles }: Head): number | undefined {
   if (schedule) return nextTick(schedule, startedAt);
   return finishedAt && failedFiles > 0 ? finishedAt + FAILED_FILES_RETRY_MS : undefined;
-}
-
-/** The number of the run that should be under way, if any. */
-export function dueRun(plan: FilePlan, { head, outdated, isTriggered }: Observation, now: number): number | undefined {
-  if (!head || outdated) return (head?.run ?? 0) + 1;
-  if (!head.finishedAt) return head.run;
-  return isTriggered || now >= (nextRunAt(plan, head) ?? Infinity) ? head.run + 1 : undefined;
 }

@@ -2,14 +2,14 @@
 import { type Outcome, troubled } from "../../api/conditions.ts";
 import type { HdfsToEsSyncStatus } from "../../api/hdfs-to-es-sync.ts";
 import type { Counters } from "../../api/sync.ts";
-import type { Diagnosis } from "../../core/fault.ts";
 import { timestamp } from "../../core/time.ts";
 import { plural } from "../../core/units.ts";
 import { addCounters } from "../../engine/counters.ts";
 import type { FilePlan } from "../../plan/file-plan.ts";
 import type { Head, Tally } from "../../state/file-state.ts";
 import { describeLoad, lossRemark, startOverRemark } from "../loads.ts";
-import { nextRunAt, type Observation } from "./observe.ts";
+import type { Circumstances } from "../runs.ts";
+import type { Observation } from "./observe.ts";
 import { type ShareCheckpoints, tallyOf } from "./tally.ts";
 
 type Status = HdfsToEsSyncStatus;
@@ -46,18 +46,10 @@ function finished(plan: FilePlan, head: Head, counters: Counters): Outcome<never
   return { state: "ready", reason: plan.schedule ? "WaitingForSchedule" : "Completed", message };
 }
 
-export interface Circumstances {
-  /** The run that is due or under way. */
-  run: number | undefined;
-  /** What keeps it from moving. */
-  fault: Diagnosis | undefined;
-  shown: Partial<Status> | undefined;
-}
-
 export function fileOutcome(
   plan: FilePlan,
-  { head, checkpoints, outdated }: Observation,
-  { run, fault, shown }: Circumstances,
+  { head, checkpoints, outdated, nextRunAt }: Observation,
+  { run, fault, shown }: Circumstances<Status>,
 ): Outcome<Status> {
   const starting = { state: "working", reason: "Starting", message: "Listing the files." } as const;
   if (!head) return fault ? troubled(fault) : starting;
@@ -65,7 +57,7 @@ export function fileOutcome(
   const done = tallyOf(head, checkpoints);
   const { load, notices } = describeLoad(head.load, shown?.load);
   const counters = addCounters(head.earlierRuns, done.counters);
-  const next = run === undefined && plan.schedule ? nextRunAt(plan, head) : undefined;
+  const next = run === undefined && plan.schedule ? nextRunAt : undefined;
   const status: Status = {
     counters,
     load,
