@@ -4,6 +4,8 @@ export PATH := $(CURDIR)/.local/node/bin:$(PATH)
 
 tools = $(foreach name,$(1),.local/$(name)/.installed)
 STACK := $(call tools,java kubernetes opensearch elasticsearch hdfs postgres mysql kafka rabbitmq spark kerberos)
+# kafkajs, which asks whether the broker is up, sets a timer in the past.
+STACK_NODE := node --disable-warning=TimeoutNegativeWarning
 CHECKERS := $(call tools,promtool lua)
 
 .PHONY: tools build lint format generate test test-release chaos fuzz bench demo up down
@@ -37,13 +39,13 @@ fuzz: node_modules/.package-lock.json
 	node test/fuzz/main.ts $(ARGS)
 
 bench: build $(STACK) $(call tools,es-hadoop rsyslog pgsync)
-	node bench/main.ts $(ARGS)
+	$(STACK_NODE) bench/main.ts $(ARGS)
 
 demo: build $(STACK)
-	node scripts/demo.ts
+	$(STACK_NODE) scripts/demo.ts
 
 up: build $(STACK)
-	node test/stack/main.ts up
+	$(STACK_NODE) test/stack/main.ts up
 
 down: $(call tools,node)
 	node test/stack/main.ts down

@@ -10,15 +10,16 @@ const WOULD_CHANGE = 2;
 
 interface Options {
   filename: string[];
+  namespace: string;
   installation: string;
   exitCode: boolean;
 }
 
 export default async function diff(
-  { filename, installation, exitCode }: Options,
+  { filename, namespace: defaultNamespace, installation, exitCode }: Options,
   signal: AbortSignal,
 ): Promise<number> {
-  const manifests = await Manifests.read(filename);
+  const manifests = await Manifests.read(filename, defaultNamespace);
   const indices = manifests.resources.filter(({ kind }) => kind === esIndexKind.kind);
   if (indices.length === 0) throw new Error("The manifests hold no EsIndex.");
 

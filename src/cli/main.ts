@@ -24,7 +24,14 @@ function withManifests(name: string, description: string): Command {
     );
 }
 
-withManifests("run", "Run manifests with no cluster. Exits 0 only if every resource is Ready.")
+/** State and indices are owned by an installation and a namespace, so both must be those of the cluster to share them. */
+function withState(name: string, description: string): Command {
+  return withManifests(name, description)
+    .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+    .addOption(installation());
+}
+
+withState("run", "Run manifests with no cluster. Exits 0 only if every resource is Ready.")
   .option("--once", "stop when caught up, rather than follow a schedule", false)
   .option("--address <ip>", "where HTTP and Fluentd sources listen", "127.0.0.1")
   .addOption(new Option("-o, --output <format>", "print the resources with their status").choices(["json"]))
@@ -33,7 +40,6 @@ withManifests("run", "Run manifests with no cluster. Exits 0 only if every resou
     "how long to wait out a fault (default: 10s at the start, then 5m)",
     milliseconds,
   )
-  .addOption(installation())
   .action(lazily(() => import("./run.ts")));
 
 withManifests("preview", "Print the documents that a local file would yield. Needs no server.")
@@ -44,15 +50,13 @@ withManifests("preview", "Print the documents that a local file would yield. Nee
 
 withManifests("validate", "Check manifests. Needs no server.").action(lazily(() => import("./validate.ts")));
 
-withManifests("diff", "Print what applying each EsIndex would do, and whether it migrates. Writes nothing.")
+withState("diff", "Print what applying each EsIndex would do, and whether it migrates. Writes nothing.")
   .option("--exit-code", "exit 2 if anything would change", false)
-  .addOption(installation())
   .action(lazily(() => import("./diff.ts")));
 
-withManifests("verify", "Compare each sync's index with its source, without writing. Exits 1 if they differ.")
+withState("verify", "Compare each sync's index with its source, without writing. Exits 1 if they differ.")
   .option("--name <sync>", "only this sync")
   .option("--ignore-foreign", "overlook documents that the sync did not write", false)
-  .addOption(installation())
   .action(lazily(() => import("./verify.ts")));
 
 addOperations(program);

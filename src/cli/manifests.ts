@@ -8,7 +8,7 @@ import { type ManifestObject, readManifestFiles } from "./manifest-files.ts";
 
 export type AnyResource = Resource<unknown, unknown>;
 
-const metadata = z.looseObject({ name: resourceName, namespace: resourceName.default("default") });
+const metadata = z.looseObject({ name: resourceName, namespace: resourceName.optional() });
 const envelope = z.strictObject({
   apiVersion: z.literal(API_VERSION),
   kind: z.enum(KINDS.map(({ kind }) => kind)),
@@ -45,7 +45,10 @@ export class Manifests {
   readonly #byLabel = new Map<string, AnyResource>();
   readonly #secrets = new Map<string, Buffer>();
 
-  private constructor(objects: ManifestObject[]) {
+  readonly #defaultNamespace: string;
+
+  private constructor(objects: ManifestObject[], defaultNamespace: string) {
+    this.#defaultNamespace = defaultNamespace;
     for (const object of objects) {
       if (object.content.apiVersion === "v1" && object.content.kind === "Secret") {
         this.#addSecret(parsed(secret, object));
@@ -54,8 +57,10 @@ export class Manifests {
     this.resources = [...this.#byLabel.values()];
   }
 
-  static async read(paths: string[]): Promise<Manifests> {
-    const manifests = new Manifests(await readManifestFiles(paths));
+  static async read(paths: string[], defaultNamespace = "default"): Promise<Manifests> {
+    if (!resourceName.safeParse(defaultNamespace).success)
+      throw new Error(`"${defaultNamespace}" cannot name a namespace.`);
+    const manifests = new Manifests(await readManifestFiles(paths), defaultNamespace);
     if (manifests.resources.length === 0) throw new Error(`No Tributary resource is in ${paths.join(", ")}.`);
     return manifests;
   }
@@ -74,14 +79,19 @@ export class Manifests {
 
   #addResource(object: ManifestObject): void {
     const { apiVersion, kind, metadata: given, spec } = parsed(envelope, object);
-    const resource = { apiVersion, kind, metadata: { ...given, generation: 1 }, spec };
+    const { namespace = this.#defaultNamespace } = given;
+    const resource = { apiVersion, kind, metadata: { ...given, namespace, generation: 1 }, spec };
     if (this.#byLabel.has(labelOf(resource))) {
       throw new Error(`${object.file}: ${labelOf(resource)} is declared twice.`);
     }
     this.#byLabel.set(labelOf(resource), resource);
   }
 
-  #addSecret({ metadata: { namespace, name }, data, stringData }: z.output<typeof secret>): void {
+  #addSecret({
+    metadata: { namespace = this.#defaultNamespace, name },
+    data,
+    stringData,
+  }: z.output<typeof secret>): void {
     for (const [key, value] of Object.entries(data)) {
       this.#secrets.set(`${namespace}/${name}/${key}`, Buffer.from(value, "base64"));
     }

@@ -6,6 +6,7 @@ import { Progress } from "./progress.ts";
 
 interface Options {
   filename: string[];
+  namespace: string;
   once: boolean;
   address: string;
   output?: "json";
@@ -14,12 +15,12 @@ interface Options {
 }
 
 export default async function run(
-  { filename, once, address, output, giveUpAfter, installation }: Options,
+  { filename, namespace: defaultNamespace, once, address, output, giveUpAfter, installation }: Options,
   signal: AbortSignal,
 ): Promise<number> {
   // Everything that a worker logs also reaches its status, which is shown in plain words.
   log.level = "silent";
-  const manifests = await Manifests.read(filename);
+  const manifests = await Manifests.read(filename, defaultNamespace);
   {
     using progress = new Progress();
     await runManifests(manifests.resources, {

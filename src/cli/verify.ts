@@ -14,6 +14,7 @@ import { type AnyResource, labelOf, Manifests } from "./manifests.ts";
 
 interface Options {
   filename: string[];
+  namespace: string;
   name?: string;
   ignoreForeign: boolean;
   installation: string;
@@ -61,10 +62,10 @@ async function report(label: string, verification: Verification, ignoreForeign: 
 }
 
 export default async function verify(
-  { filename, name, ignoreForeign, installation }: Options,
+  { filename, namespace: defaultNamespace, name, ignoreForeign, installation }: Options,
   signal: AbortSignal,
 ): Promise<number> {
-  const manifests = await Manifests.read(filename);
+  const manifests = await Manifests.read(filename, defaultNamespace);
   const agreements = [];
   for (const sync of manifests.resources.filter(({ metadata }) => (name ?? metadata.name) === metadata.name)) {
     const namespace = { ...manifests.namespace(sync.metadata.namespace, installation), onlyReads: true };

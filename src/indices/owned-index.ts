@@ -48,8 +48,9 @@ export function declaredSettings({ spec: { settings = {}, lifecyclePolicy } }: E
 }
 
 export function notOwned(subject: string, owner: string | undefined, remedy = "Choose another spec.name."): Fault {
+  const hint = owner ? " If this is the same EsIndex, give it that installation and namespace." : "";
   const whose = owner ? `belongs to ${owner}` : "was not created by this EsIndex";
-  return new Fault("spec", "IndexNotOwned", `${subject} ${whose}, and is left alone. ${remedy}`);
+  return new Fault("spec", "IndexNotOwned", `${subject} ${whose}, and is left alone. ${remedy}${hint}`);
 }
 
 export function stampOf(resource: EsIndex, owner: string, lineage: string): Stamp {

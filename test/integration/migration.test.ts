@@ -198,6 +198,15 @@ test("refuses an index that does not keep its whole source, or a cluster without
   for (const { name, names } of [partial, whole]) expect(await names()).toEqual([`${name}-000001`]);
 });
 
+test("knows an index that was applied in another namespace, once it is told which", async () => {
+  const index = await openIndex("elasticsearch");
+  expect(await index.run(BEFORE, "-n", "news")).toMatchObject({ reason: "InSync" });
+
+  const untold = await index.diff(BEFORE);
+  expect(untold).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("that installation and namespace") });
+  expect((await index.diff(BEFORE, "-n", "news")).stdout).toBe(`EsIndex/news/${index.name}: unchanged\n`);
+});
+
 test("leaves alone a generation that a sync is loading, and the copies of an index that was lost", async () => {
   const index = await seeded("elasticsearch");
   const { name, search } = index;

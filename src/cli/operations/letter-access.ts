@@ -30,7 +30,7 @@ export interface Located {
 }
 
 export async function syncsInFiles(filename: string[], options: AccessOptions): Promise<Located[]> {
-  const [manifests, { kinds, name }] = [await Manifests.read(filename), parseSyncName(options.sync)];
+  const [manifests, { kinds, name }] = [await Manifests.read(filename, options.namespace), parseSyncName(options.sync)];
   const isWanted = ({ metadata }: AnyResource): boolean =>
     (name ?? metadata.name) === metadata.name && (options.namespace ?? metadata.namespace) === metadata.namespace;
   return kinds.flatMap((kind) =>
