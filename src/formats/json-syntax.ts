@@ -10,6 +10,9 @@ const [LOWER_E, UPPER_E] = [0x65, 0x45];
 const LITERALS = ["true", "false", "null"].map((word) => Buffer.from(word));
 const SHORT_ESCAPES = new Set(Buffer.from('"\\/bfnrt'));
 
+/** The bits of every byte in the current line's strings. A line of ASCII needs no look at its encoding. */
+let stringBits = 0;
+
 const byteAt = (bytes: Buffer, at: number): number => (at < bytes.length ? (bytes[at] ?? 0) : 0);
 
 function pastSpace(bytes: Buffer, from: number): number {
@@ -32,7 +35,10 @@ function pastString(bytes: Buffer, from: number): number {
   if (byteAt(bytes, from) !== QUOTE) return INVALID;
   for (let at = from + 1, bits = 0; at !== INVALID;) {
     const byte = byteAt(bytes, at);
-    if (byte === QUOTE) return bits < 0x80 || isUtf8(bytes.subarray(from, at)) ? at + 1 : INVALID;
+    if (byte === QUOTE) {
+      stringBits |= bits;
+      return at + 1;
+    }
     bits |= byte;
     if (byte < 0x20) break;
     at = byte === BACKSLASH ? pastEscape(bytes, at) : at + 1;
@@ -85,7 +91,8 @@ function pastValue(bytes: Buffer, at: number, depth: number): number {
 
 /** Whether the bytes are one JSON object, in UTF-8, on one line and within the nesting limit. */
 export function isJsonObject(bytes: Buffer): boolean {
+  stringBits = 0;
   const start = pastSpace(bytes, 0);
   const end = byteAt(bytes, start) === OPEN_OBJECT ? pastValue(bytes, start, 0) : INVALID;
-  return end !== INVALID && pastSpace(bytes, end) === bytes.length;
+  return end !== INVALID && pastSpace(bytes, end) === bytes.length && (stringBits < 0x80 || isUtf8(bytes));
 }
