@@ -4,6 +4,7 @@ import { at } from "./collections.ts";
 import { excerpt, Fault } from "./fault.ts";
 import type { Body } from "./http.ts";
 import { networkFault, send } from "./http.ts";
+import { discard } from "./memory.ts";
 
 export interface TlsMaterial {
   ca?: string;
@@ -86,9 +87,15 @@ export class Servers implements Disposable {
     return send(url, options).catch((error: unknown) => this.rethrow(url, error));
   }
 
+  async readBytes(url: URL, response: http.IncomingMessage): Promise<Buffer> {
+    const parts = (await response.toArray().catch((error: unknown) => this.rethrow(url, error))) as Buffer[];
+    const bytes = Buffer.concat(parts);
+    parts.forEach(discard);
+    return bytes;
+  }
+
   async readText(url: URL, response: http.IncomingMessage): Promise<string> {
-    const parts = await response.toArray().catch((error: unknown) => this.rethrow(url, error));
-    return Buffer.concat(parts as Buffer[]).toString();
+    return (await this.readBytes(url, response)).toString();
   }
 
   rethrow(url: URL, error: unknown): never {

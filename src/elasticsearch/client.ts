@@ -57,7 +57,7 @@ export class SearchClient implements Disposable {
   }
 
   /** The reply as the server wrote it. Throws a Refusal for an error status. */
-  text(method: string, requestPath: string, { query = {}, body }: Request = {}): Promise<string> {
+  bytes(method: string, requestPath: string, { query = {}, body }: Request = {}): Promise<Buffer> {
     const isLines = Buffer.isBuffer(body);
     const headers = {
       accept: "application/json",
@@ -70,18 +70,22 @@ export class SearchClient implements Disposable {
         headers,
         body: isLines ? body : body && JSON.stringify(body),
       });
-      const text = await this.#servers.readText(url, response);
+      const reply = await this.#servers.readBytes(url, response);
       const { statusCode = 0 } = response;
-      if (statusCode < 300 && text.startsWith("{")) return text;
-      if (statusCode >= 400 && (statusCode !== 404 || errorIn(text))) {
-        throw requestRefusal(this.#servers.subject, statusCode, errorIn(text));
-      }
+      if (statusCode < 300 && reply.toString("latin1", 0, 1) === "{") return reply;
+      const error = errorIn(reply.toString());
+      if (statusCode >= 400 && (statusCode !== 404 || error))
+        throw requestRefusal(this.#servers.subject, statusCode, error);
       throw new Fault(
         "environment",
         "WrongServer",
         `${this.#servers.subject}: ${url.origin} is not Elasticsearch. Check the URL.`,
       );
     });
+  }
+
+  async text(method: string, requestPath: string, request?: Request): Promise<string> {
+    return (await this.bytes(method, requestPath, request)).toString();
   }
 
   async request<Reply>(method: string, requestPath: string, request?: Request): Promise<Reply> {

@@ -1,16 +1,16 @@
 // Finds the hits in a search's reply without parsing them, so that sources and sort values keep every digit.
 import { Fault } from "../core/fault.ts";
 
-const [QUOTE, BACKSLASH, SLASH, COMMA, NEWLINE, RETURN] = [0x22, 0x5c, 0x2f, 0x2c, 0x0a, 0x0d];
+const [QUOTE, BACKSLASH, SLASH, COMMA, NEWLINE, RETURN, STAR] = [0x22, 0x5c, 0x2f, 0x2c, 0x0a, 0x0d, 0x2a];
 const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = [0x7b, 0x7d, 0x5b, 0x5d];
 const HITS = '"hits":[';
-const SOURCE = '"_source":';
-const COMMENT = /\/\*[^]*?\*\/|\/\/.*/y;
+const SOURCE = Buffer.from('"_source":');
+const COMMENT = /\/\*[^]*?\*\/|\/\/[^\r\n]*/;
 const STRING_OR_FILLER = new RegExp(String.raw`("[^"\\]*(?:\\[^][^"\\]*)*")|${COMMENT.source}|\s+`, "g");
 
 /** Places in a reply. Cut out at once, a page's strings cost more to collect than to find. */
 export class RawHit {
-  readonly #text: string;
+  readonly #reply: Buffer;
   readonly #start: number;
   /** The source's span, which is empty and at the end where there is none. */
   readonly #from: number;
@@ -18,8 +18,8 @@ export class RawHit {
   readonly #end: number;
   readonly #isTidy: boolean;
 
-  constructor(text: string, start: number, from: number, to: number, end: number, isTidy: boolean) {
-    this.#text = text;
+  constructor(reply: Buffer, start: number, from: number, to: number, end: number, isTidy: boolean) {
+    this.#reply = reply;
     this.#start = start;
     this.#from = from || end;
     this.#to = to || end;
@@ -28,19 +28,19 @@ export class RawHit {
   }
 
   /** One line of JSON. Undefined if the index keeps no source. */
-  get source(): string | undefined {
+  get source(): Buffer | undefined {
     if (this.#from === this.#end) return undefined;
-    const source = this.#text.slice(this.#from, this.#to);
-    return this.#isTidy ? source : source.replace(STRING_OR_FILLER, "$1");
+    const source = this.#reply.subarray(this.#from, this.#to);
+    return this.#isTidy ? source : Buffer.from(source.toString().replace(STRING_OR_FILLER, "$1"));
   }
 
   /** The hit's JSON on each side of its source. */
   get before(): string {
-    return this.#text.slice(this.#start, this.#from);
+    return this.#reply.toString("utf8", this.#start, this.#from);
   }
 
   get after(): string {
-    return this.#text.slice(this.#to, this.#end);
+    return this.#reply.toString("utf8", this.#to, this.#end);
   }
 }
 
@@ -50,39 +50,51 @@ export const fieldsOf = ({ before, after }: RawHit): string => (after ? `${befor
 const garbled = (): Fault =>
   new Fault("environment", "WrongServer", "A search's reply is not what the server writes. Check any proxy before it.");
 
-function closingQuote(text: string, open: number): number {
-  for (let at = open + 1; at < text.length; at++) {
-    const code = text.charCodeAt(at);
+function closingQuote(reply: Buffer, open: number): number {
+  for (let at = open + 1; at < reply.length; at++) {
+    const code = reply[at];
     if (code === QUOTE) return at;
     if (code === BACKSLASH) at++;
   }
   throw garbled();
 }
 
-function endOfComment(text: string, at: number): number {
-  COMMENT.lastIndex = at;
-  if (!COMMENT.test(text)) throw garbled();
-  return COMMENT.lastIndex - 1;
+/** The place of a comment's last byte. */
+function endOfComment(reply: Buffer, start: number): number {
+  const isBlock = reply[start + 1] === STAR;
+  if (!isBlock && reply[start + 1] !== SLASH) throw garbled();
+  for (let at = start + 2; at < reply.length; at++) {
+    const code = reply[at];
+    if (isBlock ? code === STAR && reply[at + 1] === SLASH : code === NEWLINE || code === RETURN) {
+      return isBlock ? at + 1 : at;
+    }
+  }
+  throw garbled();
+}
+
+function startsSource(reply: Buffer, at: number): boolean {
+  for (let index = 0; index < SOURCE.length; index++) if (reply[at + index] !== SOURCE[index]) return false;
+  return true;
 }
 
 /** Adds the hit that starts at `start`, and gives its end. */
-function readHit(text: string, start: number, hits: RawHit[]): number {
+function readHit(reply: Buffer, start: number, hits: RawHit[]): number {
   let [depth, from, to] = [0, 0, 0];
   // The server returns a source as it was sent, with any line breaks and comments.
   let isTidy = true;
-  for (let at = start; at < text.length; at++) {
-    const code = text.charCodeAt(at);
+  for (let at = start; at < reply.length; at++) {
+    const code = reply[at];
     if (code === QUOTE) {
-      if (depth === 1 && from === 0 && text.startsWith(SOURCE, at)) from = at + SOURCE.length;
-      at = closingQuote(text, at);
+      if (depth === 1 && from === 0 && startsSource(reply, at)) from = at + SOURCE.length;
+      at = closingQuote(reply, at);
     } else if (code === OPEN_OBJECT || code === OPEN_ARRAY) depth++;
     else if (code === NEWLINE || code === RETURN || code === SLASH) {
       isTidy = false;
-      if (code === SLASH) at = endOfComment(text, at);
+      if (code === SLASH) at = endOfComment(reply, at);
     } else if (code === COMMA || code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
       if (depth === 1 && from > 0 && to === 0) to = at;
       if (code === COMMA || --depth > 0) continue;
-      hits.push(new RawHit(text, start, from, to, at + 1, isTidy));
+      hits.push(new RawHit(reply, start, from, to, at + 1, isTidy));
       return at + 1;
     }
   }
@@ -90,15 +102,15 @@ function readHit(text: string, start: number, hits: RawHit[]): number {
 }
 
 /** `envelope` is the reply's JSON with no hits in it. */
-export function splitHits(text: string): { envelope: string; hits: RawHit[] } {
+export function splitHits(reply: Buffer): { envelope: string; hits: RawHit[] } {
   const hits: RawHit[] = [];
-  const first = text.indexOf(HITS) + HITS.length;
+  const first = reply.indexOf(HITS) + HITS.length;
   if (first < HITS.length) throw garbled();
   let at = first;
-  while (text.charCodeAt(at) === OPEN_OBJECT) {
-    at = readHit(text, at, hits);
-    if (text.charCodeAt(at) === COMMA) at++;
+  while (reply[at] === OPEN_OBJECT) {
+    at = readHit(reply, at, hits);
+    if (reply[at] === COMMA) at++;
   }
-  if (text.charCodeAt(at) !== CLOSE_ARRAY) throw garbled();
-  return { envelope: text.slice(0, first) + text.slice(at), hits };
+  if (reply[at] !== CLOSE_ARRAY) throw garbled();
+  return { envelope: reply.toString("utf8", 0, first) + reply.toString("utf8", at), hits };
 }

@@ -1,6 +1,7 @@
 import type { ExportSourceSpec } from "../api/es-to-hdfs-sync.ts";
 import { isBlamedOn } from "../core/fault.ts";
 import { parseExact } from "../core/json.ts";
+import { discard } from "../core/memory.ts";
 import { OUTSIDE_RESERVED } from "../core/reserved.ts";
 import { backoff, sleep } from "../core/time.ts";
 import type { SearchClient } from "./client.ts";
@@ -11,7 +12,7 @@ import type { PagedPointInTime } from "./point-in-time.ts";
 import { assertComplete, searchFault, type ShardReport } from "./search-faults.ts";
 
 /** Pages grow towards this size from a few hits, since nothing says how large the documents are. */
-const PAGE_CHARACTERS = 2 * 2 ** 20;
+const PAGE_BYTES = 2 * 2 ** 20;
 const FIRST_PAGE_HITS = 20;
 const PAGE_ATTEMPTS = 4;
 
@@ -23,7 +24,7 @@ interface Envelope extends ShardReport {
 interface Reply {
   envelope: Envelope;
   hits: RawHit[];
-  length: number;
+  bytes: Buffer;
 }
 
 /** The place after a hit, as JSON text, which keeps its 64-bit numbers whole wherever it is stored. */
@@ -50,7 +51,7 @@ export class SnapshotSearch {
     return (await this.#search({ size: 0, track_total_hits: true })).envelope.hits.total.value;
   }
 
-  /** Each page is asked for while the one before it is in use. */
+  /** Each page is asked for while the one before it is in use, and is void once the next one is taken. */
   async *pages(
     slice: { id: number; max: number },
     start: string | undefined,
@@ -70,10 +71,11 @@ export class SnapshotSearch {
       return { size, reply };
     };
     for (let next = ask(FIRST_PAGE_HITS, start); ;) {
-      const [{ size }, { hits, length }] = [next, await next.reply];
+      const [{ size }, { hits, bytes }] = [next, await next.reply];
       const last = hits.at(size - 1);
-      if (last) next = ask(Math.min(10 * size, (size * PAGE_CHARACTERS) / length), placeAfter(last));
+      if (last) next = ask(Math.min(10 * size, (size * PAGE_BYTES) / bytes.length), placeAfter(last));
       yield hits;
+      discard(bytes);
       if (!last) return;
     }
   }
@@ -83,15 +85,15 @@ export class SnapshotSearch {
     const subject = this.#client.subjectOf(this.#pit.indices);
     for (let attempt = 1; ; attempt++) {
       try {
-        const text = await this.#client.text("POST", "/_search", {
+        const reply = await this.#client.bytes("POST", "/_search", {
           query: { allow_partial_search_results: false },
           body: { ...request, query: this.#query, pit: { id: this.#pit.id, keep_alive: this.#source.keepAlive } },
         });
-        const split = splitHits(text);
+        const split = splitHits(reply);
         const envelope = JSON.parse(split.envelope) as Envelope;
         assertComplete(subject, envelope);
         this.#pit.id = envelope.pit_id ?? this.#pit.id;
-        return { envelope, hits: split.hits, length: text.length };
+        return { envelope, hits: split.hits, bytes: reply };
       } catch (error) {
         const fault = error instanceof Refusal ? searchFault(subject, error) : error;
         if (!isBlamedOn("environment", fault) || fault.reason === "SnapshotExpired" || attempt === PAGE_ATTEMPTS) {

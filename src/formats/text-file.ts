@@ -1,6 +1,7 @@
 import type { FormatSpec } from "../api/format.ts";
 import { at } from "../core/collections.ts";
 import { invalidSpec } from "../core/fault.ts";
+import { free } from "../core/memory.ts";
 import { type Records, recordTooLarge } from "../core/records.ts";
 import { Content } from "./content.ts";
 import { canonicalEncoding, type Layout } from "./decoding.ts";
@@ -134,10 +135,4 @@ export class TextFile implements RecordFile {
 
 function refuseOversize(): never {
   throw recordTooLarge();
-}
-
-/** Left to the garbage collector, what has been read piles up to many times what is in flight. */
-function free(memory: ArrayBufferLike | undefined): void {
-  // Small buffers share theirs with others.
-  if (memory instanceof ArrayBuffer && memory.byteLength > Buffer.poolSize) memory.transfer(0);
 }

@@ -131,10 +131,10 @@ export const TARGETS = {
     isRefusal: isAnything,
   },
   "search-reply": {
-    ...textOf(
-      splitHits,
-      `{"pit_id":"p","hits":{"hits":[{"_id":"1","_source":${typesRow(3)},"sort":[1]},{"_id":"2"}]}}`,
-    ),
+    samples: [
+      Buffer.from(`{"pit_id":"p","hits":{"hits":[{"_id":"1","_source":${typesRow(3)},"sort":[1]},{"_id":"2"}]}}`),
+    ],
+    parse: (bytes) => splitHits(bytes).hits.map(({ source }) => source),
     isRefusal: isAnything,
   },
 

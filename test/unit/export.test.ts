@@ -7,6 +7,17 @@ import { rowOf } from "../../src/formats/writing/fit.ts";
 import { cli } from "../support/cli.ts";
 import { resource } from "../support/manifests.ts";
 
+test("a source keeps its text, and loses the comments and line breaks that it was sent with", () => {
+  const source = '{ /**/ "a": "é/*", // "}\r\n "b": /* * ] */ 1.0 }';
+  const { hits } = splitHits(
+    Buffer.from(`{"hits":{"hits":[{"_id":"日","_source":${source},"sort":[1]},{"_id":"2"}]}}`),
+  );
+  expect(hits.map((hit) => [fieldsOf(hit), hit.source?.toString()])).toEqual([
+    ['{"_id":"日","_source":null,"sort":[1]}', '{"a":"é/*","b":1.0}'],
+    ['{"_id":"2"}', undefined],
+  ]);
+});
+
 test("a reply splits into its hits whatever their sources hold, and never when it is cut short", () => {
   const text = fc.oneof(fc.string(), fc.constantFrom("_source", '"hits":[', '"_source":', "\\", "/*", "}]"));
   const source = fc.dictionary(text, fc.oneof(text, fc.jsonValue()));
@@ -18,12 +29,12 @@ test("a reply splits into its hits whatever their sources hold, and never when i
           `{"_id":${JSON.stringify(_id)},"_source":${JSON.stringify(source, null, indent)},"sort":[1]}`,
       );
       const reply = `{"hits":{"hits":[${written.join()}]}}`;
-      const { envelope, hits: found } = splitHits(reply);
+      const { envelope, hits: found } = splitHits(Buffer.from(reply));
       expect(envelope).toBe('{"hits":{"hits":[]}}');
-      expect(found.map((hit) => [JSON.parse(fieldsOf(hit))._id, hit.source])).toEqual(
+      expect(found.map((hit) => [JSON.parse(fieldsOf(hit))._id, String(hit.source)])).toEqual(
         sent.map(({ _id, source }) => [_id, JSON.stringify(source)]),
       );
-      expect(() => JSON.parse(splitHits(reply.slice(0, cut % reply.length)).envelope)).toThrow();
+      expect(() => JSON.parse(splitHits(Buffer.from(reply.slice(0, cut % reply.length))).envelope)).toThrow();
     }),
     { seed: 6, numRuns: 300 },
   );

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { readRawPage } from "../../src/indices/migration/raw-hits.ts";
 
-const hitIn = (json) => readRawPage(`{"hits":{"hits":[${json}]}}`).hits.hits[0];
+const hitIn = (json) => readRawPage(Buffer.from(`{"hits":{"hits":[${json}]}}`)).hits.hits[0];
 
 test.for(["1", "9007199254740993", "1800000000000000000", "9223372036854775807"])("keeps the version %s", (version) => {
   expect(String(hitIn(`{"_id":"a","_version":${version}}`).version)).toBe(version);
@@ -14,7 +14,7 @@ test("takes no id, routing or source for another field", () => {
     for (const _routing of [undefined, _id]) {
       const hit = hitIn(JSON.stringify({ _index: "i", _id, _version: 3, _routing, _source, sort: [5] }));
 
-      expect(hit).toEqual({ _id, _routing, version: 3, rank: 5, source: JSON.stringify(_source) });
+      expect(hit).toEqual({ _id, _routing, version: 3, rank: 5, source: Buffer.from(JSON.stringify(_source)) });
     }
   }
 });

@@ -4,12 +4,13 @@ import { gzip, zstdCompress } from "node:zlib";
 import type { ExportTargetSpec } from "../../api/es-to-hdfs-sync.ts";
 import { at } from "../../core/collections.ts";
 import type { Value } from "../../core/json.ts";
+import { LF } from "../framing.ts";
 import type { Column } from "./columns.ts";
 import { delimitedLine } from "./delimited.ts";
 import { hiveTextLine } from "./hive-text.ts";
 
 /** A value for each column or, where there are no columns, a document's JSON. */
-export type Row = Value[] | string;
+export type Row = Value[] | Buffer | string;
 export type Codec = NonNullable<ExportTargetSpec["compression"]>;
 export type FileFormat = Pick<ExportTargetSpec, "format" | "compression">;
 
@@ -39,17 +40,23 @@ export function extensionOf(file: FileFormat): string {
   return (delimited ? "csv" : hiveText ? "txt" : "json") + suffix;
 }
 
-/** Begins with `lines`. Each chunk is a gzip member or a zstd frame of its own. */
-function textEncoder(lines: string[], lineOf: (values: Value[]) => string, codec: Codec): Encoder {
+/** Each chunk is a gzip member or a zstd frame of its own. */
+function textEncoder(lineOf: (values: Value[]) => string, codec: Codec): Encoder {
+  let [chunk, size] = [Buffer.alloc(0), 0];
   return {
     chunkBytes: 2 ** 20,
     add(row) {
-      const line = typeof row === "string" ? row : lineOf(row);
-      lines.push(line);
-      return Buffer.byteLength(line) + 1;
+      const line = Array.isArray(row) ? lineOf(row) : row;
+      const bytes = Buffer.byteLength(line) + 1;
+      if (size + bytes > chunk.length) chunk = Buffer.concat([chunk], 2 * (size + bytes));
+      if (typeof line === "string") chunk.write(line, size);
+      else chunk.set(line, size);
+      chunk[(size += bytes) - 1] = LF;
+      return bytes;
     },
     async flush() {
-      const bytes = Buffer.from([...lines.splice(0), ""].join("\n"));
+      const bytes = Buffer.from(chunk.subarray(0, size));
+      size = 0;
       return (await COMPRESSORS[codec]?.(bytes)) ?? bytes;
     },
     end: () => Promise.resolve(Buffer.alloc(0)),
@@ -59,14 +66,15 @@ function textEncoder(lines: string[], lineOf: (values: Value[]) => string, codec
 export async function openEncoder(file: FileFormat, columns: Column[] = []): Promise<Encoder> {
   const [{ parquet, delimited, hiveText }, codec] = [file.format, codecOf(file)];
   if (parquet) return (await import("./parquet.ts")).parquetEncoder(columns, codec);
-  if (hiveText) return textEncoder([], (row) => hiveTextLine(row, columns), codec);
+  if (hiveText) return textEncoder((row) => hiveTextLine(row, columns), codec);
   const names = columns.map(({ name }) => name);
   if (delimited) {
-    const lineOf = delimitedLine(delimited.delimiter);
-    return textEncoder(delimited.header ? [lineOf(names)] : [], lineOf, codec);
+    const encoder = textEncoder(delimitedLine(delimited.delimiter), codec);
+    if (delimited.header) encoder.add(names);
+    return encoder;
   }
   const keys = names.map((name) => `${JSON.stringify(name)}:`);
   const objectOf = (row: Value[]): string =>
     `{${keys.map((key, index) => key + JSON.stringify(at(row, index))).join()}}`;
-  return textEncoder([], objectOf, codec);
+  return textEncoder(objectOf, codec);
 }

@@ -1,4 +1,4 @@
-// Reads a search reply, leaving each `_source` as the text that it is.
+// Reads a search reply, leaving each `_source` as the bytes that it is.
 import { type RawHit as SplitHit, splitHits } from "../../elasticsearch/hit-page.ts";
 
 export interface Address {
@@ -10,7 +10,7 @@ export interface RawHit extends Address {
   /** The number that the search sorted by. */
   rank: number;
   version: number | bigint;
-  source?: string;
+  source?: Buffer;
 }
 
 export interface RawPage {
@@ -44,8 +44,8 @@ function opened({ before, after, source }: SplitHit): RawHit {
   };
 }
 
-export function readRawPage(text: string): RawPage {
-  const { envelope, hits } = splitHits(text);
+export function readRawPage(reply: Buffer): RawPage {
+  const { envelope, hits } = splitHits(reply);
   const page = JSON.parse(envelope) as RawPage;
   page.hits.hits = hits.map(opened);
   return page;

@@ -72,8 +72,8 @@ export async function searchSnapshot(
     ...request,
   };
   // No filter_path, with which the server would write each `_source` anew.
-  const text = await client
-    .text("POST", "/_search", { query: { allow_partial_search_results: false }, body })
+  const reply = await client
+    .bytes("POST", "/_search", { query: { allow_partial_search_results: false }, body })
     .catch((error: unknown) => {
       const isGone =
         [404, 500, 503].some((status) => isRefusal(error, status)) ||
@@ -82,7 +82,7 @@ export async function searchSnapshot(
         ? new Fault("environment", "SnapshotLost", `A snapshot of the index was lost. ${(error as Fault).message}`)
         : error;
     });
-  const page = readRawPage(text);
+  const page = readRawPage(reply);
   assertWhole(client, pit.indices, page);
   return { hits: page.hits.hits, total: page.hits.total?.value ?? 0, aggregations: page.aggregations };
 }

@@ -29,10 +29,10 @@ export function compileRows(plan: ExportPlan, columns: Column[] | undefined): (h
   const [wanted, transform] = [wantedMetadata(plan), compileTransforms(plan.transforms)];
   const isUnchanged = !columns && wanted.length === 0 && plan.transforms.length === 0;
   return (hit) => {
-    const { source: text } = hit;
-    if (text === undefined) throw invalidRecord("Its index keeps no _source. Export another index.");
-    if (isUnchanged) return text;
-    const source = parseRecordJson(text) as Document;
+    const { source: json } = hit;
+    if (json === undefined) throw invalidRecord("Its index keeps no _source. Export another index.");
+    if (isUnchanged) return json;
+    const source = parseRecordJson(json.toString()) as Document;
     const metadata = wanted.length > 0 ? metadataOf(hit) : {};
     for (const field of wanted) source[field] = metadata[field] ?? null;
     const document = transform(source, () => metaOf(hit));

@@ -31,7 +31,8 @@ export class SliceWriter {
   #revision: Revision | undefined;
   #page: RawHit[] = [];
   #next = 0;
-  #last?: RawHit;
+  /** The place after the last page that was used up. */
+  #afterEarlierPages?: string;
 
   constructor(
     work: ExportWork,
@@ -79,7 +80,7 @@ export class SliceWriter {
     assertBalanced(this.#counters);
     await this.#save({
       files: file.records > 0 ? [...files, file] : files,
-      after: this.#last && placeAfter(this.#last),
+      after: this.#place(),
       counters: { ...this.#counters },
     });
   }
@@ -104,7 +105,7 @@ export class SliceWriter {
   #addRows(encoder: Encoder, room: number): number {
     let added = 0;
     while (added < room && this.#next < this.#page.length) {
-      const hit = (this.#last = at(this.#page, this.#next++));
+      const hit = at(this.#page, this.#next++);
       this.#counters.read++;
       try {
         const row = this.#toRow(hit);
@@ -117,12 +118,18 @@ export class SliceWriter {
     return added;
   }
 
+  /** After the last hit that was read. */
+  #place(): string | undefined {
+    return this.#next > 0 ? placeAfter(at(this.#page, this.#next - 1)) : this.#afterEarlierPages;
+  }
+
   async #hasHit(): Promise<boolean> {
     if (this.#next < this.#page.length) return true;
     if (Date.now() - this.#saved.savedAt > PROGRESS_INTERVAL_MS) {
       await confirmSnapshot(this.#work, this.#snapshot);
       await this.#save({});
     }
+    this.#afterEarlierPages = this.#place();
     this.#page = (await this.#pages?.next())?.value ?? [];
     this.#next = 0;
     await this.#throttle.admit(this.#page.length, this.#snapshot.slices);
