@@ -58,8 +58,9 @@ export class Manifests {
   }
 
   static async read(paths: string[], defaultNamespace = "default"): Promise<Manifests> {
-    if (!resourceName.safeParse(defaultNamespace).success)
+    if (!resourceName.safeParse(defaultNamespace).success) {
       throw new Error(`"${defaultNamespace}" cannot name a namespace.`);
+    }
     const manifests = new Manifests(await readManifestFiles(paths), defaultNamespace);
     if (manifests.resources.length === 0) throw new Error(`No Tributary resource is in ${paths.join(", ")}.`);
     return manifests;

@@ -74,8 +74,9 @@ export class SearchClient implements Disposable {
       const { statusCode = 0 } = response;
       if (statusCode < 300 && reply.toString("latin1", 0, 1) === "{") return reply;
       const error = errorIn(reply.toString());
-      if (statusCode >= 400 && (statusCode !== 404 || error))
+      if (statusCode >= 400 && (statusCode !== 404 || error)) {
         throw requestRefusal(this.#servers.subject, statusCode, error);
+      }
       throw new Fault(
         "environment",
         "WrongServer",
