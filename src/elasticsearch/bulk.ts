@@ -1,5 +1,6 @@
 import { at } from "../core/collections.ts";
 import { Fault } from "../core/fault.ts";
+import { discard } from "../core/memory.ts";
 import { backoff, sleep } from "../core/time.ts";
 import { BulkBody, type Operation } from "./bulk-body.ts";
 import { path, type Request, type SearchClient } from "./client.ts";
@@ -7,6 +8,7 @@ import { isRefusal, itemRefusal, type ServerError } from "./errors.ts";
 
 /** Rounds in which every item is turned away, after which the overload is reported. */
 const PATIENT_ROUNDS = 5;
+const NO_ERRORS = '{"errors":false,';
 
 export interface BulkOptions {
   query?: Request["query"];
@@ -105,15 +107,16 @@ class BulkExchange {
       ...this.#options.query,
       filter_path: `errors,items.*.status,items.*.error${this.#hasPipeline ? ",items.*._id" : ""}`,
     };
-    const text = await this.#client.text("POST", path`/${this.#body.defaultIndex}/_bulk`, {
+    const reply = await this.#client.bytes("POST", path`/${this.#body.defaultIndex}/_bulk`, {
       query,
       body: this.#body.bytesOf(items),
     });
-    if (text.startsWith('{"errors":false,')) {
+    if (reply.toString("latin1", 0, NO_ERRORS.length) === NO_ERRORS) {
+      discard(reply);
       this.result.applied += items.length;
       return [];
     }
-    const listed = (JSON.parse(text) as { items: Record<string, ItemReply>[] }).items.flatMap((item) =>
+    const listed = (JSON.parse(reply.toString()) as { items: Record<string, ItemReply>[] }).items.flatMap((item) =>
       Object.values(item),
     );
     const replies = this.#hasPipeline

@@ -1,4 +1,5 @@
 import { MAX_RECORD_BYTES } from "../core/limits.ts";
+import { absorb } from "../core/memory.ts";
 
 const USUAL_BYTES = 256 * 1024;
 
@@ -38,7 +39,7 @@ export class ByteWindow implements AsyncDisposable {
         length += next.value.length;
       }
     }
-    this.bytes = Buffer.concat(parts);
+    this.bytes = absorb(parts);
   }
 
   drop(count: number): void {

@@ -52,11 +52,12 @@ export class Content {
     return new Content(file, await codecOf(file), transcodeFrom);
   }
 
-  async *read(from: number): AsyncGenerator<Buffer> {
-    let chunks: AsyncIterable<Buffer> = this.#stored(this.seekable ? from : 0);
+  async *read(from: number): AsyncGenerator<Buffer, void> {
+    if (this.seekable) return yield* this.#stored(from);
+    let chunks: AsyncIterable<Buffer> = this.#stored(0);
     if (this.#codec) chunks = withinRatio(this.#codec(chunks), this.#file.length);
     if (this.#transcodeFrom) chunks = asUtf8(chunks, this.#transcodeFrom);
-    let unwanted = this.seekable ? 0 : from;
+    let unwanted = from;
     for await (const chunk of chunks) {
       if (unwanted < chunk.length) yield chunk.subarray(unwanted);
       unwanted = Math.max(0, unwanted - chunk.length);
@@ -89,7 +90,7 @@ export class Content {
     return head;
   }
 
-  async *#stored(from: number): AsyncGenerator<Buffer> {
+  async *#stored(from: number): AsyncGenerator<Buffer, void> {
     this.storedOffset = from;
     for await (const chunk of this.#file.read(from, this.#file.length)) {
       this.storedOffset += chunk.length;

@@ -1,6 +1,7 @@
 import type { Endpoint, ReadSecret } from "../../api/connection.ts";
 import { Fault } from "../../core/fault.ts";
 import type { Body } from "../../core/http.ts";
+import { handOver } from "../../core/memory.ts";
 import type { Patience, Query } from "../../core/servers.ts";
 import { NameNodes } from "./name-nodes.ts";
 
@@ -68,7 +69,7 @@ export class HdfsClient implements Disposable {
       for await (const chunk of response as AsyncIterable<Buffer>) {
         received += chunk.length;
         if (received > to - from) break;
-        yield chunk;
+        yield handOver(chunk);
       }
       // A DataNode that fails mid-body just closes the connection.
       if (received !== to - from) throw new Error("the reply was cut short");
