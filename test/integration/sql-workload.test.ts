@@ -56,7 +56,9 @@ const CASES = DATABASES.flatMap((dialect) => [
 
 test.for(CASES)("from %s, the index ends equal to the database by %s", async ([dialect, means]) => {
   const sweeps = means === "polls and sweeps";
-  const blog = await openBlog(dialect, { reconcile: { enabled: sweeps, interval: "1s" }, batch: { maxRecords: 10 } });
+  // If no sweep ends between two kills, the deletes add up to more than the default share.
+  const reconcile = { enabled: sweeps, interval: "1s", maxDeletePercent: 100 };
+  const blog = await openBlog(dialect, { reconcile, batch: { maxRecords: 10 } });
   blog.readCommitted = `${dialect === "postgres" ? "CHARACTERISTICS AS " : ""}TRANSACTION ISOLATION LEVEL READ COMMITTED`;
   await blog.seed(WRITERS * POSTS_EACH);
   const random = seededRandom(7);
