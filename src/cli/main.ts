@@ -1,6 +1,6 @@
 #!/usr/bin/env -S node --max-semi-space-size=8 --heap-growing-percent=100 --no-allocation-site-pretenuring
 // Left to itself, V8 grows its young generation to 128 MB under a steady load, and its old one to four times what lives.
-// It also takes a file's sampled rows, which outlive a collection, for a sign that every row will.
+// With pretenuring, some loads of CSV spend as long collecting garbage as working.
 import { Command, Option } from "commander";
 import { createRequire } from "node:module";
 import { messageOf } from "../core/fault.ts";

@@ -22,8 +22,10 @@ export function* chunksBySize<T>(items: Iterable<T>, limit: number, sizeOf: (ite
   if (chunk.length > 0) yield chunk;
 }
 
-export function sum<T>(items: readonly T[], amount: (item: T) => number): number {
-  return items.reduce((total, item) => total + amount(item), 0);
+export function sum<T>(items: Iterable<T>, amount: (item: T) => number): number {
+  let total = 0;
+  for (const item of items) total += amount(item);
+  return total;
 }
 
 export function range(count: number): number[] {

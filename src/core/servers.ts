@@ -4,7 +4,7 @@ import { at } from "./collections.ts";
 import { excerpt, Fault } from "./fault.ts";
 import type { Body } from "./http.ts";
 import { networkFault, send } from "./http.ts";
-import { discard } from "./memory.ts";
+import { absorb, handOver } from "./memory.ts";
 
 export interface TlsMaterial {
   ca?: string;
@@ -89,9 +89,7 @@ export class Servers implements Disposable {
 
   async readBytes(url: URL, response: http.IncomingMessage): Promise<Buffer> {
     const parts = (await response.toArray().catch((error: unknown) => this.rethrow(url, error))) as Buffer[];
-    const bytes = Buffer.concat(parts);
-    parts.forEach(discard);
-    return bytes;
+    return absorb(parts.map(handOver));
   }
 
   async readText(url: URL, response: http.IncomingMessage): Promise<string> {

@@ -103,8 +103,8 @@ export async function* scroll<Source = Document>(
   client: SearchClient,
   indices: string,
   request: object,
+  size = 2000,
 ): AsyncGenerator<Hit<Source>[]> {
-  const size = 2000;
   const body = { size, sort: ["_doc"], ...WITH_REVISIONS, ...request };
   const query = { ...WHOLE, scroll: "5m" };
   let page = await client.request<Page<Source>>("POST", path`/${indices}/_search`, { query, body });

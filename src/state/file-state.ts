@@ -4,6 +4,7 @@ import type { SplitNote, Task } from "../connectors/hdfs/ledger.ts";
 import type { Share, SharePosition } from "../connectors/hdfs/source.ts";
 import { chunks, range } from "../core/collections.ts";
 import { Fault } from "../core/fault.ts";
+import { PackedList } from "../core/packed.ts";
 import type { SearchClient } from "../elasticsearch/client.ts";
 import type { Lineage } from "../elasticsearch/lineage.ts";
 import type { Checkpoint } from "./claim.ts";
@@ -89,11 +90,17 @@ export class FileState {
   }
 
   /** Stores a plan's tasks, then the head that names it. Of several pods that plan at once, one wins. */
-  async publish(head: Head, tasksByPod: Map<number, Task[]>, previous: Stored<Head> | undefined): Promise<void> {
+  async publish(
+    head: Head,
+    tasksByPod: Map<number, Iterable<Task>>,
+    previous: Stored<Head> | undefined,
+  ): Promise<void> {
     const { plan } = head;
-    const pages = [...tasksByPod].flatMap(([pod, tasks]) =>
-      [...chunks(tasks, TASKS_PER_PAGE)].map((value, page) => ({ name: `${unitOf(plan, pod)}/${page}`, value })),
-    );
+    const pages = tasksByPod
+      .entries()
+      .flatMap(([pod, tasks]) =>
+        chunks(tasks, TASKS_PER_PAGE).map((value, page) => ({ name: `${unitOf(plan, pod)}/${page}`, value })),
+      );
     for (const some of chunks(pages, 8)) await this.#tasks.putAll(some);
     if (!(await this.#heads.swap(HEAD, head, previous?.revision))) return;
 
@@ -103,7 +110,7 @@ export class FileState {
   }
 
   async forgetLoad(load: string): Promise<void> {
-    const places = [];
+    const places = new PackedList<Omit<Stored<SplitNote>, "value">>();
     for await (const { value, ...place } of this.notes.all()) if (value.load === load) places.push(place);
     await this.notes.removeAll(places);
   }

@@ -10,6 +10,8 @@ import { isRefusal } from "../elasticsearch/errors.ts";
 import { ensureOwnIndex } from "./own-index.ts";
 
 const FORMAT = 1;
+/** Node keeps a reply of over a megabyte outside the heap, where many pile up before they are collected. */
+const PAGE = 500;
 const EVERY = { match_all: {} };
 
 /** `data` is JSON text, so that the index works even if a write in flight re-created it with a dynamic mapping. */
@@ -87,10 +89,6 @@ export class StateTable<T> {
     yield* this.matching(EVERY);
   }
 
-  scan(): Promise<Stored<T>[]> {
-    return Array.fromAsync(this.all());
-  }
-
   /** Fetches no values, which may be large. */
   async removeNamed(isUnwanted: (name: string) => boolean): Promise<void> {
     await this.refresh();
@@ -110,7 +108,7 @@ export class StateTable<T> {
   }
 
   async *matching(filter: object): AsyncGenerator<Stored<T>> {
-    for await (const hits of scroll<StateDocument>(this.#client, STATE_INDEX, this.#search(filter))) {
+    for await (const hits of scroll<StateDocument>(this.#client, STATE_INDEX, this.#search(filter), PAGE)) {
       yield* hits.map(opened<T>);
     }
   }
@@ -145,7 +143,7 @@ export class StateTable<T> {
   }
 
   /** An entry that its version or revision shows to be outdated is dropped. */
-  putAll(entries: Entry<T>[]): Promise<void> {
+  putAll(entries: Iterable<Entry<T>>): Promise<void> {
     return this.#apply(entries, ({ name, value, version, revision, terms, rank }) => {
       return {
         action: "index",
@@ -157,11 +155,11 @@ export class StateTable<T> {
     });
   }
 
-  removeAll(entries: { name: string; revision?: Revision }[]): Promise<void> {
+  removeAll(entries: Iterable<{ name: string; revision?: Revision }>): Promise<void> {
     return this.#apply(entries, ({ name, revision }) => ({ action: "delete", ...this.#address(name), revision }));
   }
 
-  async #apply<Item>(items: Item[], operation: (item: Item) => Operation): Promise<void> {
+  async #apply<Item>(items: Iterable<Item>, operation: (item: Item) => Operation): Promise<void> {
     for (const chunk of chunks(items, 1000)) await applyOperations(this.#client, chunk.map(operation));
   }
 

@@ -5,7 +5,7 @@ import { chunks } from "../core/collections.ts";
 import type { SearchClient } from "../elasticsearch/client.ts";
 import { addressOf } from "../engine/address.ts";
 import type { Change } from "../engine/ports.ts";
-import { StateTable, type Stored } from "./store.ts";
+import { type Entry, StateTable, type Stored } from "./store.ts";
 
 /** One state document per key would double the cost of a load, and a huge one would be slow to look into. */
 const ENTRIES_PER_PAGE = 200;
@@ -85,7 +85,7 @@ export class WrittenKeys {
 
   async remove(entries: Written[]): Promise<void> {
     const unwanted = new Set(entries.map(identityOfEntry));
-    const [emptied, thinned] = [[], []] as [Stored<Packed[]>[], Parameters<StateTable<Packed[]>["putAll"]>[0]];
+    const [emptied, thinned] = [[], []] as [Stored<Packed[]>[], Entry<Packed[]>[]];
     for await (const page of this.#pagesWith(entries.map(({ id }) => id))) {
       const kept = page.value.map(unpack).filter((entry) => !unwanted.has(identityOfEntry(entry)));
       if (kept.length === 0) emptied.push(page);

@@ -21,8 +21,7 @@ export async function playRun(
   const files = { open: ({ length }) => storedFile(content.subarray(0, length), chunkSize), find: async () => file };
   const source = { format: formatSchema.parse(format), onFileReplaced: "Replace" };
   const surveyor = { files, source, splitSize, scope: "test", load: "load", floor: content.length };
-  const surveyNow = (left = []) =>
-    survey([file], [...ledger.values()], { ...surveyor, left: Map.groupBy(left, (task) => task.file.key) });
+  const surveyNow = (left = []) => survey([file], ledger.values(), left, surveyor);
   const writeNotes = async (notes) => notes.forEach((note) => ledger.set(note.split, note));
   const reader = { files, format: source.format, load: "load", cuts: { splitSize, maxRecords, maxBytes: Infinity } };
   const written = [];
@@ -39,17 +38,17 @@ export async function playRun(
       }
       [position, last] = [JSON.parse(JSON.stringify(batch.resumeAt)), batch.last];
     }
-    return leftOf(share, position);
+    return [...(await leftOf(share, position))];
   }
 
   let left = [];
   for (const plan of [...replans, { pods, batches: Infinity }]) {
     const shares = divide((await surveyNow(left)).tasks, plan.pods, splitSize);
-    left = (await Array.fromAsync(shares, (tasks) => playShare(tasks, plan.batches))).flat();
+    left = (await Array.fromAsync(shares, (tasks) => playShare([...tasks], plan.batches))).flat();
   }
 
   const after = await surveyNow();
-  expect(after.tasks).toEqual([]);
+  expect([...after.tasks]).toEqual([]);
   for (const { note } of after.tidied) {
     const isSuspect = (id) =>
       Number(id.split("-")[1]) === note.split && note.suspects.some(({ from }) => Number(id.split("-")[2]) >= from);

@@ -1,4 +1,5 @@
 import { at, range, sum } from "../../core/collections.ts";
+import { PackedList } from "../../core/packed.ts";
 import type { Task } from "./ledger.ts";
 
 /** Opening a file takes about as long as loading this many bytes. */
@@ -26,8 +27,8 @@ function slice(task: Task, from: number, to: number, splitSize: number): Task {
 }
 
 /** Divides the work into consecutive shares of about equal size. Some may be empty. */
-export function divide(tasks: Task[], count: number, splitSize: number): Task[][] {
-  const shares = range(count).map((): Task[] => []);
+export function divide(tasks: PackedList<Task>, count: number, splitSize: number): PackedList<Task>[] {
+  const shares = range(count).map(() => new PackedList<Task>());
   const total = sum(tasks, ({ bytes }) => bytes + FILE_COST);
   let before = 0;
   for (const task of tasks) {

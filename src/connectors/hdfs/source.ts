@@ -1,4 +1,5 @@
 // Reads one pod's share of a plan. Small files are gathered into one batch, and large ones span many.
+import { PackedList } from "../../core/packed.ts";
 import type { Records } from "../../core/records.ts";
 import type { Batch } from "../../engine/ports.ts";
 import type { StoredFile } from "../../formats/stored-file.ts";
@@ -103,12 +104,17 @@ export async function* readShare(
   yield await gathering.toBatch(share, position, true);
 }
 
+function restOf(task: Task, { cursor, taskBytes }: SharePosition): Task {
+  if (!cursor) return task;
+  const { split, offset, row, ordinal, unfinished } = cursor;
+  return { ...task, from: split, start: { offset, row, ordinal, unfinished }, bytes: task.bytes - taskBytes };
+}
+
 /** What a share's checkpoint has not counted, and so what the plan that replaces it must read. */
-export async function leftOf(share: Share, position: SharePosition | undefined): Promise<Task[]> {
-  const [current, ...later] = await Array.fromAsync(share.tasksFrom(position?.task ?? 0));
-  if (!current) return [];
-  if (!position?.cursor) return [current, ...later];
-  const { split, offset, row, ordinal, unfinished } = position.cursor;
-  const start = { offset, row, ordinal, unfinished };
-  return [{ ...current, from: split, start, bytes: current.bytes - position.taskBytes }, ...later];
+export async function leftOf(share: Share, position: SharePosition | undefined): Promise<PackedList<Task>> {
+  const left = new PackedList<Task>();
+  for await (const task of share.tasksFrom(position?.task ?? 0)) {
+    left.push(position && left.length === 0 ? restOf(task, position) : task);
+  }
+  return left;
 }

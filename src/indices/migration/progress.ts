@@ -73,7 +73,7 @@ export async function readProgress(client: SearchClient, migration: Migration): 
 export async function forgetProgress(client: SearchClient, owner: string, targetUuid: string): Promise<void> {
   const table = tableOf(client, owner);
   // A user who may not use the state index has stored nothing there, and must still be able to cancel.
-  const all = await table.scan().catch((error: unknown) => {
+  const all = await Array.fromAsync(table.all()).catch((error: unknown) => {
     if (isRefusal(error, 403)) return [];
     throw error;
   });

@@ -2,7 +2,6 @@
 import type { Load } from "../../api/sync.ts";
 import { hdfsFiles } from "../../connectors/hdfs/files.ts";
 import type { SplitNote, Task } from "../../connectors/hdfs/ledger.ts";
-import { withoutSettled } from "../../connectors/hdfs/settled.ts";
 import { divide } from "../../connectors/hdfs/shares.ts";
 import { leftOf } from "../../connectors/hdfs/source.ts";
 import { survey } from "../../connectors/hdfs/survey.ts";
@@ -10,6 +9,7 @@ import { sum } from "../../core/collections.ts";
 import { randomId } from "../../core/digest.ts";
 import { Fault } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
+import { PackedList } from "../../core/packed.ts";
 import { amountOf } from "../../core/units.ts";
 import { addCounters, NOTHING_COUNTED } from "../../engine/counters.ts";
 import { closeUnit } from "../../state/claim.ts";
@@ -71,7 +71,12 @@ function nextStanding(
   return { load, kept, earlierRuns, startedAt, pass: pass + 1, earlierPasses: tally };
 }
 
-function planOf(tasksByPod: Map<number, Task[]>, tasks: Task[], floor: number, previous?: ReadingPlan): ReadingPlan {
+function planOf(
+  tasksByPod: Map<number, PackedList<Task>>,
+  tasks: PackedList<Task>,
+  floor: number,
+  previous?: ReadingPlan,
+): ReadingPlan {
   const sequence = Math.max((previous?.sequence ?? 0) + 1, Math.floor(Date.now() / 1000));
   const shares = [...tasksByPod].map(([pod, own]) => ({ pod, tasks: own.length }));
   return {
@@ -84,11 +89,7 @@ function planOf(tasksByPod: Map<number, Task[]>, tasks: Task[], floor: number, p
   };
 }
 
-async function leftBy(
-  { state }: FileWork,
-  plan: ReadingPlan,
-  checkpoints: ShareCheckpoints,
-): Promise<Map<string, Task[]>> {
+async function leftBy({ state }: FileWork, plan: ReadingPlan, checkpoints: ShareCheckpoints): Promise<Iterable<Task>> {
   const left = await Array.fromAsync(plan.shares.entries(), ([place, { pod }]) =>
     // Another planner has won, or the plan is lost, and the notes alone must do.
     leftOf(state.share(plan, pod), checkpoints[place]?.position).catch((error: unknown) => {
@@ -96,7 +97,7 @@ async function leftBy(
       throw error;
     }),
   );
-  return Map.groupBy(left.flat(), ({ file }) => file.key);
+  return left.values().flatMap((tasks) => tasks);
 }
 
 export async function advance(
@@ -140,21 +141,20 @@ export async function advance(
     scope: plan.scope,
     load: standing.load.id,
     floor,
-    left: head?.load.id === standing.load.id ? await leftBy(work, head.plan, checkpoints) : undefined,
   };
-  const open = await withoutSettled(listing, readLedger, surveyor);
-  const found = await survey(open.listing, open.notes, surveyor);
+  const left = head?.load.id === standing.load.id ? await leftBy(work, head.plan, checkpoints) : [];
+  const found = await survey(listing, readLedger(), left, surveyor);
   await tidy({ ...work, plan: { ...plan, target: targetOf(plan, replacement) } }, found, floor);
 
   const givesUp = standing.pass > MAX_PASSES;
-  const tasks = givesUp ? [] : found.tasks;
+  const tasks = givesUp ? new PackedList<Task>() : found.tasks;
   // After the first pass the other pods have exited.
   const shares = standing.pass === 1 ? divide(tasks, plan.parallelism, splitSize).entries() : [[pod, tasks] as const];
   const tasksByPod = new Map([...shares].filter(([, own]) => own.length > 0));
-  const restless = givesUp
-    ? found.unsettled.map((path) => ({ path, problem: "It was replaced every time that it was read." }))
-    : [];
-  const failures = [...found.failures, ...restless];
+  const { failures } = found;
+  for (const path of givesUp ? found.unsettled : []) {
+    failures.push({ path, problem: "It was replaced every time that it was read." });
+  }
 
   const next: Head = {
     ...standing,
@@ -167,7 +167,7 @@ export async function advance(
     plan: planOf(tasksByPod, tasks, floor, head?.plan),
     matchedFiles: listing.length,
     failedFiles: failures.length,
-    failures: failures.slice(0, NAMED_FAILURES),
+    failures: Iterator.from(failures).take(NAMED_FAILURES).toArray(),
   };
   await state.publish(next, tasksByPod, previous);
 }

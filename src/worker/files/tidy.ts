@@ -1,7 +1,7 @@
 // Deletes the documents and dead letters of lines that no longer exist, then updates the ledger.
 import { indicesOf } from "../../api/target.ts";
+import type { Survey } from "../../connectors/hdfs/comparison.ts";
 import { documentIds, type SplitNote, type Suspects } from "../../connectors/hdfs/ledger.ts";
-import type { Survey } from "../../connectors/hdfs/survey.ts";
 import { chunks } from "../../core/collections.ts";
 import { DEAD_LETTER_INDEX } from "../../core/reserved.ts";
 import { applyOperations } from "../../elasticsearch/bulk.ts";
@@ -13,6 +13,8 @@ import type { FileWork } from "./context.ts";
 
 export type StoredNote = SplitNote & { stored: Omit<Stored<SplitNote>, "value"> };
 type Sweep = Suspects & { note: SplitNote };
+
+const NOTES_AT_ONCE = 5000;
 
 function* idsOf(sweeps: Sweep[]): Generator<string> {
   for (const { note, from, to } of sweeps) {
@@ -50,24 +52,32 @@ export async function tidy(
   survey: Survey<StoredNote>,
   floor: number,
 ): Promise<void> {
-  const retired = survey.retired.map((note) => ({
-    note,
-    floor,
-    from: 0,
-    to: Math.max(note.issued, ...note.suspects.map(({ to }) => to)),
-  }));
-  const reread = survey.tidied.flatMap(({ note }) => note.suspects.map((suspects) => ({ note, ...suspects })));
-  const deadLetters = new DeadLetters(search, plan.identity);
+  const [indices, deadLetters] = [indicesOf(plan.target), new DeadLetters(search, plan.identity)];
+  const sweepLetters = (sweeps: Sweep[]) => sweep(search, DEAD_LETTER_INDEX, sweeps, (id) => deadLetters.idOf(id));
 
-  // Only Index gives a document that is read again a new version.
-  await sweep(search, indicesOf(plan.target), plan.target.action === "Index" ? [...retired, ...reread] : retired);
-  await sweep(search, DEAD_LETTER_INDEX, [...retired, ...reread], (id) => deadLetters.idOf(id));
+  for (const notes of chunks(survey.retired, NOTES_AT_ONCE)) {
+    const sweeps = notes.map((note) => ({
+      note,
+      floor,
+      from: 0,
+      to: Math.max(note.issued, ...note.suspects.map(({ to }) => to)),
+    }));
+    await sweep(search, indices, sweeps);
+    await sweepLetters(sweeps);
+    await state.notes.removeAll(notes.map(({ stored }) => stored));
+  }
+  await state.notes.removeAll(Iterator.from(survey.forgotten).map(({ stored }) => stored));
 
-  await state.notes.removeAll([...survey.retired, ...survey.forgotten].map(({ stored }) => stored));
-  await state.notes.putAll(
-    survey.tidied.map(({ note: { stored, ...note }, file }) => {
-      const updated = note.file.length === file.length ? file : { ...note.file, path: file.path };
-      return { ...stored, value: { ...note, file: updated, suspects: [] } };
-    }),
-  );
+  for (const some of chunks(survey.tidied, NOTES_AT_ONCE)) {
+    const sweeps = some.flatMap(({ note }) => note.suspects.map((suspects) => ({ note, ...suspects })));
+    // Only Index gives a document that is read again a new version.
+    if (plan.target.action === "Index") await sweep(search, indices, sweeps);
+    await sweepLetters(sweeps);
+    await state.notes.putAll(
+      some.map(({ note: { stored, ...note }, file }) => {
+        const updated = note.file.length === file.length ? file : { ...note.file, path: file.path };
+        return { ...stored, value: { ...note, file: updated, suspects: [] } };
+      }),
+    );
+  }
 }

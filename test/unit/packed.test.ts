@@ -1,0 +1,18 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { PackedList } from "../../src/core/packed.ts";
+
+test("a packed list gives back what it was given, as often as it is asked", () => {
+  const item = fc.record({ path: fc.string({ unit: "binary" }), length: fc.maxSafeNat() });
+  const lists = fc
+    .constantFrom(0, 1, 99, 100, 101, 200, 257)
+    .chain((count) => fc.array(item, { minLength: count, maxLength: count }));
+  fc.assert(
+    fc.property(lists, (given) => {
+      const list = new PackedList();
+      list.pushAll(given);
+      expect([list.length, [...list], [...list]]).toEqual([given.length, given, given]);
+    }),
+    { seed: 20_261_231, numRuns: 50 },
+  );
+});
