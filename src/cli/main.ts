@@ -1,4 +1,4 @@
-#!/usr/bin/env -S node --max-semi-space-size=8 --heap-growing-percent=100 --no-allocation-site-pretenuring
+#!/usr/bin/env -S node --max-semi-space-size=8 --heap-growing-percent=50 --no-allocation-site-pretenuring
 // Left to itself, V8 grows its young generation to 128 MB under a steady load, and its old one to four times what lives.
 // With pretenuring, some loads of CSV spend as long collecting garbage as working.
 import { Command, Option } from "commander";

@@ -1,5 +1,6 @@
 // What each pod of an export does: take the snapshot if nobody has, write its slice, and publish if it is the last.
 import { randomUUID } from "node:crypto";
+import { setFlagsFromString } from "node:v8";
 import { HdfsClient } from "../../connectors/hdfs/client.ts";
 import { ExportFolder } from "../../connectors/hdfs/export-folder.ts";
 import { diagnose } from "../../core/fault.ts";
@@ -100,6 +101,8 @@ export async function runExportPod(
   assignment: Pick<ExportWork, "plan" | "run" | "pod">,
   surroundings: Surroundings,
 ): Promise<void> {
+  // With the tighter heap that suits a load, an export takes half as much CPU again, and no less memory.
+  setFlagsFromString("--heap-growing-percent=100");
   const { readSecret, report, signal } = surroundings;
   const { plan } = assignment;
   const patience = { timeout: WORKER_TIMEOUT_MS, signal };
