@@ -10,8 +10,8 @@ const PORTIONS = 128;
 const byFileId = (tasks: Task[]): Map<number, Task[]> => Map.groupBy(tasks, ({ file }) => file.fileId);
 
 /** Finds a file's portion by one of its fields. A first load never asks, and so builds no index. */
-function finder<Field extends "fileId" | "path">(portions: ListedFile[][], field: Field) {
-  let index: Map<ListedFile[Field], number> | undefined;
+function finder(portions: ListedFile[][], field: "fileId" | "path") {
+  let index: Map<number | string, number> | undefined;
   return (wanted: ListedFile): number | undefined => {
     index ??= new Map(portions.values().flatMap((files, place) => files.map((file) => [file[field], place] as const)));
     return index.get(wanted[field]);
