@@ -42,4 +42,6 @@ export async function installChart(values = {}, chart = CHART) {
 export async function restartOperator() {
   await kubectl(["delete", "pods", "--all", "-n", OPERATOR_NAMESPACE]);
   await kubectl(["rollout", "status", "deployment/tributary", "-n", OPERATOR_NAMESPACE]);
+  // A busy controller may still count the deleted pod as available.
+  await kubectl(["wait", "pods", "--all", "--for=condition=Ready", "--timeout=2m", "-n", OPERATOR_NAMESPACE]);
 }

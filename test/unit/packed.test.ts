@@ -16,3 +16,9 @@ test("a packed list gives back what it was given, as often as it is asked", () =
     { seed: 20_261_231, numRuns: 50 },
   );
 });
+
+test("a page may be larger than zlib's buffer", () => {
+  const [list, given] = [new PackedList(), Array.from({ length: 250 }, (_, index) => `/${index}é`.repeat(2000))];
+  list.pushAll(given);
+  expect([...list]).toEqual(given);
+});
