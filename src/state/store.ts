@@ -143,7 +143,7 @@ export class StateTable<T> {
   }
 
   /** An entry that its version or revision shows to be outdated is dropped. */
-  putAll(entries: Iterable<Entry<T>>): Promise<void> {
+  putAll(entries: Entry<T>[]): Promise<void> {
     return this.#apply(entries, ({ name, value, version, revision, terms, rank }) => {
       return {
         action: "index",
