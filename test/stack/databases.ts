@@ -53,6 +53,8 @@ function servePostgres(name, data, server, settings = {}) {
     wal_level: "logical",
     max_connections: 200,
     max_prepared_transactions: 5,
+    max_replication_slots: 100,
+    max_wal_senders: 100,
     ...settings,
   });
   return startServer(
@@ -88,7 +90,8 @@ export async function startPostgres() {
 
   const admin = await connectPostgres(server);
   await admin.query(`CREATE USER etl PASSWORD '${server.password}' IN ROLE pg_read_all_data, pg_write_all_data, pg_read_all_stats;
-    CREATE USER blind PASSWORD '${server.password}' IN ROLE pg_read_all_data; CREATE USER client`);
+    CREATE USER blind PASSWORD '${server.password}' IN ROLE pg_read_all_data; CREATE USER client;
+    CREATE USER follower REPLICATION PASSWORD '${server.password}' IN ROLE admin, etl`);
   await admin.end();
   return server;
 }
@@ -152,13 +155,9 @@ export async function startMysql() {
       "--socket=mysql.sock",
       `--pid-file=${runFolder("mysql/pid")}`,
     ],
-    ...[
-      `--ssl-ca=${files.ca}`,
-      `--ssl-cert=${files.cert}`,
-      `--ssl-key=${files.key}`,
-      "--loose-mysqlx=OFF",
-      "--skip-log-bin",
-    ],
+    ...[`--ssl-ca=${files.ca}`, `--ssl-cert=${files.cert}`, `--ssl-key=${files.key}`, "--loose-mysqlx=OFF"],
+    ...["--log-bin=binlog", "--server-id=1", "--binlog-format=ROW", "--binlog-row-metadata=FULL", "--sync-binlog=0"],
+    ...["--max-binlog-size=64M", "--binlog-expire-logs-seconds=900", "--log-bin-trust-function-creators"],
     ...[
       "--character-set-server=utf8mb4",
       "--default-time-zone=+00:00",

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Endpoint, secretValue, tls } from "../../api/connection.ts";
-import { duration, exactlyOne, fieldName, resourceName, withRules } from "../../api/fields.ts";
+import { byteSize, duration, exactlyOne, fieldName, resourceName, withRules } from "../../api/fields.ts";
 
 /** The operator copies a Connection's settings into pods, where no password may stand. */
 const PASSWORD_IN_URL = "(password|pwd)[0-9]*=|//[^/?]*@|:[^/?]*/[^/?]*@";
@@ -67,6 +67,17 @@ export const sqlSource = z.strictObject({
     .max(100_000)
     .default(10_000)
     .describe("The longest array. A document past it is a dead letter."),
+  capture: z
+    .enum(["Poll", "Log"])
+    .default("Poll")
+    .describe(
+      "How changes are found: by polling `changes`, or from the database's log of every table under the query.",
+    ),
+  maxRetainedLog: byteSize
+    .default("5Gi")
+    .describe(
+      "The most log that a PostgreSQL slot may hold back. Past it the slot is dropped, and a sweep catches up.",
+    ),
   changes: z.array(change).max(32).default([]).describe("Where to learn which documents have changed."),
   interval: duration.default("1s").describe("How often `changes` are polled."),
   overlap: duration
@@ -91,6 +102,25 @@ export const cursorStatus = z.object({
   message: z.string().optional().describe("What that guarantee means here, and how to get a better one."),
 });
 
+export const tableStatus = z.object({
+  name: z.string().describe("The table, as `schema.name`."),
+  followedBy: z
+    .enum(["Key", "Sweep", "None"])
+    .describe("Key: a change names its documents. Sweep: it starts a sweep. None: it waits for the periodic sweep."),
+  message: z.string().optional().describe("Why it is not followed by key, or what slows it."),
+  advice: z.array(z.string()).optional().describe("Statements that would make it faster. Tributary runs none of them."),
+});
+
+export const logStatus = z.object({
+  position: z.string().describe("How far the log has been delivered: an LSN, or a binlog file and offset."),
+  lagSeconds: z.int().optional().describe("How far behind the index is; 0 while it keeps up, and absent when unknown."),
+  slot: z.string().optional().describe("The replication slot, and the publication of the same name."),
+  retainedBytes: z.int().optional().describe("The log that the slot holds back, rounded down to 16 MiB."),
+  message: z.string().optional().describe("What would make the server safer, or why the slot was dropped."),
+});
+
+export type TableStatus = z.output<typeof tableStatus>;
+export type LogStatus = z.output<typeof logStatus>;
 export type SqlSourceSpec = z.output<typeof sqlSource>;
 export type FoldSpec = z.output<typeof fold>;
 type ChangeSpec = z.output<typeof change>;

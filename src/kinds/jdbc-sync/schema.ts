@@ -2,7 +2,7 @@ import { z } from "zod";
 import { duration } from "../../api/fields.ts";
 import type { Kind, ResourceOf } from "../../api/resource.ts";
 import { COUNTER_COLUMNS, PERCENT_COLUMN, syncStatus, throughput } from "../../api/sync.ts";
-import { cursorStatus, sqlSource } from "../../connectors/jdbc/schema.ts";
+import { cursorStatus, logStatus, sqlSource, tableStatus } from "../../connectors/jdbc/schema.ts";
 import { syncFieldsWithOutputs } from "../sync/schema.ts";
 
 const reconcile = z.strictObject({
@@ -53,6 +53,8 @@ const status = syncStatus.extend({
   progress: progress.optional().describe("How far the load is."),
   throughput: throughput.optional(),
   cursors: z.array(cursorStatus).optional().describe("One per entry of `changes`."),
+  log: logStatus.optional().describe("Under `capture: Log`, how the log is followed."),
+  tables: z.array(tableStatus).optional().describe("Each table under the query, and how its changes are found."),
   inSyncAsOf: z
     .string()
     .optional()
