@@ -29,6 +29,15 @@ interface Fold {
   begin(): Accumulator<Value[]>;
 }
 
+type FoldSource = Pick<SqlSourceSpec, "fold" | "maxChildren">;
+
+/** One entry of an array. */
+interface Child {
+  row: Row;
+  /** One for each fold within it. */
+  arrays: Accumulator<Value[]>[];
+}
+
 const ascending = <T>(first: T, second: T): number => (first < second ? -1 : Number(first > second));
 
 function valueAt(columns: Column[], row: Row, position: number): Value {
@@ -68,8 +77,22 @@ function comparerOf(columns: Column[], positions: number[]): Comparer {
   };
 }
 
-function compileFold(field: string, spec: FoldSpec, columns: Column[], maxChildren: number): Fold {
-  const path = `spec.source.fold.${field}`;
+/** `variants.prices` lies in the fold `variants`, if there is one. Otherwise a dot is part of the field's name. */
+const outerFoldOf = (name: string, names: string[]): string | undefined =>
+  names.findLast((outer) => name.startsWith(`${outer}.`));
+
+/** The folds that lie directly in the objects of `outer`, or in the document. */
+function compileFolds(source: FoldSource, columns: Column[], outer?: string): Fold[] {
+  const names = Object.keys(source.fold).sort(ascending);
+  return Object.entries(source.fold)
+    .sort(([first], [second]) => ascending(first, second))
+    .filter(([name]) => outerFoldOf(name, names) === outer)
+    .map(([name, spec]) => compileFold(name, name.slice(outer ? outer.length + 1 : 0), spec, source, columns));
+}
+
+function compileFold(foldName: string, field: string, spec: FoldSpec, source: FoldSource, columns: Column[]): Fold {
+  const { maxChildren } = source;
+  const path = `spec.source.fold.${foldName}`;
   const positionsOf = (names: string[], place: string): number[] =>
     names.map((name) => columns.indexOf(columnNamed(columns, name, `${path}.${place}`)));
   // Sorted, because the API server sorts a map's keys and a file does not.
@@ -80,48 +103,64 @@ function compileFold(field: string, spec: FoldSpec, columns: Column[], maxChildr
   const order = positionsOf(spec.orderBy ?? [], "orderBy");
   const present = [...identity, ...values];
   const [byIdentity, byOrder] = [comparerOf(columns, [...present, ...order]), comparerOf(columns, order)];
+  const inner = compileFolds(source, columns, foldName);
+  for (const {
+    field: { name },
+  } of inner) {
+    if (spec.column)
+      throw invalidSpec(`${path}.${name}`, `needs objects to lie in. Give "${foldName}" columns, not column.`);
+    if (members.some(([member]) => member === name))
+      throw invalidSpec(`${path}.${name}`, `is also among the columns of "${foldName}".`);
+  }
 
-  function childOf(row: Row): Value {
+  function valueOf({ row, arrays }: Child): Value {
     if (spec.column) return valueAt(columns, row, at(values, 0));
     const child: Document = {};
     members.forEach(([name], index) => setOwn(child, name, valueAt(columns, row, at(values, index))));
+    inner.forEach((fold, index) => setOwn(child, fold.field.name, at(arrays, index).result()));
     return child;
   }
   const isMatch = (row: Row): boolean => present.some((position) => row[position] !== null);
-  const sorted = (rows: Row[], compare: Comparer): Row[] =>
-    rows.some((row, index) => index > 0 && compare(at(rows, index - 1), row) > 0) ? rows.sort(compare) : rows;
+  const sorted = (children: Child[], compare: Comparer): Child[] =>
+    children.some(({ row }, index) => index > 0 && compare(at(children, index - 1).row, row) > 0)
+      ? children.sort((first, second) => compare(first.row, second.row))
+      : children;
   const identityOf = (row: Row): Cell =>
     identity.length === 1 ? (row[at(identity, 0)] ?? null) : JSON.stringify(identity.map((position) => row[position]));
 
   function begin(): Accumulator<Value[]> {
-    const children = new Map<Cell | number, Row>();
+    const children = new Map<Cell | number, Child>();
     return {
       add(row) {
         // A left join with no match gives one row of nulls.
         if (!isMatch(row) || children.size > maxChildren) return;
-        const child = identity.length > 0 ? identityOf(row) : children.size;
-        const known = children.get(child);
-        if (!known || byIdentity(row, known) < 0) children.set(child, row);
+        const id = identity.length > 0 ? identityOf(row) : children.size;
+        let child = children.get(id);
+        if (!child) children.set(id, (child = { row, arrays: inner.map((fold) => fold.begin()) }));
+        else if (byIdentity(row, child.row) < 0) child.row = row;
+        for (const array of child.arrays) array.add(row);
       },
       result() {
         if (children.size > maxChildren) {
-          throw invalidRecord(`"${field}" has more than ${maxChildren} children. Raise spec.source.maxChildren.`);
+          throw invalidRecord(`"${foldName}" has more than ${maxChildren} children. Raise spec.source.maxChildren.`);
         }
-        const rows = sorted([...children.values()], byIdentity);
-        return (order.length > 0 ? sorted(rows, byOrder) : rows).map(childOf);
+        const all = sorted([...children.values()], byIdentity);
+        return (order.length > 0 ? sorted(all, byOrder) : all).map(valueOf);
       },
     };
   }
   const typeAt = (index: number): Column["type"] => at(columns, at(values, index)).type;
-  const type = spec.column ? typeAt(0) : members.map(([name], index) => ({ name, type: typeAt(index) }));
-  return { field: { name: field, type }, uses: [...present, ...order], begin };
+  const fields = [
+    ...members.map(([name], index) => ({ name, type: typeAt(index) })),
+    ...inner.map((fold) => fold.field),
+  ];
+  const uses = [...present, ...order, ...inner.flatMap((fold) => fold.uses)];
+  return { field: { name: field, type: spec.column ? typeAt(0) : fields }, uses, begin };
 }
 
 /** The columns that no fold reads are the parent's own, as are those of its key. */
-export function compileFolding({ fold, maxChildren }: SqlSourceSpec, columns: Column[], key: Column[]): Folding {
-  const folds = Object.entries(fold)
-    .sort(([first], [second]) => ascending(first, second))
-    .map(([field, spec]) => compileFold(field, spec, columns, maxChildren));
+export function compileFolding(source: FoldSource, columns: Column[], key: Column[]): Folding {
+  const folds = compileFolds(source, columns);
   const folded = new Set(folds.flatMap(({ uses }) => uses));
   const own = [...columns.entries()].filter(([position, column]) => !folded.has(position) || key.includes(column));
   const clash = folds.find(({ field }) => own.some(([, { name }]) => name === field.name));
