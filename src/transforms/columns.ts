@@ -13,6 +13,7 @@ const CONVERTED: Record<Conversion, ColumnType> = {
   float: "number",
   boolean: "boolean",
   string: "text",
+  ip: "text",
 };
 
 interface Step {

@@ -1,3 +1,4 @@
+import { isIP } from "node:net";
 import type { Conversion } from "../api/transforms.ts";
 import { excerpt, invalidRecord } from "../core/fault.ts";
 import { numberOf, type Value } from "../core/json.ts";
@@ -34,6 +35,12 @@ const HINTS: [RegExp, string][] = [
 const numberHint = (text: string): string | undefined =>
   HINTS.find(([pattern]) => pattern.test(text.slice(0, 80)))?.[1];
 
+function toAddress(text: string): string {
+  // The index refuses an address that names its interface, as fe80::1%eth0 does.
+  if (isIP(text) !== 0) return text.replace(/%.*/, "");
+  throw invalidRecord(`${JSON.stringify(excerpt(text, 80))} is not an IP address.`);
+}
+
 /** A string as it is, and any other value as JSON. */
 export const asText = (value: Value): string => (typeof value === "string" ? value : JSON.stringify(value));
 
@@ -42,6 +49,7 @@ export function convert(value: Value, type: Conversion): Value {
   const text = asText(value);
   if (type === "string") return text;
   if (text.trim() === "") return null;
+  if (type === "ip") return toAddress(text.trim());
 
   const converted =
     type === "boolean"

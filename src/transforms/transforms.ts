@@ -1,4 +1,4 @@
-import type { Conversion, TransformSpec } from "../api/transforms.ts";
+import { type Conversion, type Operation, OPERATIONS, type SpecOf, type TransformSpec } from "../api/transforms.ts";
 import { excerpt, Fault, invalidRecord, invalidSpec, isBlamedOn } from "../core/fault.ts";
 import { type Document, isDocument, merge, parseRecordJson, setOwn, type Value } from "../core/json.ts";
 import { convert } from "./convert.ts";
@@ -11,8 +11,7 @@ import { compileGrok } from "./grok.ts";
 /** May change the document in place. Undefined means that the record is filtered out. */
 export type Transform = Expression<Document | undefined>;
 
-type Operation = Exclude<keyof TransformSpec, "when">;
-type Compilers = { [Name in Operation]: (spec: NonNullable<TransformSpec[Name]>, path: string) => Transform };
+type Compilers = { [Name in Operation]?: (spec: SpecOf<Name>, path: string) => Transform };
 
 /** A placeholder for a renamed value, so that positions in a list do not shift until every rename is done. */
 const MOVED: Document = Object.freeze({});
@@ -157,14 +156,13 @@ const COMPILERS: Compilers = {
   },
 };
 
-const OPERATIONS = Object.keys(COMPILERS) as Operation[];
-
 export function operationOf(spec: TransformSpec): string {
   return OPERATIONS.find((name) => spec[name] !== undefined) ?? "";
 }
 
 function compileOperation<Name extends Operation>(name: Name, spec: TransformSpec[Name], path: string): Transform[] {
-  return spec === undefined ? [] : [COMPILERS[name](spec, `${path}.${name}`)];
+  const compile: Compilers[Name] = COMPILERS[name];
+  return spec === undefined || !compile ? [] : [compile(spec, `${path}.${name}`)];
 }
 
 function compileStep(spec: TransformSpec, index: number): Transform {
@@ -176,6 +174,7 @@ function compileStep(spec: TransformSpec, index: number): Transform {
   return (doc, meta) => (applies(doc, meta) ? step(doc, meta) : doc);
 }
 
-export function compileTransforms(specs: TransformSpec[]): Transform {
-  return inOrder(specs.map(compileStep));
+/** `first` is the position of `specs[0]` in `spec.transforms`, for a slice of that list. */
+export function compileTransforms(specs: TransformSpec[], first = 0): Transform {
+  return inOrder(specs.map((spec, index) => compileStep(spec, first + index)));
 }
