@@ -1,9 +1,12 @@
+import { once } from "node:events";
+import { Socket } from "node:net";
 import { createTransport } from "nodemailer";
 import type { ReadSecret } from "../../api/connection.ts";
 import { readTls } from "../../api/credentials.ts";
 import { credentialsRefused, excerpt, Fault } from "../../core/fault.ts";
 import { networkFault } from "../../core/http.ts";
 import type { Timeouts } from "../../core/servers.ts";
+import { within } from "../../core/time.ts";
 import { bisecting, type OutputWriter } from "../../engine/output-writer.ts";
 import type { OutputContext } from "../connector.ts";
 import type { MailSpec, SmtpEndpoint } from "./schema.ts";
@@ -32,7 +35,14 @@ async function withServer(
   use: (transport: ReturnType<typeof createTransport>) => Promise<unknown>,
 ): Promise<void> {
   const { host, port, username, password, security = port === 465 ? "TLS" : "StartTLS" } = endpoint;
+  // The library would resolve the name itself, and keep one answer for every namespace that the operator serves.
+  const connection = new Socket().on("error", () => undefined);
   const transport = createTransport({
+    getSocket: (_, callback) =>
+      void within({ timeout }, once(connection.connect(port, host), "connect")).then(
+        () => callback(null, { connection }),
+        callback,
+      ),
     host,
     port,
     secure: security === "TLS",
@@ -52,6 +62,7 @@ async function withServer(
     throw mailFault(endpoint, error);
   } finally {
     transport.close();
+    connection.destroy();
   }
 }
 

@@ -8,6 +8,7 @@ import { Metrics } from "../metrics/registry.ts";
 import type { LoadedKind } from "../pass.ts";
 import { SpecChecks } from "./checks/spec-checks.ts";
 import { hasStatus, type Kube, type LiveResource } from "./kube.ts";
+import type { NamespaceDns } from "./namespace-dns.ts";
 import { Pass } from "./pass.ts";
 import { Queue, type Requeue } from "./queue.ts";
 import { Secrets } from "./secrets.ts";
@@ -38,6 +39,7 @@ export class Controller {
   readonly queue: Queue;
   readonly metrics: Metrics;
   readonly #kube: Kube;
+  readonly #dns: NamespaceDns;
   readonly #options: ControllerOptions;
   readonly #watched: Watched;
   readonly #secrets: Secrets;
@@ -46,8 +48,9 @@ export class Controller {
   readonly #pools = new Map<string, SocketPool>();
   isLeading = false;
 
-  constructor(kube: Kube, kinds: LoadedKind[], options: ControllerOptions) {
+  constructor(kube: Kube, dns: NamespaceDns, kinds: LoadedKind[], options: ControllerOptions) {
     this.#kube = kube;
+    this.#dns = dns;
     this.#options = options;
     this.queue = new Queue((key) => this.#handle(key), CONCURRENT_PASSES, options.resync);
     this.#watched = new Watched(kube, kinds, options.installation, {
@@ -88,7 +91,7 @@ export class Controller {
     await this.queue.stop();
   }
 
-  /** Handshakes would be most of the operator's work. */
+  /** Handshakes would be most of the operator's work. One name may be another server in another namespace. */
   #poolFor(namespace: string): SocketPool {
     const pool = this.#pools.get(namespace) ?? new SocketPool();
     this.#pools.set(namespace, pool);
@@ -124,7 +127,7 @@ export class Controller {
       const pass = new Pass(resource, watched, this.#kube, (since) =>
         this.#hostFor(resource, watched, ending.signal, since),
       );
-      return await pass.run(this.#options.resync);
+      return await this.#dns.within(namespace, () => pass.run(this.#options.resync));
     } catch (error) {
       // A conflict only means that the resource changed during the pass.
       if (!hasStatus(error, 404, 409) && !ending.signal.aborted) {

@@ -8,6 +8,7 @@ import type { Resource } from "../../api/resource.ts";
 import { excerpt, Fault } from "../../core/fault.ts";
 import { send } from "../../core/http.ts";
 import { below } from "../../core/servers.ts";
+import { ownLookup } from "./namespace-dns.ts";
 
 /** An object as the API server has it. */
 export type Live<T> = T & KubeObject;
@@ -133,7 +134,7 @@ export class Kube {
     const options: RequestOptions = { method, signal, headers: { "content-type": contentType, "user-agent": MANAGER } };
     // For each request, since a service account's token is rotated.
     await this.#config.applyToHTTPSOptions(options);
-    const response = await send(url, { ...options, timeout, body: body && JSON.stringify(body) });
+    const response = await send(url, { ...options, timeout, lookup: ownLookup, body: body && JSON.stringify(body) });
     const { statusCode: code = 0 } = response;
     this.onReply?.({ method, code });
     if (code >= 300) throw new KubeRefusal(code, await text(response));

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
+import { readFile } from "node:fs/promises";
 import { serveJson } from "../../core/http.ts";
 import { log } from "../../core/log.ts";
 import { DESCRIPTORS } from "../../kinds/registry.ts";
 import { Controller, type ControllerOptions } from "./controller.ts";
 import { Kube } from "./kube.ts";
 import { Lease } from "./lease.ts";
+import { NamespaceDns } from "./namespace-dns.ts";
 
 const HEALTH_PORT = 8080;
 
@@ -20,7 +22,8 @@ export async function runOperator(options: OperatorOptions, signal: AbortSignal)
     crd: kind.crd,
     reconciler: await kind.loadReconciler(),
   }));
-  const controller = new Controller(kube, kinds, options);
+  using dns = new NamespaceDns(await readFile("/etc/resolv.conf", "utf8").catch(() => ""));
+  const controller = new Controller(kube, dns, kinds, options);
   const lease = new Lease(kube, options.lease, `${options.podName}_${randomUUID()}`);
   const watching = new AbortController();
   let ready: object | undefined = undefined;
