@@ -6,7 +6,8 @@ tools = $(foreach name,$(1),.local/$(name)/.installed)
 STACK := $(call tools,java kubernetes opensearch elasticsearch hdfs postgres mysql kafka rabbitmq spark kerberos)
 # kafkajs, which asks whether the broker is up, sets a timer in the past.
 STACK_NODE := node --disable-warning=TimeoutNegativeWarning
-CHECKERS := $(call tools,promtool lua)
+CHECKERS := $(call tools,promtool lua actionlint)
+FROM_MAVEN := $(call tools,elasticsearch $(basename $(notdir $(wildcard test/stack/maven/*.xml))))
 
 .PHONY: tools build lint format generate test test-full test-release chaos life-cycle fuzz bench demo up down
 
@@ -48,7 +49,8 @@ fuzz: node_modules/.package-lock.json
 bench: build $(STACK) $(call tools,es-hadoop rsyslog pgsync)
 	STACK_TUNED=1 $(STACK_NODE) bench/main.ts $(ARGS)
 
-demo: build $(STACK)
+demo:
+	$(MAKE) --no-print-directory --jobs build $(call tools,kubernetes opensearch hdfs)
 	$(STACK_NODE) scripts/demo.ts
 
 up: build $(STACK)
@@ -59,6 +61,8 @@ down: $(call tools,node)
 
 node_modules/.package-lock.json: package-lock.json | $(call tools,node)
 	npm ci --ignore-scripts
+
+$(FROM_MAVEN): | $(call tools,java maven)
 
 .local/%/.installed:
 	scripts/install-tool.sh $*

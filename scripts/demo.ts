@@ -21,7 +21,7 @@ function archive() {
   return Array.from({ length: MORE_STORIES }, (_, n) => story(n)).join("");
 }
 
-await using stack = await openStack();
+await using stack = await openStack(["kubernetes", "opensearch", "hdfs"]);
 const [hdfs, search] = [hdfsAdmin(stack.hdfs), searchAdmin(stack.opensearch)];
 await search.deleteIndices("santos");
 await hdfs.put("/news/arquivo.txt", archive());

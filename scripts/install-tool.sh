@@ -9,7 +9,7 @@ mkdir -p .local
 echo "Installing $name into .local/$name"
 
 conda() { micromamba create --quiet --yes --prefix "$into" --override-channels --channel conda-forge "$@"; }
-maven() { mvn --batch-mode --quiet -Dstyle.color=never "$@"; }
+maven() { JAVA_HOME=$PWD/.local/java/lib/jvm .local/maven/bin/mvn --batch-mode --quiet -Dstyle.color=never "$@"; }
 # Unpacks Debian's packages, since installing them would start servers. With lists of its own, apt needs no root.
 unpack() (
   apt=(apt-get -qq -o "Dir::State::Lists=$into/apt" -o "Dir::Cache=$into/apt" -o "APT::Sandbox::User=$(id -un)")
@@ -37,6 +37,12 @@ case $name in
       fi
     done
     [ -d "$into" ] || conda openjdk=21
+    ;;
+  maven)
+    borrow mvn mvn || conda --no-deps maven=3.9
+    ;;
+  actionlint)
+    borrow actionlint actionlint || conda actionlint
     ;;
   kubernetes)
     # conda-forge builds no Kubernetes server for Arm, where these binaries run under qemu.

@@ -24,14 +24,15 @@ let addresses;
 export function readStack() {
   if (!addresses) {
     addresses = readFileSync(addressFile, "utf8");
-    trust(JSON.parse(addresses).elasticsearch.ca);
+    const { elasticsearch } = JSON.parse(addresses);
+    if (elasticsearch) trust(elasticsearch.ca);
   }
   return JSON.parse(addresses);
 }
 
-async function startAll() {
+async function start(names) {
   await stopServers();
-  const starts = Object.entries(SERVERS).map(async ([name, start]) => [name, await start()]);
+  const starts = names.map(async (name) => [name, await SERVERS[name]()]);
   const results = await Promise.allSettled(starts);
   const failure = results.find(({ status }) => status === "rejected");
   if (failure) {
@@ -42,12 +43,13 @@ async function startAll() {
 }
 
 /** Uses the running stack, or starts one. Disposing stops only a stack that this call started. */
-export async function openStack() {
-  const wasUp = existsSync(addressFile) && allServersRun();
+export async function openStack(names = Object.keys(SERVERS)) {
+  const listed = existsSync(addressFile) ? JSON.parse(readFileSync(addressFile, "utf8")) : {};
+  const wasUp = names.every((name) => name in listed) && allServersRun();
   if (!wasUp) {
-    console.log(`Starting ${Object.keys(SERVERS).join(", ")} on loopback...`);
+    console.log(`Starting ${names.join(", ")} on loopback...`);
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stopServers().then(() => process.exit(1)));
-    await startAll();
+    await start(names);
   }
   return { ...readStack(), [Symbol.asyncDispose]: async () => void (wasUp || (await stopServers())) };
 }
