@@ -44,7 +44,8 @@ async function startNode(name, { cluster, controller }, address, settings, ...fo
 
 export const kafkaClient = (address, options) => new Kafka({ brokers: [address], logLevel: 0, ...options });
 
-export async function startKafka() {
+/** The plain listener tells clients to come back to `advertisedHost`. */
+export async function startKafka(advertisedHost = "127.0.0.1") {
   const [plain, sasl, certified, controller] = await Array.fromAsync([1, 2, 3, 4], loopbackAddress);
   const { ca, server, client } = makeCertificates();
   const [username, password] = ["etl", randomBytes(12).toString("hex")];
@@ -64,6 +65,7 @@ export async function startKafka() {
     "node.id": 1,
     "process.roles": "broker,controller",
     listeners: `PLAIN://${plain},LOGIN://${sasl},CERTIFIED://${certified},CONTROLLER://${controller}`,
+    "advertised.listeners": `PLAIN://${plain.replace("127.0.0.1", advertisedHost)},LOGIN://${sasl},CERTIFIED://${certified}`,
     "ssl.keystore.type": "PEM",
     "ssl.keystore.location": write(runFolder("kafka/server.pem"), server.key + server.cert),
     "ssl.truststore.type": "PEM",

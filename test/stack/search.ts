@@ -69,7 +69,8 @@ export function setUser(username, password, roles = PRODUCT_ROLES) {
   appendFileSync(users, `${username}:{PBKDF2}1000$${salt.toString("base64")}$${hash.toString("base64")}\n`);
 }
 
-export async function startElasticsearch() {
+/** `names` are those of its certificate. */
+export async function startElasticsearch(names = undefined, javaOptions = JAVA_OPTIONS) {
   const home = local("elasticsearch/home");
   const { config, address } = await configure("elasticsearch", home, {
     "xpack.security.http.ssl": { enabled: true, certificate: "server.crt", key: "server.key" },
@@ -77,7 +78,7 @@ export async function startElasticsearch() {
     "xpack.security.autoconfiguration.enabled": false,
     "resource.reload.interval.high": "300ms",
   });
-  const { ca, server: certificate } = makeCertificates();
+  const { ca, server: certificate } = makeCertificates(names);
   write(`${config}/server.crt`, certificate.cert);
   write(`${config}/server.key`, certificate.key);
   trust(ca);
@@ -89,7 +90,7 @@ export async function startElasticsearch() {
   setUser(server.username, server.password);
   setUser(server.admin.username, server.admin.password, ["superuser"]);
   await startServer("elasticsearch", unprivileged([`${home}/bin/elasticsearch`]), {
-    env: { ES_JAVA_HOME: javaHome, ES_PATH_CONF: config, ES_JAVA_OPTS: `${JAVA_OPTIONS} ${CHEAP_HANDSHAKES}` },
+    env: { ES_JAVA_HOME: javaHome, ES_PATH_CONF: config, ES_JAVA_OPTS: `${javaOptions} ${CHEAP_HANDSHAKES}` },
     ready: () => isHealthy(server),
   });
   return server;
