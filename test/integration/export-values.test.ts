@@ -105,6 +105,24 @@ test("a missing index holds the run up by default", async () => {
   expect(await sync.folder.names()).toBeUndefined();
 });
 
+test("one failed run names every field that does not fit, whichever slice holds it", async () => {
+  const sync = await openExport();
+  const keyword = { type: "keyword" };
+  await sync.create({ tags: keyword, n: { type: "integer" }, votes: { properties: { who: keyword } } });
+  await sync.add([{ tags: ["a"] }, ...numbered(300).map(({ n }) => ({ n })), { n: 1.5 }, { votes: [{ who: ["b"] }] }]);
+
+  const { reason, message } = await sync.fail({ parallelism: 2, target: { format: { parquet: {} } } });
+
+  expect(reason).toBe("ValueDoesNotFit");
+  expect(message).toMatch(/Document "301" of "[^"]+": The field "n" holds a value that is not exactly a int/);
+  for (const field of ["tags", "votes", "votes.who"]) expect(message).toContain(`"${field}"`);
+  const columns = [{ name: "tags" }, { name: "votes" }, { name: "n", type: "double" }];
+  await sync.run({
+    source: { arrayFields: ["tags", "votes", "votes.who"] },
+    target: { format: { parquet: {} }, columns },
+  });
+});
+
 test("Parquet takes its schema from the mapping, and an undeclared array fails the run", async () => {
   const sync = await openTyped();
   await sync.add([{ big: "12", tags: "one", "user.name": "Bo", votes: { who: "c" } }], 2);

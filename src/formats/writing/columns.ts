@@ -1,5 +1,4 @@
 // The types of exported columns, and how they follow from mappings.
-import { invalidSpec } from "../../core/fault.ts";
 
 export type ColumnType =
   /** `text` is a string that takes any value, and an object or array as JSON. `any` leaves a value as it is. */
@@ -94,10 +93,12 @@ export function declaredType(text: string): ColumnType {
   if (text === "string") return TEXT;
   const [precision, scale] = text.match(/\d+/g)?.map(Number) ?? [];
   if (precision === undefined || scale === undefined) return { kind: text } as ColumnType;
-  if (precision > 38 || scale > precision) {
-    throw invalidSpec("spec.target.columns", `${text} needs a precision of at most 38, and a scale no larger.`);
-  }
   return { kind: "decimal", precision, scale };
+}
+
+export function isPossible(type: ColumnType): boolean {
+  if (type.kind === "array") return isPossible(type.of);
+  return type.kind !== "decimal" || (type.precision <= 38 && type.scale <= type.precision);
 }
 
 export function hiveTypeOf(type: ColumnType): string {

@@ -18,7 +18,24 @@ import { cellText } from "./delimited.ts";
 const NUMBER = /^([+-]?)(\d+)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?$/;
 const toUtc = compileDate({ field: "", formats: ["ISO8601"], timeZone: "UTC", locale: "en-US" }, "");
 
-export const doesNotFit = (problem: string): Fault => new Fault("record", "ValueDoesNotFit", problem);
+/** A value that its column cannot hold. It names the field, and never the value. */
+export interface Misfit {
+  field: string;
+  problem: string;
+  remedy: string;
+}
+
+/** If it returns, the value is taken as null and the rest of the row is still checked. */
+export type OnMisfit = (misfit: Misfit) => void;
+
+export const VALUE_DOES_NOT_FIT = "ValueDoesNotFit";
+
+export const misfitText = ({ field, problem, remedy }: Misfit): string =>
+  `The field "${excerpt(field)}" ${problem}. ${remedy}`;
+
+export const refuse: OnMisfit = (misfit) => {
+  throw new Fault("record", VALUE_DOES_NOT_FIT, misfitText(misfit));
+};
 
 /** A number times ten to the scale, if that is whole. */
 export function unscaled(text: string, scale: number): bigint | undefined {
@@ -67,8 +84,8 @@ function asScalar(value: string | number | boolean | ExactNumber, type: ColumnTy
   return BigInt.asIntN(type.kind === "int" ? 32 : 64, whole) === whole ? numberOf(String(whole)) : undefined;
 }
 
-/** Throws for a field that is not a member. Like the server, it reads `{"a.b": 1}` as `{"a": {"b": 1}}`. */
-function withOnly(members: Member[], document: Document, prefix: string): Document {
+/** Reports a field that is not a member. Like the server, it reads `{"a.b": 1}` as `{"a": {"b": 1}}`. */
+function withOnly(members: Member[], document: Document, prefix: string, report: OnMisfit): Document {
   const isMember = (key: string): boolean => members.some(({ name }) => name === key);
   const present = members.reduce((count, { name }) => count + Number(Object.hasOwn(document, name)), 0);
   if (present === Object.keys(document).length) return document;
@@ -79,39 +96,48 @@ function withOnly(members: Member[], document: Document, prefix: string): Docume
     const [, head = "", rest = ""] = /^([^.]+)\.(.+)$/s.exec(key) ?? [];
     const sibling = getOwn(known, head) ?? {};
     if (!isMember(head) || !isDocument(sibling) || Object.hasOwn(sibling, rest)) {
-      throw doesNotFit(
-        `The field "${excerpt(prefix + key)}" has no place in the mapping's columns. List spec.target.columns, with the type string for an object, or remove the field with a transform.`,
-      );
-    }
-    known = merge(known, { [head]: { [rest]: value } });
+      report({
+        field: prefix + key,
+        problem: "has no place in the mapping's columns",
+        remedy: "List spec.target.columns, with the type string for an object, or remove the field with a transform.",
+      });
+    } else known = merge(known, { [head]: { [rest]: value } });
   }
   return known;
 }
 
-function fitted(value: Value | undefined, type: ColumnType, path: string): Value {
+function fitted(value: Value | undefined, type: ColumnType, path: string, report: OnMisfit): Value {
   if (value === undefined || value === null) return null;
   if (type.kind === "any") return value;
   if (type.kind === "text") return cellText(value) ?? null;
   if (type.kind === "array") {
-    return (Array.isArray(value) ? value : [value]).map((element) => fitted(element, type.of, path));
+    return (Array.isArray(value) ? value : [value]).map((element) => fitted(element, type.of, path, report));
   }
   if (Array.isArray(value)) {
-    throw doesNotFit(
-      `The field "${path}" holds an array where one ${excerpt(hiveTypeOf(type), 80)} belongs. Add it to spec.source.arrayFields, or give its column a type in spec.target.columns.`,
-    );
+    report({
+      field: path,
+      problem: `holds an array where one ${excerpt(hiveTypeOf(type), 80)} belongs`,
+      remedy: "Add it to spec.source.arrayFields, or give its column a type in spec.target.columns.",
+    });
+    // The items may have problems of their own, which would otherwise show only once the array is declared.
+    for (const element of value) fitted(element, type, path, report);
+    return null;
   }
   if (isDocument(value) && type.kind === "struct") {
-    const [known, struct] = [withOnly(type.fields, value, `${path}.`), {}];
+    const [known, struct] = [withOnly(type.fields, value, `${path}.`, report), {}];
     for (const field of type.fields) {
-      setOwn(struct, field.name, fitted(getOwn(known, field.name), field.type, `${path}.${field.name}`));
+      setOwn(struct, field.name, fitted(getOwn(known, field.name), field.type, `${path}.${field.name}`, report));
     }
     return struct;
   }
   const scalar = isDocument(value) || type.kind === "struct" ? undefined : asScalar(value, type);
   if (scalar !== undefined) return scalar;
-  throw doesNotFit(
-    `The field "${path}" holds a value that is not exactly a ${excerpt(hiveTypeOf(type), 80)}. Give its column another type in spec.target.columns.`,
-  );
+  report({
+    field: path,
+    problem: `holds a value that is not exactly a ${excerpt(hiveTypeOf(type), 80)}`,
+    remedy: "Give its column another type in spec.target.columns.",
+  });
+  return null;
 }
 
 /** Unlike a transform's field, it reaches through arrays of objects, and gives every value that it finds. */
@@ -131,8 +157,8 @@ function valueAt(value: Value | undefined, path: string): Value | undefined {
 }
 
 /** `areChosen` says that the spec lists the columns. Otherwise they come from the mapping, and must hold every field. */
-export function rowOf(document: Document, columns: Column[], areChosen: boolean): Value[] {
-  if (areChosen) return columns.map(({ from, type }) => fitted(valueAt(document, from), type, from));
-  const known = withOnly(columns, document, "");
-  return columns.map(({ from, type }) => fitted(getOwn(known, from), type, from));
+export function rowOf(document: Document, columns: Column[], areChosen: boolean, report = refuse): Value[] {
+  if (areChosen) return columns.map(({ from, type }) => fitted(valueAt(document, from), type, from, report));
+  const known = withOnly(columns, document, "", report);
+  return columns.map(({ from, type }) => fitted(getOwn(known, from), type, from, report));
 }

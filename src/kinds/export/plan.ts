@@ -7,7 +7,7 @@ import { isReservedIndex } from "../../core/reserved.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import type { SearchEndpoint } from "../../elasticsearch/endpoint.ts";
 import type { FileStore, StagedFolder } from "../../files/store.ts";
-import { declaredType } from "../../formats/writing/columns.ts";
+import { declaredType, isPossible } from "../../formats/writing/columns.ts";
 import { compileTransforms } from "../../transforms/transforms.ts";
 import type { Task, WorkerContext } from "../host.ts";
 import { resolveStore, type StoreEndpoint } from "../sync/endpoints.ts";
@@ -18,10 +18,13 @@ import type { ExportState } from "./state.ts";
 
 type Spec = EsToHdfsSync["spec"];
 
-export interface ExportPlan extends Pick<
-  Spec,
-  "source" | "transforms" | "target" | "parallelism" | "schedule" | "maxRecordsPerSecond"
-> {
+/** What decides the rows of an export. */
+export interface ExportContent extends Pick<Spec, "source" | "transforms" | "target"> {
+  /** Whether columns take their types from the mapping, and every value is held to them. */
+  isTyped: boolean;
+}
+
+export interface ExportPlan extends ExportContent, Pick<Spec, "parallelism" | "schedule" | "maxRecordsPerSecond"> {
   kind: "EsToHdfsSync";
   identity: string;
   /** Holds the state. */
@@ -30,8 +33,6 @@ export interface ExportPlan extends Pick<
   cluster: SearchEndpoint;
   store: StoreEndpoint;
   hive?: HiveEndpoint;
-  /** Whether columns take their types from the mapping, and every value is held to them. */
-  isTyped: boolean;
   /** The spec hash. A change to it calls for a new run. */
   trigger: string;
 }
@@ -55,12 +56,14 @@ function checkColumns(target: Spec["target"]): void {
   if (target.columns && target.format.delimited?.columns) {
     throw invalidSpec("spec.target.columns", "cannot be set together with format.delimited.columns.");
   }
-  const names = new Set<string>();
-  for (const { name, type } of chosenColumns(target) ?? []) {
-    if (names.has(name)) throw invalidSpec("spec.target.columns", `"${name}" is named twice.`);
-    names.add(name);
-    if (type) declaredType(type);
-  }
+  const columns = chosenColumns(target) ?? [];
+  const repeated = [...Map.groupBy(columns, ({ name }) => name)].filter(([, same]) => same.length > 1);
+  const impossible = new Set(columns.flatMap(({ type }) => (type && !isPossible(declaredType(type)) ? type : [])));
+  const problems = [
+    ...repeated.map(([name]) => `"${name}" is named twice.`),
+    ...impossible.values().map((type) => `${type} needs a precision of at most 38, and a scale no larger.`),
+  ];
+  if (problems.length > 0) throw invalidSpec("spec.target.columns", problems.join(" "));
 }
 
 /** Everything that can be found wrong with no server. */
@@ -81,13 +84,18 @@ export function checkExport({ spec: { source, transforms, target, schedule } }: 
   if (schedule) nextTick(schedule, Date.now());
 }
 
-export async function resolveExportPlan(sync: EsToHdfsSync, namespace: Namespace): Promise<ExportPlan> {
-  const { source, transforms, state, parallelism, schedule, maxRecordsPerSecond } = sync.spec;
-  const target = {
-    ...sync.spec.target,
-    path: posix.resolve(sync.spec.target.path),
-    columns: chosenColumns(sync.spec.target),
+export function contentOf({ spec: { source, transforms, target } }: EsToHdfsSync): ExportContent {
+  return {
+    source,
+    transforms,
+    target: { ...target, path: posix.resolve(target.path), columns: chosenColumns(target) },
+    isTyped: Boolean(target.format.parquet ?? target.format.hiveText),
   };
+}
+
+export async function resolveExportPlan(sync: EsToHdfsSync, namespace: Namespace): Promise<ExportPlan> {
+  const { state, parallelism, schedule, maxRecordsPerSecond } = sync.spec;
+  const { source, transforms, target, isTyped } = contentOf(sync);
   const cluster = await resolveEndpoint(namespace, "elasticsearch", source.connection, "spec.source.connection");
   return {
     kind: "EsToHdfsSync",
@@ -105,7 +113,7 @@ export async function resolveExportPlan(sync: EsToHdfsSync, namespace: Namespace
     parallelism,
     schedule,
     maxRecordsPerSecond,
-    isTyped: Boolean(target.format.parquet ?? target.format.hiveText),
+    isTyped,
     trigger: digest([source, transforms, target, parallelism]),
   };
 }

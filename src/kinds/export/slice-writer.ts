@@ -1,23 +1,16 @@
 // Streams one slice into files. A checkpoint follows each file, so a retry redoes only the unfinished one.
 import { at } from "../../core/collections.ts";
 import { randomId } from "../../core/digest.ts";
-import { excerpt, Fault, invalidRecord, isBlamedOn } from "../../core/fault.ts";
-import { type Document, parseExact, parseRecordJson } from "../../core/json.ts";
 import { amountOf } from "../../core/units.ts";
-import { INFERENCE_FIELDS } from "../../elasticsearch/documents.ts";
 import type { RawHit } from "../../elasticsearch/hit-page.ts";
-import { fieldsOf } from "../../elasticsearch/hit-page.ts";
 import { placeAfter, SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
 import { assertBalanced } from "../../engine/counters.ts";
 import { Throttle } from "../../engine/throttle.ts";
-import type { Column } from "../../formats/writing/columns.ts";
 import { type Encoder, extensionOf, type Row } from "../../formats/writing/encoder.ts";
-import { rowOf } from "../../formats/writing/fit.ts";
 import { openEncoder } from "../../formats/writing/open-encoder.ts";
 import type { ClaimedEntry } from "../../state/claim.ts";
-import { compileTransforms } from "../../transforms/transforms.ts";
-import type { ExportPlan, ExportWork } from "./plan.ts";
-import { METADATA_FIELDS } from "./schema.ts";
+import type { ExportWork } from "./plan.ts";
+import { blameHit, compileRows, wantedMetadata } from "./rows.ts";
 import type { Slice, Snapshot } from "./state.ts";
 
 const PROGRESS_INTERVAL_MS = 1000;
@@ -25,55 +18,6 @@ const PROGRESS_INTERVAL_MS = 1000;
 const FULL = 15 / 16;
 
 const padded = (number: number): string => String(number).padStart(5, "0");
-
-type Metadata = Partial<Record<(typeof METADATA_FIELDS)[number], Document[string]>>;
-
-const INFERENCE_KEY = Buffer.from(`"${INFERENCE_FIELDS}":`);
-
-const metadataOf = (hit: RawHit): Metadata => parseExact(fieldsOf(hit)) as Metadata;
-
-function metaOf(hit: RawHit): Document {
-  const { _id = null, _index = null, _routing = null } = metadataOf(hit);
-  return { id: _id, index: _index, routing: _routing };
-}
-
-/** The metadata that `source.metadata` or a column asks for. */
-function wantedMetadata({ source, target }: ExportPlan): (keyof Metadata)[] {
-  const named = [...source.metadata, ...(target.columns?.map(({ name, from = name }) => from) ?? [])];
-  return METADATA_FIELDS.filter((field) => named.includes(field));
-}
-
-/** Turns a hit into a row. Undefined means that the hit is filtered out. */
-function compileRows(plan: ExportPlan, columns: Column[] | undefined): (hit: RawHit) => Row | undefined {
-  const [wanted, transform] = [wantedMetadata(plan), compileTransforms(plan.transforms)];
-  const isUnchanged = !columns && wanted.length === 0 && plan.transforms.length === 0;
-  return (hit) => {
-    const { source: json } = hit;
-    if (json === undefined) throw invalidRecord("Its index keeps no _source. Export another index.");
-    if (isUnchanged && !json.includes(INFERENCE_KEY)) return json;
-    const source = parseRecordJson(json.toString()) as Document;
-    if (INFERENCE_FIELDS in source) Reflect.deleteProperty(source, INFERENCE_FIELDS);
-    const metadata = wanted.length > 0 ? metadataOf(hit) : {};
-    for (const field of wanted) source[field] = metadata[field] ?? null;
-    const document = transform(source, () => metaOf(hit));
-    if (!document) return undefined;
-    if (!columns) return JSON.stringify(document);
-    // A column's metadata outlives a transform that keeps only some fields.
-    if (!plan.target.columns) return rowOf(document, columns, false);
-    for (const field of wanted) document[field] ??= metadata[field] ?? null;
-    return rowOf(document, columns, true);
-  };
-}
-
-/** Adds the document's id and index to a fault that blames the record. */
-function blameHit(hit: RawHit, error: unknown): unknown {
-  if (!isBlamedOn("record", error)) return error;
-  const { _id, _index } = metadataOf(hit);
-  // A message that has a `where` may quote a value, and this one goes to status.
-  const problem = error.where ? `${error.where} fails on it.` : error.message;
-  const subject = `Document ${excerpt(JSON.stringify(_id))} of ${JSON.stringify(_index)}`;
-  return new Fault("record", error.reason, `${subject}: ${problem}`, error.where);
-}
 
 export class SliceWriter {
   readonly #work: ExportWork;

@@ -3,6 +3,7 @@
 import { randomId } from "../../core/digest.ts";
 import { Fault, invalidSpec } from "../../core/fault.ts";
 import { isReservedIndex } from "../../core/reserved.ts";
+import type { SearchClient } from "../../elasticsearch/client.ts";
 import { findPartialSource } from "../../elasticsearch/partial-source.ts";
 import { closePointInTime, openPointInTime, type PagedPointInTime } from "../../elasticsearch/point-in-time.ts";
 import { SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
@@ -17,14 +18,20 @@ import {
   typeAt,
 } from "../../formats/writing/columns.ts";
 import { ensureStateIndex, type Stored } from "../../state/store.ts";
-import type { ExportWork } from "./plan.ts";
+import type { ExportContent, ExportWork } from "./plan.ts";
 import { checkTable } from "./publish.ts";
 import type { ColumnSpec } from "./schema.ts";
 import type { RunState, Snapshot } from "./state.ts";
 
 const VERSION_FIELD: Member = { name: "_version", type: { kind: "bigint" } };
 
-async function readFields({ plan, cluster }: ExportWork, pit: PagedPointInTime | undefined): Promise<Member[]> {
+/** What it takes to read an export's hits. */
+interface Reading {
+  plan: ExportContent & { identity: string };
+  cluster: SearchClient;
+}
+
+export async function readFields({ plan, cluster }: Reading, pit: PagedPointInTime | undefined): Promise<Member[]> {
   if (!pit) return [];
   const indices = await cluster.api.indices.getMapping({ index: pit.indices });
   const mappings = Object.entries(indices).flatMap(([name, index]) =>
@@ -33,12 +40,14 @@ async function readFields({ plan, cluster }: ExportWork, pit: PagedPointInTime |
   return mappedFields(mappings, plan.source.arrayFields);
 }
 
-/** The mapping is read after the point in time is opened, so that it has every field that the hits have. */
-async function columnsOf(work: ExportWork, pit: PagedPointInTime | undefined): Promise<Column[] | undefined> {
-  const { source, target, isTyped } = work.plan;
+/** Undefined where documents are written whole. */
+export async function columnsOf(
+  { source, target, isTyped }: ExportContent,
+  mapped: () => Promise<Member[]>,
+): Promise<Column[] | undefined> {
   if (!isTyped && !target.format.delimited && !target.columns) return undefined;
   const needsMapping = !target.columns || (isTyped && target.columns.some(({ type }) => !type));
-  const fields = needsMapping ? await readFields(work, pit) : [];
+  const fields = needsMapping ? await mapped() : [];
   const typeOf = (from: string): ColumnType => {
     if (!isTyped) return { kind: target.format.delimited ? "text" : "any" };
     const text: ColumnType = { kind: "text" };
@@ -50,7 +59,7 @@ async function columnsOf(work: ExportWork, pit: PagedPointInTime | undefined): P
   return chosen.map(({ name, from = name, type }) => ({ name, from, type: type ? declaredType(type) : typeOf(from) }));
 }
 
-async function checkIndices({ cluster, plan }: ExportWork, indices: string): Promise<void> {
+export async function checkIndices({ cluster, plan }: Reading, indices: string): Promise<void> {
   await checkAllowed(cluster, indices, plan.identity);
   const partial = !plan.source.allowPartialSource && (await findPartialSource(cluster, indices));
   if (!partial) return;
@@ -64,7 +73,8 @@ async function snapshotOf(work: ExportWork, pit: PagedPointInTime | undefined, a
   if (pit) await checkIndices(work, pit.indices);
   const takenAt = pit?.openedAt ?? Date.now();
   const hits = pit ? await new SnapshotSearch(work.cluster, source, pit).count() : 0;
-  const columns = await columnsOf(work, pit);
+  // The mapping is read after the point in time is opened, so that it has every field that the hits have.
+  const columns = await columnsOf(work.plan, () => readFields(work, pit));
   if (hits > 0 && columns?.length === 0) {
     throw invalidSpec("spec.target.columns", "is required, since the mapping has no fields.");
   }

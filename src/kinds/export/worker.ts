@@ -1,15 +1,17 @@
 // What each pod of an export does: take the snapshot if nobody has, write its slice, and publish if it is the last.
 import { randomUUID } from "node:crypto";
 import { setFlagsFromString } from "node:v8";
-import { diagnose } from "../../core/fault.ts";
+import { diagnose, isBlamedOn } from "../../core/fault.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { NOTHING_COUNTED } from "../../engine/counters.ts";
+import { VALUE_DOES_NOT_FIT } from "../../formats/writing/fit.ts";
 import { ClaimedEntry } from "../../state/claim.ts";
 import { checkTakeover, superseded } from "../../state/fence.ts";
 import type { Stored } from "../../state/store.ts";
 import type { Task, WorkerContext } from "../host.ts";
 import { openStore } from "../sync/endpoints.ts";
 import { retry, WORKER_TIMEOUT_MS } from "../sync/retry.ts";
+import { withAllMisfits } from "./misfits.ts";
 import type { ExportPlan, ExportWork } from "./plan.ts";
 import { failRun, publish } from "./publish.ts";
 import { SliceWriter } from "./slice-writer.ts";
@@ -81,7 +83,8 @@ class ExportPod {
   }
 
   async #recover(stored: Stored<RunState>, error: unknown): Promise<true> {
-    const fault = diagnose(error);
+    const isMisfit = isBlamedOn("record", error) && error.reason === VALUE_DOES_NOT_FIT;
+    const fault = diagnose(isMisfit ? await withAllMisfits(this.#work, stored.value.snapshot, error) : error);
     if (fault.blame !== "record" && !FATAL.has(fault.reason)) throw error;
     const canStartOver = fault.reason === "SnapshotExpired" && stored.value.snapshot.attempt < MAX_SNAPSHOTS;
     await (canStartOver ? takeSnapshot(this.#work, stored) : failRun(this.#work, stored, fault));

@@ -1,0 +1,80 @@
+// Finds every field that does not fit its column, so that one failed run tells all that must be changed.
+import { excerpt, Fault, isBlamedOn, unlessRejected } from "../../core/fault.ts";
+import type { RawHit } from "../../elasticsearch/hit-page.ts";
+import { SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
+import { Throttle } from "../../engine/throttle.ts";
+import type { Column } from "../../formats/writing/columns.ts";
+import { type Misfit, misfitText, VALUE_DOES_NOT_FIT } from "../../formats/writing/fit.ts";
+import { hiveTextLine } from "../../formats/writing/hive-text.ts";
+import type { ExportContent, ExportWork } from "./plan.ts";
+import { compileRows, subjectOf } from "./rows.ts";
+import type { Snapshot } from "./state.ts";
+
+/** The run has failed already, and its owner is waiting to hear why. */
+const SEARCH_TIME_MS = 300_000;
+/** An object that is not mapped can have a new key in every document. */
+const MAX_MISFITS = 200;
+
+/** The first misfit of each kind in each field. */
+export class Misfits {
+  readonly #found = new Map<string, Misfit & { subject: string }>();
+  readonly #check: (hit: RawHit) => void;
+  #ofHit: Misfit[] = [];
+
+  constructor(plan: ExportContent, columns: Column[] = []) {
+    const report = (misfit: Misfit): void => void this.#ofHit.push(misfit);
+    const toRow = compileRows(plan, columns, report);
+    this.#check = (hit) => {
+      const row = toRow(hit);
+      if (plan.target.format.hiveText && Array.isArray(row)) hiveTextLine(row, columns, report);
+    };
+  }
+
+  /** A hit that fails for another reason, such as a transform, is passed over. */
+  check(hit: RawHit): void {
+    unlessRejected(() => this.#check(hit));
+    for (const misfit of this.#ofHit) {
+      const key = `${misfit.remedy} ${misfit.field}`;
+      if (this.#found.has(key) || this.#found.size >= MAX_MISFITS) continue;
+      this.#found.set(key, { ...misfit, subject: subjectOf(hit) });
+    }
+    this.#ofHit = [];
+  }
+
+  /** One passage for each remedy, with all the fields that it applies to. */
+  passages(): string[] {
+    return [...Map.groupBy(this.#found.values(), ({ remedy }) => remedy).values()].flatMap(([first, ...others]) => {
+      if (!first) return [];
+      const names = excerpt(others.map(({ field }) => JSON.stringify(field)).join(", "), 1000);
+      return `${first.subject}: ${misfitText(first)}${names && ` The same goes for ${names}.`}`;
+    });
+  }
+}
+
+/** Reads the whole snapshot, since the other pods stop when this one fails the run. */
+export async function withAllMisfits(work: ExportWork, snapshot: Snapshot, first: Fault): Promise<Fault> {
+  const { plan, cluster, context } = work;
+  if (!snapshot.pit) return first;
+  const misfits = new Misfits(plan, snapshot.columns);
+  const throttle = new Throttle(plan.maxRecordsPerSecond, context.signal);
+  const pageSize = Math.min(plan.source.pageSize, throttle.perSecond);
+  const search = new SnapshotSearch(cluster, { ...plan.source, pageSize }, snapshot.pit);
+  const deadline = Date.now() + SEARCH_TIME_MS;
+  let checked = 0;
+  try {
+    for await (const hits of search.pages({ id: 0, max: 1 }, undefined, true)) {
+      for (const hit of hits) misfits.check(hit);
+      checked += hits.length;
+      if (Date.now() > deadline) break;
+      await throttle.admit(hits.length);
+    }
+  } catch (error) {
+    // Another pod may have failed the run first, which closes the point in time.
+    if (!isBlamedOn("environment", error)) throw error;
+  }
+  const passages = misfits.passages();
+  if (checked >= snapshot.hits) return new Fault("record", VALUE_DOES_NOT_FIT, passages.join(" ") || first.message);
+  const known = passages.some((passage) => passage.startsWith(first.message)) ? passages : [first.message, ...passages];
+  const extent = `Only ${checked} of the ${snapshot.hits} documents were checked for more.`;
+  return new Fault("record", VALUE_DOES_NOT_FIT, [...known, extent].join(" "));
+}
