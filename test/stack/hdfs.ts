@@ -52,7 +52,8 @@ export async function runHadoop(mainClass, ...args) {
   await promisify(execFile)(java, rest, { env: { ...process.env, HADOOP_USER_NAME: "hdfs" } });
 }
 
-export async function startHdfs() {
+/** The NameNode redirects clients to `datanodeHost`. */
+export async function startHdfs(datanodeHost = "127.0.0.1") {
   const [rpc, http] = [await loopbackAddress(), await loopbackAddress()];
   writeHadoopConfig(
     runFolder("hdfs/config"),
@@ -64,7 +65,7 @@ export async function startHdfs() {
     },
     {
       "dfs.namenode.http-address": http,
-      "dfs.datanode.hostname": "127.0.0.1",
+      "dfs.datanode.hostname": datanodeHost,
       "dfs.datanode.address": await loopbackAddress(),
       "dfs.datanode.http.address": await loopbackAddress(),
       "dfs.datanode.ipc.address": await loopbackAddress(),

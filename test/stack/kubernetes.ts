@@ -44,10 +44,11 @@ async function startEtcd() {
   return url;
 }
 
-export async function startKubernetes() {
+/** Starts etcd, the API server on `host`, and the controller manager. The two lists are further options of those. */
+export async function startControlPlane(host, apiServerOptions, controllerOptions) {
   const port = await freePort();
   const cluster = {
-    url: `https://127.0.0.1:${port}`,
+    url: `https://${host}:${port}`,
     ca: runFolder("kubernetes/apiserver.crt"),
     token: randomBytes(16).toString("hex"),
     auditLog: runFolder("logs/audit.log"),
@@ -69,9 +70,8 @@ export async function startKubernetes() {
     `--etcd-servers=${await startEtcd()}`,
     `--cert-dir=${runFolder("kubernetes")}`,
     `--secure-port=${port}`,
-    "--bind-address=127.0.0.1",
-    "--advertise-address=127.0.0.1",
-    "--endpoint-reconciler-type=none",
+    `--bind-address=${host}`,
+    `--advertise-address=${host}`,
     "--service-cluster-ip-range=10.0.0.0/24",
     "--authorization-mode=RBAC",
     "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
@@ -81,21 +81,30 @@ export async function startKubernetes() {
     "--service-account-issuer=https://kubernetes.default.svc",
     `--audit-policy-file=${write(runFolder("kubernetes/audit.json"), JSON.stringify(policy))}`,
     `--audit-log-path=${cluster.auditLog}`,
+    ...apiServerOptions,
   ];
   await startServer("kube-apiserver", apiServer, { ready: () => kubectl(["get", "--raw=/readyz"]) });
 
   const controllers = [
     ...binary("kube-controller-manager"),
     `--kubeconfig=${adminKubeconfig}`,
-    `--controllers=${CONTROLLERS}`,
     `--root-ca-file=${cluster.ca}`,
     "--leader-elect=false",
     "--secure-port=0",
+    ...controllerOptions,
   ];
   await startServer("kube-controller-manager", controllers, {
     ready: () => kubectl(["get", "serviceaccount", "default"]),
   });
+  return cluster;
+}
 
+export async function startKubernetes() {
+  const cluster = await startControlPlane(
+    "127.0.0.1",
+    ["--endpoint-reconciler-type=none"],
+    [`--controllers=${CONTROLLERS}`],
+  );
   const podRunner = [process.execPath, `${import.meta.dirname}/pod-runner/main.ts`, JSON.stringify(cluster)];
   await startServer("pod-runner", podRunner, { ready: () => existsSync(runFolder("pods/bin/tributary")) });
   return cluster;

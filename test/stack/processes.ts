@@ -9,7 +9,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 export const root = join(import.meta.dirname, "../..");
 export const local = (...parts) => join(root, ".local", ...parts);
-export const runFolder = (...parts) => local("run", ...parts);
+/** The node of test/real has servers of its own, and sets STACK_RUN_FOLDER for them. */
+export const runFolder = (...parts) => join(process.env.STACK_RUN_FOLDER ?? local("run"), ...parts);
 export const NOBODY = 65534;
 export const javaHome = local("java/lib/jvm");
 /** Tests are too short to repay Java's optimizing compiler. Benchmarks set STACK_TUNED, and keep it. */
