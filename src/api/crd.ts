@@ -7,6 +7,13 @@ const SCALE = {
   labelSelectorPath: ".status.selector",
 };
 
+/** Deleting a CRD deletes every resource of its kind, so Helm, Argo CD and Flux are each told to leave it. */
+const NEVER_PRUNED = {
+  "helm.sh/resource-policy": "keep",
+  "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+  "kustomize.toolkit.fluxcd.io/prune": "disabled",
+};
+
 /** Rewrites one node of zod's JSON Schema into the structural form that Kubernetes takes. */
 function makeStructural({ jsonSchema: node }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
   const extra = node.additionalProperties;
@@ -16,6 +23,8 @@ function makeStructural({ jsonSchema: node }: { jsonSchema: z.core.JSONSchema.Ba
   if (node.anyOf) node["x-kubernetes-int-or-string"] = true;
   delete node.anyOf;
   delete node.propertyNames;
+  // The API server drops what is empty, and a GitOps tool would then find a difference for ever.
+  if (Object.keys(node.properties ?? {}).length === 0) delete node.properties;
   if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
   if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
 }
@@ -24,8 +33,8 @@ function openApi(schema: z.ZodType, description: string): object {
   return { description, ...z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", override: makeStructural }) };
 }
 
-function readyColumn(name: string, field: string, priority = 0): object {
-  return { name, type: "string", jsonPath: `.status.conditions[?(@.type=="Ready")].${field}`, priority };
+function readyColumn(name: string, field: string): object {
+  return { name, type: "string", jsonPath: `.status.conditions[?(@.type=="Ready")].${field}` };
 }
 
 export function customResourceDefinition({
@@ -56,15 +65,14 @@ export function customResourceDefinition({
       readyColumn("Reason", "reason"),
       ...columns,
       { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
-      readyColumn("Message", "message", 1),
+      { ...readyColumn("Message", "message"), priority: 1 },
     ],
     schema: { openAPIV3Schema: { type: "object", description, required: ["spec"], properties } },
   };
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
-    // Uninstalling the chart must not delete every sync.
-    metadata: { name: `${plural}.${GROUP}`, annotations: { "helm.sh/resource-policy": "keep" } },
+    metadata: { name: `${plural}.${GROUP}`, annotations: NEVER_PRUNED },
     spec: {
       group: GROUP,
       scope: "Namespaced",

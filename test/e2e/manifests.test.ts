@@ -15,7 +15,7 @@ const ofKind = (objects, wanted) => objects.filter(({ kind }) => kind === wanted
 
 const dryRun = (items) =>
   kubectl(
-    ["apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "-f", "-"],
+    ["apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "-f-", "-ojson"],
     JSON.stringify({ apiVersion: "v1", kind: "List", items }),
   );
 
@@ -92,6 +92,30 @@ test("the chart's options select the pods and ports that they are meant for", as
       data: { "tributary.json": readFileSync(`${CHART}/monitoring/dashboard.json`, "utf8") },
     },
   ]);
+});
+
+test("the API server stores all that the chart renders, so a GitOps tool finds no difference", async () => {
+  const { name } = await openNamespace();
+  const rendered = await renderChart({
+    "crds.install": true,
+    "image.pullSecrets": ["registry"],
+    watchNamespaces: [name],
+    networkPolicy: { enabled: true, scrapers: [{ podSelector: {} }] },
+    "monitoring.dashboard": true,
+  });
+
+  for (const objects of [rendered, await renderChart()]) {
+    const { items } = JSON.parse(await dryRun(objects));
+
+    expect(items).toHaveLength(objects.length);
+    for (const [position, object] of objects.entries()) {
+      expect(items[position]).toMatchObject(object);
+      // This list is compared whole, so here the server may add nothing either.
+      expect(items[position].spec?.versions).toEqual(object.spec?.versions);
+    }
+  }
+  expect(ofKind(rendered, "CustomResourceDefinition")).toHaveLength(KINDS.length);
+  expect(JSON.stringify(ofKind(rendered, "Deployment"))).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
 });
 
 test("by default the chart adds nothing to Kubernetes' own roles, and a policy with no peers admits no one", async () => {
