@@ -19,13 +19,18 @@ export function timestamp(milliseconds: number): string {
   return new Date(milliseconds).toISOString().replace(/\.\d+/, "");
 }
 
-/** A signal that aborts a while after the given one. */
-export function delayed(signal: AbortSignal, milliseconds: number): AbortSignal {
+/** A signal that aborts once the given one has, and the work that this starts is over. */
+export function abortedAfter(signal: AbortSignal, work: () => unknown): AbortSignal {
   const later = new AbortController();
-  const start = (): void => void setTimeout(milliseconds, undefined, { ref: false }).then(() => later.abort());
+  const start = (): void => void Promise.try(work).finally(() => later.abort());
   if (signal.aborted) start();
   else signal.addEventListener("abort", start, { once: true });
   return later.signal;
+}
+
+/** A signal that aborts a while after the given one. */
+export function delayed(signal: AbortSignal, milliseconds: number): AbortSignal {
+  return abortedAfter(signal, () => setTimeout(milliseconds, undefined, { ref: false }));
 }
 
 /** Stops waiting for work that cannot itself be cancelled. */

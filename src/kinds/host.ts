@@ -45,6 +45,8 @@ export interface Deployment extends Workload {
   port?: number;
   /** Set if a pod counts as running only once it has reported progress. */
   waitsForProgress?: boolean;
+  /** Set if a pod needs to write to `os.tmpdir()`. Nothing else in it is writable. */
+  writesTemporaryFiles?: boolean;
 }
 
 export interface DeploymentState {
@@ -92,6 +94,8 @@ export interface Task<OwnPlan extends Plan> {
   address: string;
   /** A name that outlasts a restart of the pod's container. */
   instanceId: string;
+  /** Set in a pod, to which a Service goes on sending for a while after the pod is told to stop. */
+  isBehindService?: boolean;
 }
 
 /** Told of each fault, and given undefined whenever the work moves on. */

@@ -38,6 +38,10 @@ export async function runWorker(options: WorkerOptions, signal: AbortSignal): Pr
   server.use(await serveJson(address, STATUS_PORT, { "/status": () => status, "/ready": () => ready }));
   log.info({ sync: assignment.plan.identity, pod }, "Started");
   const instanceId = process.env.HOSTNAME ?? hostname();
-  await runAssignment(assignment, { pod, address, instanceId, once: false }, { readSecret, report, signal });
+  await runAssignment(
+    assignment,
+    { pod, address, instanceId, once: false, isBehindService: true },
+    { readSecret, report, signal },
+  );
   log.info("Finished");
 }

@@ -1,7 +1,9 @@
 import { FluentClient } from "@fluent-org/logger";
 import { readFileSync } from "node:fs";
+import { Agent } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
+import { send as request } from "../../src/core/http.ts";
 import { asJson } from "../contract/records.ts";
 import { root } from "../stack/processes.ts";
 import { openClusterSync } from "../support/cluster-sync.ts";
@@ -84,6 +86,54 @@ test("puts an HTTP source behind a Service, and keeps its token out of the pod's
   expect(byNumber(await sync.documents())).toEqual(numbered(10));
   await expect.poll(async () => (await sync.status()).counters).toEqual(counters({ read: 10, written: 10 }));
   expect(JSON.stringify(await sync.pods()) + podLogs(sync.name)).not.toContain(TOKEN);
+});
+
+/** Stands in for a Service whose routes are a second behind. It gives the pod for a new connection. */
+function laggingService(sync) {
+  let [address, isWatching] = [undefined, true];
+  const isServing = ({ metadata, status }) => !metadata.deletionTimestamp && status.containerStatuses?.[0].ready;
+  const watching = (async () => {
+    for (; isWatching; await sleep(200)) {
+      const next = (await sync.pods()).find(isServing)?.status.podIP;
+      if (next !== address) await sleep(address ? 1000 : 0);
+      address = next;
+    }
+  })();
+  onTestFinished(() => ((isWatching = false), watching));
+  return () => address;
+}
+
+test("an edit of an HTTP source fails no request, on kept-alive connections or on new ones", async () => {
+  const sync = await openClusterSync(bareListener("http"), KIND);
+  await sync.deploy();
+  await sync.says("Flowing");
+  const [route, [old]] = [laggingService(sync), await sync.pods()];
+  await expect.poll(route).toBeDefined();
+  let [sent, isSending] = [0, true];
+  async function send(keepAlive) {
+    const agent = new Agent({ keepAlive });
+    const lookup = (_, __, callback) => callback(null, route(), 4);
+    const headers = { authorization: `Bearer ${TOKEN}` };
+    const options = { method: "POST", agent, lookup, autoSelectFamily: false, headers, timeout: 60_000 };
+    const statuses = new Set();
+    for (; isSending; await sleep(50)) {
+      const body = jsonLines(numbered(1, sent++));
+      const reply = request(new URL(`http://service:${sync.port}`), { ...options, body });
+      statuses.add(await reply.then((response) => response.resume().statusCode, String));
+    }
+    agent.destroy();
+    return [...statuses];
+  }
+
+  const senders = Promise.all([send(true), send(true), send(false)]);
+  await sync.edit({ batch: { maxRecords: 500 } });
+  await expect
+    .poll(async () => (await sync.pods()).map(({ metadata }) => metadata.uid))
+    .not.toContain(old.metadata.uid);
+  isSending = false;
+
+  expect(await senders).toEqual([[200], [200], [200]]);
+  expect(byNumber(await sync.documents())).toEqual(numbered(sent));
 });
 
 test("examples/applogs, applied unchanged, takes over the group and takes Fluentd's events", async () => {

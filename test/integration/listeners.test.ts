@@ -2,6 +2,7 @@ import { EventTime, FluentClient } from "@fluent-org/logger";
 import { decodeMultiStream, encode } from "@msgpack/msgpack";
 import { request as requestSecurely } from "node:https";
 import { connect } from "node:net";
+import { PassThrough } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { asJson } from "../contract/records.ts";
@@ -9,6 +10,11 @@ import { makeCertificates } from "../stack/certificates.ts";
 import { bareListener, listenerConnection, TOKEN } from "../support/listener-source.ts";
 import { byNumber, jsonLines, numbered, secretKey } from "../support/manifests.ts";
 import { openSync } from "../support/sync.ts";
+
+const isRefused = (port) =>
+  new Promise((resolve) => {
+    const socket = connect(port, "127.0.0.1", () => resolve(!socket.destroy())).on("error", () => resolve(true));
+  });
 
 describe("HTTP", () => {
   const open = () => openSync(bareListener("http"));
@@ -103,6 +109,23 @@ describe("HTTP", () => {
     expect(await sync.documents()).toEqual([{ n: 1 }]);
   });
 
+  test("told to stop, it takes the request that is still arriving, and tells its sender to connect afresh", async () => {
+    const sync = await open();
+    const running = await sync.follow();
+    const body = new PassThrough();
+    const reply = sync.post(body);
+    body.write('{"n":');
+    await sync.post('{"n":0}');
+
+    running.terminate();
+    await expect.poll(() => isRefused(sync.port)).toBe(true);
+    body.end("1}");
+
+    expect([(await reply).status, (await reply).headers.get("connection")]).toEqual([200, "close"]);
+    await running.ended;
+    expect(byNumber(await sync.documents())).toEqual([{ n: 0 }, { n: 1 }]);
+  });
+
   test("says that a deleted target cannot be filled again, and goes on", async () => {
     const sync = await open();
     const running = await sync.follow();
@@ -151,6 +174,28 @@ describe("Fluentd", () => {
     expect(byNumber(await sync.documents())).toEqual(
       numbered(100).map((record) => ({ ...record, tag: "app.web", at: "2024-03-31T01:30:00.123456789Z" })),
     );
+  });
+
+  test("told to stop, it acknowledges what it has before it hangs up, and stores what was on its way", async () => {
+    const sync = await open();
+    sync.access.connection = undefined;
+    sync.spec.listening = { allowAnonymous: true };
+    const running = await sync.follow();
+    const [taken, held] = [Promise.withResolvers(), Promise.withResolvers()];
+    sync.proxy.on(sync.isBulk, (_, pass) => (taken.resolve(), held.promise.then(() => pass())));
+    const socket = connect({ port: sync.port, host: "127.0.0.1", allowHalfOpen: true });
+    const replies = Array.fromAsync(decodeMultiStream(socket.iterator({ destroyOnReturn: false })));
+    socket.write(encode(["app", 0, { n: 0 }, { chunk: "c0" }]));
+    await taken.promise;
+
+    running.terminate();
+    await expect.poll(() => isRefused(sync.port)).toBe(true);
+    held.resolve();
+
+    expect(await replies).toEqual([{ ack: "c0" }]);
+    socket.end(encode(["app", 0, { n: 1 }]));
+    await running.ended;
+    expect(byNumber(await sync.documents())).toEqual([{ n: 0 }, { n: 1 }]);
   });
 
   test("bends no value, dead-letters a bad entry, takes a repeated chunk once, and refuses one past the limit", async () => {

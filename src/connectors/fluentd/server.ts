@@ -1,6 +1,7 @@
 // Fluentd's forward protocol, version 1.
 import { encode } from "@msgpack/msgpack";
 import { createHash, randomBytes } from "node:crypto";
+import { addAbortListener } from "node:events";
 import net from "node:net";
 import tls from "node:tls";
 import { at } from "../../core/collections.ts";
@@ -29,7 +30,14 @@ function answerPing(socket: net.Socket, message: Buffer, nonce: Buffer, key: str
   return isKnown;
 }
 
-async function receive(socket: net.Socket, message: Buffer, listener: ListenerContext): Promise<void> {
+interface Sender {
+  socket: net.Socket;
+  /** Resolves once every chunk so far has been acknowledged. */
+  acknowledged: Promise<unknown>;
+}
+
+async function receive(sender: Sender, message: Buffer, listener: ListenerContext): Promise<void> {
+  const { socket } = sender;
   const { inbox, maxBytes, context } = listener;
   // A heartbeat is one nil.
   if (message.length === 1) return;
@@ -44,18 +52,22 @@ async function receive(socket: net.Socket, message: Buffer, listener: ListenerCo
   });
   // A sender that asked for no acknowledgement will not send again.
   const written = inbox.addAll(entries, recordsOf, () => chunk !== undefined && socket.destroyed);
-  if (chunk) void written.then(() => socket.write(acknowledgementOf(chunk)));
+  if (chunk) sender.acknowledged = written.then(() => socket.writable && socket.write(acknowledgementOf(chunk)));
 }
 
 async function serve(socket: net.Socket, listener: ListenerContext): Promise<void> {
   const [key, nonce] = [await listener.token(), randomBytes(16)];
   let isTrusted = key === undefined;
   const deadline = setTimeout(() => isTrusted || socket.destroy(), HANDSHAKE_MS).unref();
+  const sender: Sender = { socket, acknowledged: Promise.resolve() };
+  using cleanUp = new DisposableStack();
+  // The protocol cannot ask a sender to leave. Only our half is closed, so a chunk that is on its way is still stored.
+  cleanUp.use(addAbortListener(listener.closing, () => void sender.acknowledged.then(() => socket.end())));
   if (!isTrusted) socket.write(encode(["HELO", { nonce, auth: "", keepalive: true }]));
   try {
     const chunks = socket.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>;
     for await (const message of wholeValues(chunks, () => (isTrusted ? listener.maxBytes : HANDSHAKE_BYTES))) {
-      if (isTrusted) await receive(socket, message, listener);
+      if (isTrusted) await receive(sender, message, listener);
       else if (!(isTrusted = answerPing(socket, message, nonce, key ?? ""))) {
         throw new Error("It lacks the shared key.");
       }

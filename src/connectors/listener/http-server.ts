@@ -6,6 +6,7 @@ import { digest } from "../../core/digest.ts";
 import { isBlamedOn } from "../../core/fault.ts";
 import { gunzipWithin, isGzipped, readWithin } from "../../core/http-body.ts";
 import { MAX_RECORDS_AT_ONCE } from "../../core/limits.ts";
+import { usableMemory } from "../../core/memory-limit.ts";
 import { within } from "../../core/time.ts";
 import { formatBytes } from "../../core/units.ts";
 import { cutFrames, LF, lineFraming } from "../../formats/framing.ts";
@@ -16,7 +17,7 @@ import { isSameSecret, type ListenerContext } from "./listener.ts";
 
 /** How long a sender is kept waiting for the write, beyond `batch.maxWait`. */
 const HOLD_MS = 30_000;
-/** Requests that are still arriving may together take this many times the limit of one. */
+/** Requests that are still arriving may together take this many times the limit of one, if memory allows. */
 const ARRIVING_REQUESTS = 4;
 
 class Refused extends Error {
@@ -73,6 +74,7 @@ function messagesIn(body: Buffer): Buffer[] {
 
 export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): http.Server {
   const { inbox, maxBytes, context } = listener;
+  const mayArrive = Math.max(maxBytes, Math.min(ARRIVING_REQUESTS * maxBytes, usableMemory() / 4));
   let arriving = 0;
 
   async function admit(request: http.IncomingMessage): Promise<void> {
@@ -91,7 +93,7 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
     let own = 0;
     const count = (bytes: number): void => {
       own += bytes;
-      if ((arriving += bytes) > ARRIVING_REQUESTS * maxBytes) throw busy();
+      if ((arriving += bytes) > mayArrive) throw busy();
     };
     try {
       const sent = await readWithin(request, maxBytes, count);
@@ -140,6 +142,8 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
         const headers = {
           "content-type": "application/json",
           ...([429, 503].includes(status) && { "retry-after": "1" }),
+          // Closing a kept-alive connection unannounced could cross with the sender's next request.
+          ...(listener.draining.aborted && { connection: "close" }),
         };
         response.writeHead(status, headers).end(`${JSON.stringify(reply)}\n`);
       });

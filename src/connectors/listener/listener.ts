@@ -7,13 +7,19 @@ import { isDeepStrictEqual } from "node:util";
 import { readTls } from "../../api/credentials.ts";
 import { Fault, messageOf } from "../../core/fault.ts";
 import { SECRET_KEPT_MS, type TlsMaterial } from "../../core/servers.ts";
-import { sleep } from "../../core/time.ts";
+import { sleep, within } from "../../core/time.ts";
 import { amountOf } from "../../core/units.ts";
 import { Inbox } from "../streams/inbox.ts";
 import type { PartitionLease, StreamBatch, StreamContext, StreamSource } from "../streams/ports.ts";
 import type { ListenerEndpoint, ListeningSpec } from "./schema.ts";
 
 const MAX_CONNECTIONS = 2000;
+/** A Service has stopped sending to a pod once no connection has come for this long. */
+const QUIET_MS = 5000;
+/** With no other pod Ready, as during the eviction of the only one, a Service goes on sending to one that is stopping. */
+const LONGEST_LINGER_MS = 20_000;
+/** For senders to finish what they have begun, once the port is closed. */
+const CLOSING_MS = 5000;
 
 export interface ListenerContext {
   inbox: Inbox;
@@ -21,6 +27,10 @@ export interface ListenerContext {
   /** Undefined where senders need none. */
   token: () => Promise<string | undefined>;
   context: StreamContext;
+  /** Aborts when the worker is told to stop. Senders are still served, but should connect afresh. */
+  draining: AbortSignal;
+  /** Aborts when the port is closed. Each connection should end once it has had its replies. */
+  closing: AbortSignal;
 }
 
 export type CreateServer = (listener: ListenerContext, tls?: TlsOptions) => Server;
@@ -35,7 +45,10 @@ export class Listener implements StreamSource {
   readonly #shared: ListenerContext;
   readonly #createServer: CreateServer;
   readonly #sockets = new Set<Socket>();
+  readonly #draining = new AbortController();
+  readonly #closing = new AbortController();
   #server?: Server;
+  #lastConnectionAt = 0;
   #tls?: TlsMaterial;
   #token = { value: "", readAt: 0 };
 
@@ -53,6 +66,8 @@ export class Listener implements StreamSource {
       maxBytes: amountOf(spec.maxRequestSize),
       token: () => this.#readToken(),
       context,
+      draining: this.#draining.signal,
+      closing: this.#closing.signal,
     };
   }
 
@@ -65,12 +80,27 @@ export class Listener implements StreamSource {
     yield* inbox.read({ fill, sequence, failed, stopping: context.stopping });
   }
 
+  async drain(): Promise<void> {
+    const [server, since] = [this.#server, Date.now()];
+    if (!server) return;
+    this.#draining.abort();
+    const closeAt = (): number =>
+      Math.min(Math.max(since, this.#lastConnectionAt) + QUIET_MS, since + LONGEST_LINGER_MS);
+    while (this.#shared.context.isBehindService && Date.now() < closeAt()) await sleep(closeAt() - Date.now());
+    const closed = new Promise((resolve) => server.close(resolve));
+    this.#closing.abort();
+    await within({ timeout: CLOSING_MS }, closed).catch(() => undefined);
+  }
+
   async #listen(): Promise<Server> {
     const { address } = this.#shared.context;
     const tls = (this.#tls = await this.#readTls());
     const server = this.#createServer(this.#shared, tls && { ...tls, requestCert: tls.ca !== undefined });
     server.maxConnections = MAX_CONNECTIONS;
-    server.on("connection", (socket) => this.#sockets.add(socket.on("close", () => this.#sockets.delete(socket))));
+    server.on("connection", (socket) => {
+      this.#lastConnectionAt = Date.now();
+      this.#sockets.add(socket.on("close", () => this.#sockets.delete(socket)));
+    });
     try {
       await once(server.listen(this.#spec.port, address), "listening");
     } catch (error) {

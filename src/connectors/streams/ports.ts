@@ -27,6 +27,8 @@ export interface StreamSource extends AsyncDisposable {
   rewind?(reset: Reset, saved: SavedCursors, targetDigest: string): Promise<SavedCursors>;
   /** Called between attempts, for a trigger. The next attempt then polls without waiting. */
   pollNow?(): void;
+  /** Called when the worker is told to stop, for a source with senders. The worker goes on until they have left. */
+  drain?(): Promise<void>;
   /**
    * One attempt. It must stop waiting once `failed` aborts. The worker calls it again after a fault, and after it ends
    * with any batch but a `closing` one. What was not checkpointed by then must be delivered again.
@@ -132,6 +134,8 @@ export interface StreamContext extends ClientContext {
   instanceId: string;
   /** Where to listen. */
   address: string;
+  /** Whether new senders may still be sent here for a while after the worker is told to stop. */
+  isBehindService?: boolean;
   target: Target;
   batch: Omit<BatchSpec, "maxBytes"> & { maxBytes: number; maxWait: number };
   /** Whether to stop once caught up. */

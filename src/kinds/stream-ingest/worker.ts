@@ -7,7 +7,7 @@ import { digest, randomId } from "../../core/digest.ts";
 import { getOwn } from "../../core/json.ts";
 import { log } from "../../core/log.ts";
 import type { Records } from "../../core/records.ts";
-import { delayed } from "../../core/time.ts";
+import { abortedAfter, delayed } from "../../core/time.ts";
 import { amountOf } from "../../core/units.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { incarnationsIn, type Lineage } from "../../elasticsearch/lineage.ts";
@@ -155,16 +155,18 @@ class StreamPod {
   }
 }
 
-/** When told to stop, it gets GRACE_MS to write what it has already received. */
+/** When told to stop, it drains its source, and then gets GRACE_MS to write what it has already received. */
 export async function runStreamWorker(
   { plan, ...task }: Task<StreamPlan>,
   workerContext: WorkerContext,
 ): Promise<void> {
-  const { readSecret, report, signal: stopping } = workerContext;
+  const { readSecret, report, signal } = workerContext;
+  let drain: (() => Promise<void> | undefined) | undefined = undefined;
+  const stopping = abortedAfter(signal, () => drain?.());
   const timeouts = { timeout: WORKER_TIMEOUT_MS, signal: delayed(stopping, GRACE_MS) };
   const batch = { ...plan.batch, maxBytes: amountOf(plan.batch.maxBytes), maxWait: amountOf(plan.maxWait) };
   using search = new SearchClient(plan.search, readSecret, timeouts);
-  await using destinations = await Destinations.open(plan, search, workerContext);
+  await using destinations = await Destinations.open(plan, search, { ...workerContext, signal: stopping });
   const { type, spec } = sourceTypes.chosenIn(plan.source);
   await using source = await type.open(spec, plan.endpoints, {
     ...task,
@@ -175,6 +177,7 @@ export async function runStreamWorker(
     batch,
     stopping,
   });
+  drain = () => source.drain?.();
   const pod = new StreamPod(plan, search, source, destinations);
   await retry(
     async (onProgress) => {
