@@ -56,6 +56,8 @@ monitoring:
 # The operator's pods. A sync's own are set in its spec.worker.
 resources:
   requests: { cpu: 50m, memory: 192Mi }
+  # 2,000 resources take about a third of this.
+  limits: { memory: 1Gi }
 nodeSelector: {}
 tolerations: []
 affinity: {}

@@ -22,7 +22,9 @@ const worker = z.strictObject({
       limits: quantities.optional().describe("What each pod may use."),
     })
     .optional()
-    .describe("CPU and memory. The default requests 100m and 256Mi, with no limits."),
+    .describe(
+      "CPU and memory. The default requests 100m and 256Mi. Without a memory limit, it is 1Gi or twice the request, whichever is more.",
+    ),
   nodeSelector: z.record(z.string(), z.string()).optional().describe("As in a pod spec."),
   tolerations: z.array(openObject).max(50).optional().describe("As in a pod spec."),
   affinity: openObject.optional().describe("As in a pod spec."),

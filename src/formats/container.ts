@@ -4,6 +4,7 @@ import { at } from "../core/collections.ts";
 import { type Fault, isBlamedOn } from "../core/fault.ts";
 import { type Document, isDocument, parseExact, setOwn, type Value } from "../core/json.ts";
 import { MAX_RECORD_BYTES, OVERSIZE_EXCERPT_BYTES } from "../core/limits.ts";
+import { requireMemory } from "../core/memory-limit.ts";
 import { type Column, type Records, recordTooLarge } from "../core/records.ts";
 import { formatBytes } from "../core/units.ts";
 import type { FromLocal } from "../core/zones.ts";
@@ -108,6 +109,7 @@ export function listedGroups(name: string, file: StoredFile, groups: Group[]): C
   return {
     async *blocks(from, to) {
       for (const group of filled.filter(({ start }) => start >= from && start < to)) {
+        requireMemory(`In ${file.path ?? "a file"}, a group of rows`, group.end - group.start);
         const bytes = await readRange(file, group.start, group.end);
         yield { ...group, open: (row) => group.open(bytes, row) };
         // Frees it now. The collector would wait until several were held.

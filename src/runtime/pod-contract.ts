@@ -1,8 +1,12 @@
 // What the operator and a worker's pod agree on.
 import type { SecretKeyRef } from "../api/connection.ts";
+import type { BatchSpec } from "../api/sync.ts";
 import type { Diagnosis } from "../core/fault.ts";
+import { log } from "../core/log.ts";
+import { usableMemory } from "../core/memory-limit.ts";
 import type { Plan, Task, WorkerContext } from "../kinds/host.ts";
 import { descriptorOf } from "../kinds/registry.ts";
+import { fittedBatch } from "./batch-fitting.ts";
 
 export const STATUS_PORT = 8080;
 export const ASSIGNMENT_FILE = "assignment.json";
@@ -21,11 +25,18 @@ export interface WorkerStatus {
   fault?: Diagnosis;
 }
 
+/** The worker does this and not the operator, since a LimitRange or an autoscaler may set the limit. */
+function fittedToMemory(plan: Plan & { batch?: BatchSpec }): typeof plan {
+  const batch = plan.batch && fittedBatch(plan.batch, usableMemory());
+  if (batch !== plan.batch) log.info({ batch }, "Using smaller batches, to fit the memory limit");
+  return { ...plan, ...(batch && { batch }) };
+}
+
 export async function runAssignment(
-  { plan, run = 0, requests }: Assignment,
+  { plan: given, run = 0, requests }: Assignment,
   place: Omit<Task<Plan>, "plan" | "run">,
   context: WorkerContext,
 ): Promise<void> {
-  const kind = descriptorOf(plan);
+  const [kind, plan] = [descriptorOf(given), fittedToMemory(given)];
   await (requests ? kind.workOnDeadLetters?.(plan, context) : kind.work?.({ plan, run, ...place }, context));
 }

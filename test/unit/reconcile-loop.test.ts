@@ -165,6 +165,33 @@ describe("the operator", () => {
     expect([await pass(job(1)), await pass(job(1))]).toEqual([["remove a-run-1"], ["apply a-run-1"]]);
   });
 
+  test("ends a Job that only sidecars keep running, once its last worker has finished", async () => {
+    const { objects, pass } = openWorkloads();
+    const finished = { terminated: { exitCode: 0 } };
+    async function start(...workers) {
+      await pass(job(1, { pods: 2 }));
+      const { metadata } = Object.assign(objects.get("a-run-1"), { status: {} });
+      metadata.uid = "job";
+      for (const [index, state] of workers.entries()) {
+        const containerStatuses = [
+          { name: "istio-proxy", state: { running: {} } },
+          { name: "worker", state },
+        ];
+        const own = { ...metadata, ownerReferences: [{ uid: "job" }] };
+        objects.set(`pod-${index}`, { kind: "Pod", metadata: own, status: { containerStatuses } });
+      }
+    }
+
+    await start(finished, { running: {} });
+    expect(await pass((workers) => workers.stopJobs(1))).toEqual([]);
+    await start(finished, finished);
+    expect(await pass((workers) => workers.stopJobs(1))).toEqual(["remove a-run-1"]);
+
+    // Its run has started over, so it is wanted again.
+    await start(finished, finished);
+    expect([await pass(job(1, { pods: 2 })), await pass(job(1))]).toEqual([["remove a-run-1"], ["apply a-run-1"]]);
+  });
+
   test("runs the dead-letter job beside the Deployment, and a suspension stops both but keeps the Service", async () => {
     const { objects, pass } = openWorkloads();
     const deploy = (workers) => workers.runDeployment({ ...workload, replicas: 1, port: 9000 });

@@ -1,6 +1,8 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { fittedBatch } from "../../src/runtime/batch-fitting.ts";
+import { isAtWork } from "../../src/runtime/kubernetes/workloads/containers.ts";
 import { workerJob } from "../../src/runtime/kubernetes/workloads/manifests.ts";
-import { kubernetesFault } from "../../src/runtime/kubernetes/workloads/pod-faults.ts";
+import { kubernetesFault, podFault } from "../../src/runtime/kubernetes/workloads/pod-faults.ts";
 import { resource, secretKey } from "../support/manifests.ts";
 
 const plan = {
@@ -43,14 +45,110 @@ test("spec.worker sets resources and placement", () => {
 });
 
 test.for([
+  [undefined, { cpu: "100m", memory: "256Mi" }, { memory: "1024Mi" }],
+  [{ limits: { cpu: 2 } }, { memory: "256Mi" }, { cpu: 2, memory: "1024Mi" }],
+  [{ requests: { memory: "1.5Gi" } }, { memory: "1.5Gi" }, { memory: "3072Mi" }],
+  [{ requests: { memory: "2G" } }, { memory: "2G" }, { memory: "3815Mi" }],
+  [{ requests: { memory: 2 ** 30 } }, { memory: 2 ** 30 }, { memory: "2048Mi" }],
+  [{ limits: { memory: "200Mi" } }, undefined, { memory: "200Mi" }],
+])("the resources %j request %j, up to %j", ([resources, requests, limits]) => {
+  expect(jobFor("s", { resources }).spec.template.spec.containers[0].resources).toEqual({ requests, limits });
+});
+
+test("a pod names no user or group, which OpenShift assigns, and any user can read its Secrets", () => {
+  const { spec } = jobFor("s").spec.template;
+
+  expect(JSON.stringify(spec)).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
+  expect(spec.volumes[0].projected.defaultMode & 0o004).toBeTruthy();
+});
+
+describe("batches", () => {
+  const usual = { maxBytes: "2Mi", maxRecords: 20_000, concurrency: 3, maxWait: "1s" };
+  const MIB = 2 ** 20;
+
+  test("are left alone where they fit", () => {
+    expect(fittedBatch(usual, 384 * MIB)).toBe(usual);
+    expect(fittedBatch(usual, Infinity)).toBe(usual);
+  });
+
+  test("shrink with the memory, then fly one at a time, and never grow", () => {
+    const fitted = (batch, memory) => Object.values(fittedBatch({ ...usual, ...batch }, memory * MIB));
+
+    expect(fitted({}, 64)).toEqual(["693Ki", 6771, 3, "1s"]);
+    expect(fitted({ maxBytes: "512Mi", concurrency: 32 }, 896)).toEqual(["1734Ki", 1000, 31, "1s"]);
+    expect(fitted({}, 0)).toEqual(["256Ki", 1000, 1, "1s"]);
+    expect(fitted({ maxBytes: "1Ki", maxRecords: 5 }, 0)).toEqual(["1Ki", 5, 1, "1s"]);
+  });
+});
+
+const NOW = Date.UTC(2026, 0, 1);
+const ago = (seconds) => new Date(NOW - 1000 * seconds).toISOString();
+const backOff = { waiting: { reason: "CrashLoopBackOff" } };
+const died = (exitCode, reason = "Error", life = 10) => ({
+  terminated: { exitCode, reason, startedAt: ago(1000 + life), finishedAt: ago(1000) },
+});
+const runningFor = (seconds) => ({ running: { startedAt: ago(seconds) } });
+const sidecar = { name: "istio-proxy", ready: true, state: runningFor(3600) };
+const podWith = (worker, status, spec) => ({
+  spec,
+  status: { containerStatuses: [sidecar, { name: "worker", restartCount: 1, ...worker }], ...status },
+});
+
+test.for([
   [{ state: { waiting: { reason: "ImagePullBackOff" } } }, "WorkerCannotStart"],
-  [
-    { state: { waiting: { reason: "CrashLoopBackOff" } }, lastState: { terminated: { reason: "OOMKilled" } } },
-    "WorkerOutOfMemory",
-  ],
-  [{ state: { waiting: { reason: "CrashLoopBackOff" } }, lastState: { terminated: { exitCode: 1 } } }, "WorkerCrashed"],
+  [{ state: backOff, lastState: died(137, "OOMKilled") }, "WorkerOutOfMemory"],
+  [{ state: backOff, lastState: died(1) }, "WorkerCrashed"],
+  [{ state: backOff, lastState: died(137) }, "WorkerCrashed"],
   [{ state: { waiting: { reason: "ContainerCreating" } } }, undefined],
-  [{ state: { running: {} }, lastState: { terminated: { exitCode: 1 } } }, undefined],
-])("a container with %j is %s", ([container, reason]) => {
-  expect(kubernetesFault({ status: { containerStatuses: [container] } })?.reason).toBe(reason);
+  [{ state: { waiting: { reason: "PodInitializing" } } }, undefined],
+  [{ state: runningFor(1), lastState: died(1) }, undefined],
+  [{ state: runningFor(1), lastState: died(1), restartCount: 2 }, "WorkerCrashed"],
+  [{ state: runningFor(1), lastState: died(1, "Error", 3600), restartCount: 2 }, undefined],
+  [{ state: died(0, "Completed"), lastState: died(137, "OOMKilled") }, undefined],
+])("behind a sidecar, a worker with %j is %s", ([worker, reason]) => {
+  expect(kubernetesFault(podWith(worker), NOW)?.reason).toBe(reason);
+});
+
+test.for([
+  ["the kernel", died(137, "OOMKilled", 100)],
+  ["the kernel, unnoticed", died(137, "Error", 100)],
+  ["V8", died(134, "Error", 100)],
+  ["V8, as a container's first process", died(139, "Error", 100)],
+])("a loop of deaths by %s has one reason and message, until the worker outlives it", ([, death]) => {
+  const faultIn = (state) => kubernetesFault(podWith({ state, lastState: death }), NOW, "WorkerOutOfMemory");
+
+  expect(faultIn(death).reason).toBe("WorkerOutOfMemory");
+  for (const state of [backOff, runningFor(1), runningFor(150)]) expect(faultIn(state)).toEqual(faultIn(death));
+  expect(faultIn(runningFor(300))).toBeUndefined();
+});
+
+test("an evicted pod is no fault, and one that is out of memory goes before the others' faults", async () => {
+  const [crashed, killed] = [podWith({ state: died(1) }), podWith({ state: died(137, "OOMKilled") })];
+
+  expect(await podFault([podWith({ state: died(137) }, { phase: "Failed" })], NOW)).toBeUndefined();
+  expect((await podFault([crashed, killed], NOW)).reason).toBe("WorkerOutOfMemory");
+});
+
+describe("a failing sidecar", () => {
+  const failing = { name: "agent", ready: false, state: backOff, lastState: died(1) };
+  const worker = { name: "worker", ready: true, state: runningFor(5) };
+  const listener = { containers: [{ ports: [{ name: "ingest" }] }] };
+  const readyFor = (seconds) => ({ conditions: [{ type: "Ready", status: "True", lastTransitionTime: ago(seconds) }] });
+
+  test("is named if it keeps the worker from starting", () => {
+    const pod = podWith({ state: { waiting: { reason: "PodInitializing" } } }, { initContainerStatuses: [failing] });
+
+    expect(kubernetesFault(pod, NOW).message).toContain('its container "agent"');
+  });
+
+  test("holds up only a listener, which its Service then leaves out", () => {
+    const [reader, served] = [undefined, listener].map((spec) => ({
+      spec,
+      status: { containerStatuses: [failing, worker] },
+    }));
+
+    expect([kubernetesFault(reader, NOW), isAtWork(reader, NOW)]).toEqual([undefined, true]);
+    expect([kubernetesFault(served, NOW).reason, isAtWork(served, NOW)]).toEqual(["WorkerCannotStart", false]);
+    expect([0, 3].map((age) => isAtWork(podWith(worker, readyFor(age), listener), NOW))).toEqual([false, true]);
+  });
 });

@@ -22,10 +22,9 @@ spec:
         - name: {{ . | quote }}
         {{- end }}
       {{- end }}
+      # The user is the image's, or on OpenShift one from the namespace's range.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
         seccompProfile: { type: RuntimeDefault }
       {{- range $field := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with index $.Values $field }}
@@ -72,12 +71,19 @@ spec:
               value: {{ include "tributary.image" . | quote }}
           ports:
             - { name: health, containerPort: 8080 }
+          startupProbe:
+            httpGet: { path: /healthz, port: health }
+            initialDelaySeconds: 2
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 150
           livenessProbe:
             httpGet: { path: /healthz, port: health }
-            initialDelaySeconds: 10
             timeoutSeconds: 5
           readinessProbe:
             httpGet: { path: /readyz, port: health }
+            periodSeconds: 5
+            timeoutSeconds: 5
           resources: {{ toJson .Values.resources }}
           securityContext:
             allowPrivilegeEscalation: false

@@ -1,22 +1,74 @@
 // Why a sync's pods make no progress: what Kubernetes says of them, or else what they say themselves.
-import type { V1Pod } from "@kubernetes/client-node";
+import type { V1ContainerStateTerminated, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
 import { isIPv6 } from "node:net";
 import { json } from "node:stream/consumers";
 import { type Diagnosis, excerpt } from "../../../core/fault.ts";
 import { send } from "../../../core/http.ts";
 import { STATUS_PORT, type WorkerStatus } from "../../pod-contract.ts";
 import type { KubeObject } from "../kube.ts";
+import { isListener, isLive, workerStatus } from "./containers.ts";
 
 /** How long pods may take to appear, and then to answer, before that counts as a fault. */
 const STARTUP_MS = 60_000;
 
 const ANSWER_MS = 5000;
+/** Pulling the image may be slow. */
+const CREATION_MS = 300_000;
+/** The kubelet, too, forgets a container's crashes after this long. */
+const LONGEST_PROBATION_MS = 600_000;
+const SHORT_LIFE_MS = 30_000;
+
+const KILLED = 137;
+/** V8 aborts when its heap is full. A container's first process cannot signal itself, so libc then traps or faults. */
+const ABORTED = new Set([133, 134, 139]);
+const STARTING = new Set(["ContainerCreating", "PodInitializing"]);
 
 const waiting = (reason: string, message: string): Diagnosis => ({ blame: "environment", reason, message });
-const isOlder = (time: Date | string | undefined, now: number): boolean =>
-  time !== undefined && now - new Date(time).getTime() > STARTUP_MS;
+const timeOf = (time: Date | string | undefined): number => new Date(time ?? NaN).getTime();
+const isOlder = (time: Date | string | undefined, now: number, age = STARTUP_MS): boolean => now - timeOf(time) > age;
 
-export function kubernetesFault({ metadata, status }: V1Pod): Diagnosis | undefined {
+/** Under load, a container runtime misses some of the kernel's notices, and reports only the signal. */
+function isOutOfMemory({ reason, exitCode }: V1ContainerStateTerminated, lastReason?: string): boolean {
+  return reason === "OOMKilled" || ABORTED.has(exitCode) || (exitCode === KILLED && lastReason === "WorkerOutOfMemory");
+}
+
+/**
+ * The failure that a container has not got over yet. One in a loop is running for much of the time, so its last death
+ * stands until it has lived well past the age at which it died.
+ */
+function standingDeath(
+  { state, lastState, restartCount }: V1ContainerStatus,
+  now: number,
+  lastReason?: string,
+): V1ContainerStateTerminated | undefined {
+  const death = state?.terminated ?? lastState?.terminated;
+  if (!death || death.exitCode === 0) return undefined;
+  if (!state?.running) return death;
+  const life = timeOf(death.finishedAt) - timeOf(death.startedAt);
+  const mayRecur = isOutOfMemory(death, lastReason) || (restartCount > 1 && life < SHORT_LIFE_MS);
+  const probation = Math.min(LONGEST_PROBATION_MS, 2 * life + 15_000);
+  return mayRecur && now - timeOf(state.running.startedAt) < probation ? death : undefined;
+}
+
+/** The name of an injected container that keeps the worker from starting, or a Service from sending to it. */
+function failingSidecar(pod: V1Pod, now: number): string | undefined {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  const worker = workerStatus(pod);
+  const hasStarted = worker?.state?.waiting === undefined;
+  const needed = [
+    ...(isListener(pod) || !hasStarted ? initContainerStatuses : []),
+    ...(isListener(pod) ? containerStatuses : []),
+  ];
+  return needed.find((each) => each !== worker && !each.ready && (isStuck(each) || standingDeath(each, now)))?.name;
+}
+
+function isStuck({ state }: V1ContainerStatus): boolean {
+  return state?.waiting?.reason !== undefined && !STARTING.has(state.waiting.reason);
+}
+
+/** `lastReason` is that of the resource's Ready condition. */
+export function kubernetesFault(given: V1Pod, now: number, lastReason?: string): Diagnosis | undefined {
+  const { metadata, spec, status } = given;
   const pod = `Pod "${metadata?.name ?? ""}"`;
   const unscheduled = status?.conditions?.find(
     ({ type, status: holds }) => type === "PodScheduled" && holds === "False",
@@ -28,12 +80,12 @@ export function kubernetesFault({ metadata, status }: V1Pod): Diagnosis | undefi
     );
   }
 
-  const { state, lastState } = status?.containerStatuses?.[0] ?? {};
-  const { reason, message = "" } = state?.waiting ?? {};
-  if (!reason || reason === "ContainerCreating") return undefined;
-  const death = lastState?.terminated;
-  if (death?.reason === "OOMKilled") {
-    return waiting("WorkerOutOfMemory", `${pod} ran out of memory. Raise spec.worker.resources, or lower spec.batch.`);
+  const worker = workerStatus(given);
+  const death = worker && standingDeath(worker, now, lastReason);
+  if (death && isOutOfMemory(death, lastReason)) {
+    const limit = spec?.containers.find(({ name }) => name === worker.name)?.resources?.limits?.memory;
+    const remedy = "Raise resources.limits.memory in the worker block, or lower spec.batch.";
+    return waiting("WorkerOutOfMemory", `${pod} ran out of memory${limit ? ` at ${limit}` : ""}. ${remedy}`);
   }
   if (death) {
     return waiting(
@@ -41,12 +93,20 @@ export function kubernetesFault({ metadata, status }: V1Pod): Diagnosis | undefi
       `${pod} exited with status ${death.exitCode}, and is being restarted. See its log.`,
     );
   }
-  return waiting("WorkerCannotStart", `${pod} cannot start (${reason}). ${excerpt(message)}`);
+  const { reason = "", message = "" } = worker?.state?.waiting ?? {};
+  if (worker && isStuck(worker))
+    return waiting("WorkerCannotStart", `${pod} cannot start (${reason}). ${excerpt(message)}`);
+  const sidecar = failingSidecar(given, now);
+  if (sidecar) return waiting("WorkerCannotStart", `${pod} waits for its container "${sidecar}", which is failing.`);
+  return STARTING.has(reason) && isOlder(status?.startTime, now, CREATION_MS)
+    ? waiting("WorkerCannotStart", `${pod} is stuck in ${reason}. Its Events say why.`)
+    : undefined;
 }
 
-async function reportedFault({ metadata, status }: V1Pod, now: number): Promise<Diagnosis | undefined> {
-  const running = status?.containerStatuses?.[0]?.state?.running;
-  if (!running || !status.podIP) return undefined;
+async function reportedFault(pod: V1Pod, now: number): Promise<Diagnosis | undefined> {
+  const { metadata, status } = pod;
+  const running = workerStatus(pod)?.state?.running;
+  if (!running || !status?.podIP) return undefined;
   const url = new URL(`http://${isIPv6(status.podIP) ? `[${status.podIP}]` : status.podIP}:${STATUS_PORT}/status`);
   try {
     return (
@@ -68,8 +128,10 @@ export function noPodsFault({ metadata: { name, creationTimestamp } }: KubeObjec
   return isOlder(creationTimestamp, now) ? waiting("WorkerCannotStart", message) : undefined;
 }
 
-export async function podFault(pods: V1Pod[], now: number): Promise<Diagnosis | undefined> {
-  const live = pods.filter(({ metadata }) => !metadata?.deletionTimestamp);
-  const faults = await Promise.all(live.map(async (pod) => kubernetesFault(pod) ?? reportedFault(pod, now)));
-  return faults.find((fault) => fault !== undefined);
+export async function podFault(pods: V1Pod[], now: number, lastReason?: string): Promise<Diagnosis | undefined> {
+  const faults = await Promise.all(
+    pods.filter(isLive).map(async (pod) => kubernetesFault(pod, now, lastReason) ?? reportedFault(pod, now)),
+  );
+  // A pod that keeps dying makes passing trouble for the others, such as a rebalance.
+  return faults.find((fault) => fault?.reason === "WorkerOutOfMemory") ?? faults.find((fault) => fault !== undefined);
 }

@@ -1,4 +1,4 @@
-import type { V1PodSpec, V1PodTemplateSpec, V1VolumeProjection } from "@kubernetes/client-node";
+import type { V1PodSpec, V1PodTemplateSpec, V1Probe, V1VolumeProjection } from "@kubernetes/client-node";
 import type { SecretKeyRef } from "../../../api/connection.ts";
 import { GROUP } from "../../../api/resource.ts";
 import type { WorkerSpec } from "../../../api/sync.ts";
@@ -6,11 +6,18 @@ import { digest } from "../../../core/digest.ts";
 import { type Assignment, ASSIGNMENT_FILE, secretFile, STATUS_PORT } from "../../pod-contract.ts";
 import type { KubeObject } from "../kube.ts";
 import { ownerReferences, workerMetadata } from "./ownership.ts";
+import { workerResources } from "./resources.ts";
 
 const FOLDER = "/etc/tributary";
 const ASSIGNMENT = `${GROUP}/assignment`;
+const TEMPORARY_VOLUME = "temporary";
 const INPUTS = `${GROUP}/inputs`;
-const NON_ROOT = 1000;
+/** Other containers may be injected beside it, and Kubernetes lists their statuses by name. */
+export const WORKER_CONTAINER = "worker";
+/** V8 collects more often as it nears this, where the kernel would kill at the limit. The rest is for buffers. */
+const NODE_OPTIONS = "--max-old-space-size-percentage=70";
+/** A listener drains for up to 25 seconds, and then has 10 to write what it holds. */
+const LISTENER_GRACE_SECONDS = 45;
 
 export interface WorkerImage {
   name: string;
@@ -27,16 +34,19 @@ export interface PodInputs {
   worker?: WorkerSpec;
   port?: number;
   waitsForProgress?: boolean;
+  writesTemporaryFiles?: boolean;
 }
 
 /** All that an object is built from. */
 type Inputs = Pick<PodInputs, "owner" | "installation" | "port">;
 
 function networking({ port, waitsForProgress }: PodInputs): object {
-  const readinessProbe = { httpGet: { path: "/ready", port: "status" }, periodSeconds: 2, timeoutSeconds: 5 };
+  const probe = (path: string): V1Probe => ({ httpGet: { path, port: "status" }, periodSeconds: 2, timeoutSeconds: 5 });
   return {
     ports: [{ name: "status", containerPort: STATUS_PORT }, ...(port ? [{ name: "ingest", containerPort: port }] : [])],
-    ...(waitsForProgress && { readinessProbe }),
+    // There is no liveness probe, since decoding one large block can keep a healthy worker from answering.
+    startupProbe: { ...probe("/status"), initialDelaySeconds: 1, failureThreshold: 150 },
+    ...(waitsForProgress && { readinessProbe: probe("/ready") }),
   };
 }
 
@@ -73,32 +83,40 @@ export function workloadMetadata(inputs: Inputs, name: string): KubeObject["meta
 }
 
 export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTemplateSpec {
-  const { assignment, image, worker } = inputs;
+  const { assignment, image, worker, port, writesTemporaryFiles } = inputs;
   const { labels, annotations } = stampedMetadata(inputs);
-  const { resources = { requests: { cpu: "100m", memory: "256Mi" } }, ...placement } = worker ?? {};
+  const { resources, ...placement } = worker ?? {};
+  // Only where it is needed, since `kubectl drain` wants a flag to evict a pod that has one.
+  const temporary = writesTemporaryFiles ? [TEMPORARY_VOLUME] : [];
   const spec = {
     ...placement,
     restartPolicy,
     automountServiceAccountToken: false,
     enableServiceLinks: false,
     imagePullSecrets: image.pullSecrets.map((name) => ({ name })),
-    securityContext: {
-      runAsNonRoot: true,
-      runAsUser: NON_ROOT,
-      runAsGroup: NON_ROOT,
-      seccompProfile: { type: "RuntimeDefault" },
-    },
-    volumes: [{ name: "inputs", projected: { sources: mountedFiles(inputs.secrets) } }],
+    ...(port && { terminationGracePeriodSeconds: LISTENER_GRACE_SECONDS }),
+    // The user is the image's, or on OpenShift one from the namespace's range. So any user may read the mounted files.
+    securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
+    volumes: [
+      ...temporary.map((name) => ({ name, emptyDir: {} })),
+      { name: "inputs", projected: { defaultMode: 0o444, sources: mountedFiles(inputs.secrets) } },
+    ],
     containers: [
       {
-        name: "worker",
+        name: WORKER_CONTAINER,
         image: image.name,
         imagePullPolicy: image.pullPolicy,
         command: ["tributary", "worker", `--folder=${FOLDER}`, "--address=$(POD_IP)"],
-        env: [{ name: "POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } }],
+        env: [
+          { name: "POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },
+          { name: "NODE_OPTIONS", value: NODE_OPTIONS },
+        ],
         ...networking(inputs),
-        volumeMounts: [{ name: "inputs", mountPath: FOLDER, readOnly: true }],
-        resources,
+        volumeMounts: [
+          ...temporary.map((name) => ({ name, mountPath: "/tmp" })),
+          { name: "inputs", mountPath: FOLDER, readOnly: true },
+        ],
+        resources: workerResources(resources),
         securityContext: {
           allowPrivilegeEscalation: false,
           readOnlyRootFilesystem: true,
@@ -107,8 +125,12 @@ export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTempla
       },
     ],
   };
+  const hints = {
+    "kubectl.kubernetes.io/default-container": WORKER_CONTAINER,
+    ...(writesTemporaryFiles && { "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes": TEMPORARY_VOLUME }),
+  };
   return {
-    metadata: { labels, annotations: { ...annotations, [ASSIGNMENT]: JSON.stringify(assignment) } },
+    metadata: { labels, annotations: { ...annotations, ...hints, [ASSIGNMENT]: JSON.stringify(assignment) } },
     spec: spec as V1PodSpec,
   };
 }

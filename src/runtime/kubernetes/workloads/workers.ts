@@ -1,5 +1,6 @@
 // The pods of one resource, as Jobs and a Deployment.
 import type { V1Deployment, V1Job, V1Pod, V1Service } from "@kubernetes/client-node";
+import { readyCondition } from "../../../api/conditions.ts";
 import { type Diagnosis, Fault, invalidSpec } from "../../../core/fault.ts";
 import type { Deployment, DeploymentState, Job, Workers, Workload } from "../../../kinds/host.ts";
 import type { Cache } from "../cache.ts";
@@ -11,9 +12,11 @@ import {
   type Kube,
   type KubeObject,
   type Live,
+  type LiveResource,
   pathOf,
   SERVICES,
 } from "../kube.ts";
+import { isAtWork, isHeldOpen, isLive } from "./containers.ts";
 import { deadLetterJob, hasEnded, runOf, workerDeployment, workerJob, workerService } from "./manifests.ts";
 import { belongsTo, isDeadLetterJobOf, podSelector } from "./ownership.ts";
 import { noPodsFault, podFault } from "./pod-faults.ts";
@@ -51,15 +54,17 @@ async function applyWorkload<Workload extends KubeObject>(
 
 export class KubernetesWorkers implements Workers {
   readonly wantsRun = false;
-  readonly #owner: KubeObject;
+  readonly #owner: LiveResource;
   readonly #cluster: Cluster;
   /** As they were when the pass began. */
   readonly #jobs: Live<V1Job>[];
+  readonly #podsAtStart: Live<V1Pod>[];
 
-  constructor(owner: KubeObject, cluster: Cluster) {
+  constructor(owner: LiveResource, cluster: Cluster) {
     this.#owner = owner;
     this.#cluster = cluster;
     this.#jobs = this.#own(cluster.jobs);
+    this.#podsAtStart = this.#own(cluster.pods, (pod) => belongsTo(owner)(pod) || isDeadLetterJobOf(owner)(pod));
   }
 
   get scale(): Workers["scale"] {
@@ -68,13 +73,14 @@ export class KubernetesWorkers implements Workers {
 
   async runJob(job: Job): Promise<{ run: number; fault?: Diagnosis }> {
     // If the state was lost under a running Job, its pods start over under their own number.
-    const run = Math.max(job.run, ...this.#jobs.filter((each) => !hasEnded(each)).map(runOf));
+    const run = Math.max(job.run, ...this.#jobs.filter((each) => this.#isRunning(each)).map(runOf));
     const wanted = workerJob(this.#inputs(job, { run }), job);
     return { run, fault: await this.#keepOneJob(wanted, this.#jobs, belongsTo(this.#owner)) };
   }
 
   stopJobs(except?: number): Promise<void> {
-    return this.#remove(this.#jobs.filter((job) => !hasEnded(job) && runOf(job) !== except));
+    const isKept = (job: Live<V1Job>): boolean => hasEnded(job) || (runOf(job) === except && this.#isRunning(job));
+    return this.#remove(this.#jobs.filter((job) => !isKept(job)));
   }
 
   removeJobs(): Promise<void> {
@@ -88,10 +94,14 @@ export class KubernetesWorkers implements Workers {
     return this.#keepOneJob(deadLetterJob(this.#inputs(workload, { requests })), jobs, isOwn);
   }
 
-  async runDeployment({ replicas, port, waitsForProgress, ...workload }: Deployment): Promise<DeploymentState> {
+  async runDeployment(deployment: Deployment): Promise<DeploymentState> {
+    const { replicas, port, waitsForProgress, writesTemporaryFiles } = deployment;
     const service = port === undefined ? undefined : workerService(this.#owner, this.#cluster.installation, port);
     await this.#keepService(service);
-    const wanted = workerDeployment({ ...this.#inputs(workload), port, waitsForProgress }, replicas);
+    const wanted = workerDeployment(
+      { ...this.#inputs(deployment), port, waitsForProgress, writesTemporaryFiles },
+      replicas,
+    );
     const address = service && `${service.metadata.name}.${service.metadata.namespace}.svc:${port ?? 0}`;
     return { ...(await this.#keepDeployment(wanted)), replicas, address };
   }
@@ -112,7 +122,15 @@ export class KubernetesWorkers implements Workers {
   }
 
   #pods(): Live<V1Pod>[] {
-    return this.#own(this.#cluster.pods).filter(({ metadata }) => !metadata.deletionTimestamp);
+    return this.#own(this.#cluster.pods).filter(isLive);
+  }
+
+  #isRunning(job: Live<V1Job>): boolean {
+    return !hasEnded(job) && !isHeldOpen(job, this.#podsAtStart);
+  }
+
+  #faultOf(pods: V1Pod[]): Promise<Diagnosis | undefined> {
+    return podFault(pods, Date.now(), readyCondition(this.#owner)?.reason);
   }
 
   async #remove(objects: KubeObject[], collection = JOBS): Promise<void> {
@@ -125,11 +143,13 @@ export class KubernetesWorkers implements Workers {
     jobs: Live<V1Job>[],
     isOwnPod: (pod: KubeObject) => boolean,
   ): Promise<Diagnosis | undefined> {
-    const current = jobs.find((job) => hasSameInputs(job, wanted) && !hasEnded(job) && !job.metadata.deletionTimestamp);
+    const current = jobs.find(
+      (job) => hasSameInputs(job, wanted) && this.#isRunning(job) && !job.metadata.deletionTimestamp,
+    );
     await this.#remove(jobs.filter((job) => job !== current));
     if (current) {
       const pods = this.#own(this.#cluster.pods, isOwnPod);
-      return pods.length > 0 ? podFault(pods, Date.now()) : noPodsFault(current, Date.now());
+      return pods.length > 0 ? this.#faultOf(pods) : noPodsFault(current, Date.now());
     }
     if (jobs.length === 0) this.#cluster.jobs.wrote(undefined, await applyWorkload(this.#cluster.kube, JOBS, wanted));
     return undefined;
@@ -153,9 +173,9 @@ export class KubernetesWorkers implements Workers {
     if (!live) return { isRunning: false };
 
     const pods = this.#pods().filter((pod) => hasSameInputs(pod, wanted));
-    const isRunning = pods.some(({ status }) => status?.containerStatuses?.[0]?.ready);
+    const isRunning = pods.some((pod) => isAtWork(pod, Date.now()));
     const refusal = live.status?.conditions?.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
-    if (!refusal) return { isRunning, fault: await podFault(pods, Date.now()) };
+    if (!refusal) return { isRunning, fault: await this.#faultOf(pods) };
     const message = `"${live.metadata.name}" cannot create its pod: ${refusal.message ?? ""}`;
     return { isRunning, fault: { blame: "environment", reason: "WorkerCannotStart", message } };
   }
