@@ -5,6 +5,7 @@ import { stringify } from "yaml";
 import { customResourceDefinition } from "../src/api/crd.ts";
 import { KINDS } from "../src/kinds/registry.ts";
 import { renderChart } from "../test/stack/chart.ts";
+import { editorSchemas } from "./editor-schemas.ts";
 
 const NOTICE = "Generated from src/api by `make generate`.";
 
@@ -51,6 +52,8 @@ for (const definition of definitions) {
     files.set(`${folder}/${definition.metadata.name}.yaml`, text);
   }
 }
+
+for (const [name, schema] of editorSchemas(KINDS)) files.set(`schemas/${name}`, `${JSON.stringify(schema, null, 1)}\n`);
 
 const crdKustomization = {
   apiVersion: "kustomize.config.k8s.io/v1beta1",

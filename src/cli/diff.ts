@@ -1,29 +1,35 @@
 import { validated } from "../api/validate.ts";
 import { Fault } from "../core/fault.ts";
-import { descriptorOf } from "../kinds/registry.ts";
-import { labelOf, Manifests } from "./manifests.ts";
+import { esIndexKind } from "../kinds/es-index/schema.ts";
+import { descriptorOf, SYNC_KINDS } from "../kinds/registry.ts";
+import type { AnySync } from "../kinds/sync/plan.ts";
+import { labelOf } from "./manifests.ts";
+import { type Subject, type SubjectOptions, subjectsOf } from "./subjects.ts";
 
 const SERVER_TIMEOUT_MS = 15_000;
 const WOULD_CHANGE = 2;
 
-interface Options {
-  filename: string[];
-  namespace: string;
-  installation: string;
+interface Options extends SubjectOptions {
   exitCode: boolean;
 }
 
-export default async function diff(
-  { filename, namespace: defaultNamespace, installation, exitCode }: Options,
-  signal: AbortSignal,
-): Promise<number> {
-  const manifests = await Manifests.read(filename, defaultNamespace);
-  const indices = manifests.resources.filter((resource) => "diff" in descriptorOf(resource));
+/** A sync stands for the EsIndex that it writes to. */
+function indexOf({ resource, namespace }: Subject): Subject {
+  if ("diff" in descriptorOf(resource)) return { resource, namespace };
+  const name = (resource.spec as Partial<AnySync>).target?.indexRef;
+  const index = name === undefined ? undefined : namespace.find(esIndexKind, name);
+  if (!index) throw new Error(`${labelOf(resource)} writes to no EsIndex.`);
+  return { resource: index, namespace };
+}
+
+export default async function diff(options: Options, signal: AbortSignal): Promise<number> {
+  const { sync, exitCode } = options;
+  const subjects = await subjectsOf(options, [esIndexKind, ...SYNC_KINDS]);
+  const indices = sync ? subjects.map(indexOf) : subjects.filter(({ resource }) => "diff" in descriptorOf(resource));
   if (indices.length === 0) throw new Error("The manifests hold no EsIndex.");
 
   let [isRefused, wouldChange] = [false, false];
-  for (const index of indices) {
-    const namespace = manifests.namespace(index.metadata.namespace, installation);
+  for (const { resource: index, namespace } of indices) {
     try {
       const timeouts = { timeout: SERVER_TIMEOUT_MS, signal };
       const descriptor = descriptorOf(index);

@@ -5,7 +5,7 @@ import { Command, Option } from "commander";
 import { createRequire } from "node:module";
 import { messageOf } from "../core/fault.ts";
 import { collect, installation, lazily, milliseconds } from "./commands.ts";
-import { addOperations } from "./operations/commands.ts";
+import { addOperations, inCluster, SYNC } from "./operations/commands.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
@@ -25,14 +25,18 @@ function withManifests(name: string, description: string): Command {
     );
 }
 
-/** State and indices are owned by an installation and a namespace, so both must be those of the cluster to share them. */
-function withState(name: string, description: string): Command {
-  return withManifests(name, description)
-    .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+/** For the commands that compare a resource with its index. */
+function comparing(name: string, description: string): Command {
+  return inCluster(program, name, description)
+    .argument("[sync]", `a ${SYNC} in the cluster; leave it out to read only the manifests`)
+    .option("-f, --filename <path>", "a file or folder of manifests, or - for standard input; repeatable", collect)
+    .option("--via <connection=address>", "where this machine reaches a Connection's server; repeatable", collect)
     .addOption(installation());
 }
 
-withState("run", "Run manifests with no cluster. Exits 0 only if every resource is Ready.")
+withManifests("run", "Run manifests with no cluster. Exits 0 only if every resource is Ready.")
+  .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+  .addOption(installation())
   .option("--once", "stop when caught up, rather than follow a schedule", false)
   .option("--address <ip>", "where HTTP and Fluentd sources listen", "127.0.0.1")
   .addOption(new Option("-o, --output <format>", "print the resources with their status").choices(["json"]))
@@ -51,12 +55,12 @@ withManifests("preview", "Print the documents that a local file would yield. Nee
 
 withManifests("validate", "Check manifests. Needs no server.").action(lazily(() => import("./validate.ts")));
 
-withState("diff", "Print what applying each EsIndex would do, and whether it migrates. Writes nothing.")
+comparing("diff", "Print what applying each EsIndex would do, and whether it migrates. Writes nothing.")
   .option("--exit-code", "exit 2 if anything would change", false)
   .action(lazily(() => import("./diff.ts")));
 
-withState("verify", "Compare each sync's index with its source, without writing. Exits 1 if they differ.")
-  .option("--name <sync>", "only this sync")
+comparing("verify", "Compare each sync's index with its source, without writing. Exits 1 if they differ.")
+  .option("--name <sync>", "only this sync of the manifests")
   .option("--ignore-foreign", "overlook documents that the sync did not write", false)
   .action(lazily(() => import("./verify.ts")));
 

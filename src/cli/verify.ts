@@ -1,13 +1,11 @@
-import { checkResource, descriptorOf } from "../kinds/registry.ts";
+import { checkResource, descriptorOf, SYNC_KINDS } from "../kinds/registry.ts";
 import type { Finding, Verification } from "../kinds/sync/audit.ts";
-import { labelOf, Manifests } from "./manifests.ts";
+import { labelOf } from "./manifests.ts";
+import { type SubjectOptions, subjectsOf } from "./subjects.ts";
 
-interface Options {
-  filename: string[];
-  namespace: string;
+interface Options extends SubjectOptions {
   name?: string;
   ignoreForeign: boolean;
-  installation: string;
 }
 
 function lineFor({ verdict, id, detail }: Finding): string {
@@ -30,23 +28,19 @@ async function report(label: string, verification: Verification, ignoreForeign: 
   return missing + extra + differing === 0;
 }
 
-export default async function verify(
-  { filename, namespace: defaultNamespace, name, ignoreForeign, installation }: Options,
-  signal: AbortSignal,
-): Promise<number> {
-  const manifests = await Manifests.read(filename, defaultNamespace);
+export default async function verify(options: Options, signal: AbortSignal): Promise<number> {
+  const { name, sync, ignoreForeign } = options;
   const agreements = [];
-  for (const sync of manifests.resources.filter(({ metadata }) => (name ?? metadata.name) === metadata.name)) {
-    const namespace = { ...manifests.namespace(sync.metadata.namespace, installation), onlyReads: true };
-    const descriptor = descriptorOf(sync);
-    if (!descriptor.verify) continue;
-    const verification = await descriptor.verify(await checkResource(sync), namespace, signal);
-    if (verification) agreements.push(await report(labelOf(sync), verification, ignoreForeign));
+  for (const { resource, namespace } of await subjectsOf(options, SYNC_KINDS)) {
+    const descriptor = descriptorOf(resource);
+    if (!descriptor.verify || (name ?? resource.metadata.name) !== resource.metadata.name) continue;
+    const valid = await checkResource(resource);
+    const verification = await descriptor.verify(valid, { ...namespace, onlyReads: true }, signal);
+    if (verification) agreements.push(await report(labelOf(resource), verification, ignoreForeign));
   }
   if (agreements.length === 0) {
-    throw new Error(
-      `The manifests hold no sync${name ? ` called ${name}` : ""} from SQL, files or Kafka into an index.`,
-    );
+    const subject = sync ? `${sync} is no sync` : `The manifests hold no sync${name ? ` called ${name}` : ""}`;
+    throw new Error(`${subject} from SQL, files or Kafka into an index.`);
   }
   return agreements.every(Boolean) ? 0 : 1;
 }

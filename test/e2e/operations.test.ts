@@ -159,3 +159,32 @@ test("runs, sweeps and polls are triggered, a watch follows a suspension, and a 
     .poll(sync.status)
     .toMatchObject({ load: { cause: "Reset" }, counters: { read: 8 }, requests: { reset: { phase: "Done" } } });
 });
+
+test("`verify` and `diff` take a sync, its Connections and their Secrets from the cluster", async () => {
+  const sync = await openClusterSync(fileSource, "HdfsToEsSync");
+  const [{ name }, { attempt, tributary }] = [sync, commandsFor(sync)];
+  await sync.produce(asJson([{ n: 1, size: { width: 2, height: 3 } }]));
+  await sync.deploy({}, { mappings: { properties: { n: { type: "long" } } } });
+  await sync.says("Completed");
+  expect(await tributary("verify", name)).toBe("");
+
+  const [{ _id }] = await sync.search.hits(name);
+  await sync.search.call("PUT", `/${name}/_doc/${_id}`, { n: 1, size: { width: 2, height: 4 }, note: "" });
+  expect(await attempt("verify", name)).toMatchObject({
+    exitCode: 1,
+    stdout: `differing ${_id} (in size.height, note)\n`,
+  });
+
+  expect((await attempt("verify", name, "--via", "search=http://127.0.0.1:1")).stderr).toMatch("ECONNREFUSED");
+  expect((await attempt("verify", name, "--via", "serach=http://127.0.0.1:1")).stderr).toMatch(
+    'no Connection "serach"',
+  );
+
+  expect(await tributary("diff", name)).toMatch(/^EsIndex\/.*: unchanged\n$/);
+  const { spec } = await sync.get("EsIndex");
+  const edited = resource("EsIndex", name, { ...spec, mappings: { properties: { n: { type: "keyword" } } } });
+  expect(await cli(["diff", name, "--exit-code", ...where(sync)], [edited])).toMatchObject({
+    exitCode: 2,
+    stdout: expect.stringContaining('breaking: "n" is long in the index but keyword'),
+  });
+});

@@ -39,7 +39,7 @@ test.for([
   await sync.search.call("DELETE", `/${sync.name}/_doc/2`);
   await sync.search.call("PUT", `/${sync.name}/_doc/3`, { id: 3, title: "tampered", note: "note" });
 
-  expect((await sync.command("verify")).stdout).toBe("differing 1\nmissing 2\ndiffering 3\n");
+  expect((await sync.command("verify")).stdout).toBe("differing 1 (in title)\nmissing 2\ndiffering 3 (in title)\n");
   expect((await sync.run()).lastSweep).toMatchObject({ missing: 1, differing: 2 });
 
   expect([await sync.idsTitled("edited"), await sync.idsTitled("tampered")]).toEqual([["1"], []]);
@@ -54,7 +54,7 @@ test.for(["Index", "Upsert"])("under %s, loses nothing when killed between a dig
   const doomed = sync.start();
   await sync.proxy.onNth(1, sync.isBulk, () => doomed.kill().then(() => undefined));
 
-  expect((await sync.command("verify")).stdout).toBe("differing 1\n");
+  expect((await sync.command("verify")).stdout).toBe("differing 1 (in title)\n");
   await sync.run();
 
   expect(await sync.idsTitled("edited")).toEqual(["1"]);

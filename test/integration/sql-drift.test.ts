@@ -22,7 +22,7 @@ test("under Upsert, a key that leaves a jsonb column leaves the document, and an
   await sync.search.call("POST", `/${sync.name}/_update/2`, { doc: { attributes: { stray: true } } });
   await sync.sql("UPDATE t SET attributes = attributes - 'shape' WHERE id = 1");
 
-  expect((await sync.command("verify")).stdout).toBe('differing 1\ndiffering 2\ndiffering 1 (output "copy")\n');
+  expect((await sync.command("verify")).stdout).toBe('differing 1 (in attributes.shape)\ndiffering 2 (in attributes.stray)\ndiffering 1 (output "copy": in attributes.shape)\n');
   await sync.run();
 
   const row = { id: 1, size: "1", attributes: { colour: "red" } };
@@ -39,7 +39,7 @@ test("`verify` checks an index output against its condition", async () => {
   await sync.search.call("DELETE", `/${sync.name}-copy/_doc/2`);
 
   expect((await sync.command("verify")).stdout).toBe(
-    'differing 1\nextra 1 (output "small")\nmissing 2 (output "small")\n',
+    'differing 1 (in size)\nextra 1 (output "small")\nmissing 2 (output "small")\n',
   );
   await sync.run();
   expect((await sync.command("verify")).stdout).toBe('missing 2 (output "small")\n');

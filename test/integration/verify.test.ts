@@ -47,7 +47,7 @@ test("lists what an index lacks, adds or holds otherwise than its files, however
   await put(sync, idOf(6000), { n: 6000 });
   await put(sync, staleTail, {});
   await put(sync, "stranger", {});
-  const own = [`differing ${idOf(6000)}`, `extra ${staleTail}`, `missing ${idOf(4999)}`];
+  const own = [`differing ${idOf(6000)} (in text, seen)`, `extra ${staleTail}`, `missing ${idOf(4999)}`];
   expect(await findings(sync)).toEqual([...own, "extra stranger (in none of the files)"].sort());
 
   await sync.put("c.json", '{"broken\n');
@@ -70,7 +70,7 @@ test("holds an index to each key's last message, and overlooks documents whose m
   await put(sync, "k1", numbered(1, 1)[0]);
   await remove(sync, "k2");
   await put(sync, "stranger", {});
-  const own = ["differing k1", "extra k0", "missing k2"];
+  const own = ["differing k1 (in n, text)", "extra k0", "missing k2"];
   expect(await findings(sync)).toEqual([...own, "extra stranger (in none of the messages)"].sort());
 
   const partitions = (await sync.admin.fetchTopicOffsets(sync.name)).filter(({ high }) => high > 0);

@@ -25,12 +25,15 @@ test("the archive from `npm pack`, installed globally, runs examples/news as a k
   );
 });
 
-test("the last commit, installed from its git URL, runs examples/news", async () => {
-  const project = scratchFolder();
+test.for([
+  ["for a project", [], "node_modules/.bin"],
+  ["globally", ["--global"], "bin"],
+])("the last commit, installed from its git URL %s, runs examples/news", async ([, flags, bin]) => {
+  const prefix = scratchFolder();
   const commit = (await output(["git", "rev-parse", "HEAD"], { cwd: root })).trim();
-  await output(["npm", "install", `--prefix=${project}`, `git+file://${root}#${commit}`], outside(project));
+  await output(["npm", "install", ...flags, `--prefix=${prefix}`, `git+file://${root}#${commit}`], outside(prefix));
 
   await expectToRunNews((args, input) =>
-    output([`${project}/node_modules/.bin/tributary`, ...args], { ...outside(project), input }),
+    output([`${prefix}/${bin}/tributary`, ...args], { ...outside(prefix), input }),
   );
 });

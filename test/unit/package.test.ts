@@ -2,7 +2,8 @@
 import { globSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { root } from "../stack/processes.ts";
+import { output } from "../stack/output.ts";
+import { local, root } from "../stack/processes.ts";
 
 const read = (path) => readFileSync(`${root}/${path}`, "utf8");
 const manifest = JSON.parse(read("package.json"));
@@ -25,4 +26,8 @@ test("the lock file names no registry, and agrees with the package and the chart
   expect(Object.values(packages).filter(({ resolved }) => resolved)).toEqual([]);
   expect(packages[""]).toMatchObject({ version, bin, dependencies, devDependencies });
   expect(parse(read("charts/tributary/Chart.yaml")).appVersion).toBe(version);
+});
+
+test("the release workflow passes actionlint", async () => {
+  expect(await output([local("actionlint/bin/actionlint"), ".github/workflows/release.yaml"], { cwd: root })).toBe("");
 });

@@ -107,11 +107,12 @@ export class Cluster {
     return undefined;
   }
 
-  /** What a sync refers to. A Secret is asked for only when it is used. */
-  async referencesOf({ metadata: { namespace } }: LiveSync): Promise<Pick<Namespace, "find" | "readSecret">> {
+  /** What a sync refers to. A Secret is asked for only when it is used. `installation` serves where status does not say. */
+  async namespaceOf({ metadata: { namespace }, status }: LiveSync, installation: string): Promise<Namespace> {
     const lists = await Promise.all(REFERENCED_KINDS.map((kind) => this.#list<AnyResource>(kind)));
     const resources = lists.flatMap(({ items }) => items);
     return {
+      installation: status?.deadLetters?.sync.split("/")[0] ?? installation,
       find: ({ kind }, name) => resources.find((each) => each.kind === kind && each.metadata.name === name),
       readSecret: new Secrets(this.#kube, 0).reader(namespace, 0),
     };

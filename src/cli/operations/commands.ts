@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { collect, installation, lazily, milliseconds } from "../commands.ts";
 
-const SYNC = "NAME or KIND/NAME";
+export const SYNC = "NAME or KIND/NAME";
 
 function count(text: string): number {
   if (!/^[1-9]\d{0,3}$/.test(text)) throw new InvalidArgumentError("Write a number from 1 to 9999.");
@@ -11,11 +11,11 @@ function count(text: string): number {
 
 const json = (): Option => new Option("-o, --output <format>", "print JSON").choices(["json"]);
 
-function inCluster(parent: Command, name: string, description: string): Command {
+export function inCluster(parent: Command, name: string, description: string): Command {
   return parent
     .command(name)
     .description(description)
-    .option("-n, --namespace <name>", "the namespace (default: the context's)")
+    .option("-n, --namespace <name>", "the namespace (default: the context's, or `default` for manifests)")
     .option("--context <name>", "the kubeconfig's context (default: its current one)")
     .option("--kubeconfig <file>", "the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)");
 }

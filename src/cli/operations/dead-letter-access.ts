@@ -53,8 +53,7 @@ export async function locateSync(options: AccessOptions & { sync: string }): Pro
   }
   const cluster = new Cluster(options);
   const sync = await cluster.sync(options.sync);
-  const installation = sync.status?.deadLetters?.sync.split("/")[0] ?? options.installation;
-  return { sync, namespace: { ...(await cluster.referencesOf(sync)), installation } };
+  return { sync, namespace: await cluster.namespaceOf(sync, options.installation) };
 }
 
 export const hasDeadLetters = (sync: Sync): boolean => "workOnDeadLetters" in descriptorOf(sync);

@@ -17,17 +17,17 @@ export function checkedName(name: string): string {
   throw new Error(`${JSON.stringify(name)} is not a Kubernetes name.`);
 }
 
-export function parseSyncName(text: string | undefined): SyncName {
-  if (text === undefined) return { kinds: SYNC_KINDS };
+export function parseSyncName(text: string | undefined, among = SYNC_KINDS): SyncName {
+  if (text === undefined) return { kinds: among };
   const slash = text.indexOf("/");
   const name = checkedName(text.slice(slash + 1));
-  if (slash < 0) return { kinds: SYNC_KINDS, name };
+  if (slash < 0) return { kinds: among, name };
   const spelling = text.slice(0, slash).toLowerCase().replace(`.${GROUP}`, "");
-  const kinds = SYNC_KINDS.filter(({ kind, plural, shortNames }) =>
+  const kinds = among.filter(({ kind, plural, shortNames }) =>
     [kind.toLowerCase(), plural, ...shortNames].includes(spelling),
   );
   if (kinds.length > 0) return { kinds, name };
-  throw new Error(`${JSON.stringify(spelling)} is none of ${SYNC_KINDS.map(({ kind }) => kind).join(", ")}.`);
+  throw new Error(`${JSON.stringify(spelling)} is none of ${among.map(({ kind }) => kind).join(", ")}.`);
 }
 
 export const nameOf = ({ kind, metadata }: Sync): string => `${kind}/${metadata.name}`;

@@ -13,7 +13,7 @@ import { passesPipeline } from "../../elasticsearch/settings.ts";
 import type { ToChange } from "../../engine/addressing.ts";
 import { describeDeadLetter } from "../../engine/failure-policy.ts";
 import { type Address, addressOf, type Change } from "../../engine/ports.ts";
-import { compareChanges, type ComparedTarget, type Comparison } from "./compare.ts";
+import { compareChanges, type ComparedTarget, type Comparison, describeDifference } from "./compare.ts";
 
 export interface Finding {
   verdict: Exclude<Comparison["verdict"], "same">;
@@ -111,13 +111,14 @@ export class Audit {
       ? this.#lookUp(changes)
       : compareChanges(this.#search, this.#target, changes));
     for (const [position, change] of changes.entries()) {
-      const [address, { verdict }] = [this.#keyOf(change), at(comparisons, position)];
+      const [address, { verdict, hit }] = [this.#keyOf(change), at(comparisons, position)];
       if (verdict === "same") {
         this.#matchedInSequence.add(address);
         this.#mismatches.delete(address);
       } else {
         this.#matchedInSequence.delete(address);
-        this.#mismatches.set(address, { verdict, id: change.id });
+        const detail = hit && change.source && describeDifference(hit, change.source, this.#target);
+        this.#mismatches.set(address, { verdict, id: change.id, detail });
       }
     }
     this.compared += changes.length;

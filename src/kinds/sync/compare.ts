@@ -2,10 +2,13 @@
 import { hash } from "node:crypto";
 import type { Target } from "../../api/target.ts";
 import { digest } from "../../core/digest.ts";
-import { type Document, getOwn, merge, parseExact } from "../../core/json.ts";
+import { excerpt } from "../../core/fault.ts";
+import { type Document, getOwn, isDocument, merge, parseExact } from "../../core/json.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { getDocuments, type Hit } from "../../elasticsearch/documents.ts";
 import type { Change } from "../../engine/ports.ts";
+
+const NAMED_PATHS = 10;
 
 /** What was last sent to the index for a document, which may not have arrived. */
 export interface LastWrite {
@@ -48,6 +51,31 @@ export function differingFields({ _source: stored = {} }: Partial<Hit>, source: 
   return Object.entries(documentOf(source))
     .filter(([field, value]) => digest({ value }) !== digest({ value: getOwn(stored, field) }))
     .map(([field]) => field);
+}
+
+function* differingPaths(stored: Document, wanted: Document, prefix: string): Generator<string> {
+  for (const field of new Set([...Object.keys(wanted), ...Object.keys(stored)])) {
+    const [held, value] = [getOwn(stored, field), getOwn(wanted, field)];
+    if (isDocument(held) && isDocument(value)) yield* differingPaths(held, value, `${prefix}${field}.`);
+    else if (digest({ value }) !== digest({ value: held })) yield prefix + field;
+  }
+}
+
+/** For a person: the paths at which a document differs from what a change would make of it. */
+export function describeDifference(
+  { _source: stored = {} }: Partial<Hit>,
+  source: Buffer | string,
+  target: ComparedTarget,
+): string {
+  const wanted = documentOf(source);
+  const merged = target.replacesFields ? { ...stored, ...wanted } : merge(stored, wanted);
+  const paths = [...differingPaths(stored, target.action === "Index" ? wanted : merged, "")];
+  const more = paths.length > NAMED_PATHS ? ` and ${paths.length - NAMED_PATHS} more` : "";
+  if (paths.length === 0) return "not as it was last written";
+  return `in ${paths
+    .slice(0, NAMED_PATHS)
+    .map((path) => excerpt(path, 80))
+    .join(", ")}${more}`;
 }
 
 function holds(hit: Hit, source: Buffer | string, last: LastWrite | undefined, target: ComparedTarget): boolean {
