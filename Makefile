@@ -6,10 +6,11 @@ tools = $(foreach name,$(1),.local/$(name)/.installed)
 STACK := $(call tools,java kubernetes opensearch elasticsearch hdfs postgres mysql kafka rabbitmq spark kerberos)
 # kafkajs, which asks whether the broker is up, sets a timer in the past.
 STACK_NODE := node --disable-warning=TimeoutNegativeWarning
+REAL_NODE := $(call tools,containerd coredns)
 CHECKERS := $(call tools,promtool lua actionlint)
 FROM_MAVEN := $(call tools,elasticsearch $(basename $(notdir $(wildcard test/stack/maven/*.xml))))
 
-.PHONY: tools build lint format generate test test-full test-release chaos life-cycle fuzz bench demo up down
+.PHONY: tools build lint format generate test test-full test-release test-real real-up real-down chaos life-cycle fuzz bench demo up down
 
 build: node_modules/.package-lock.json
 	npm run --silent build
@@ -36,6 +37,17 @@ test-full: build $(STACK) $(CHECKERS) $(call tools,debezium pgbouncer)
 # Builds the image and installs the package, as a release would. It needs root, buildah and debootstrap.
 test-release: build $(STACK)
 	npm test -- --config test/release/vitest.config.js $(ARGS)
+
+# Runs the image on a one-node Kubernetes. It needs what test-release does, and x86-64, cgroup v1, iproute2 and iptables.
+test-real: build $(STACK) $(REAL_NODE)
+	node test/real/main.ts test $(ARGS)
+
+# Leaves that node up, so that test-real only swaps in the new build.
+real-up: build $(STACK) $(REAL_NODE)
+	node test/real/main.ts up
+
+real-down: $(call tools,node)
+	node test/real/main.ts down
 
 chaos: build $(STACK)
 	CHAOS_FAULTS=$${CHAOS_FAULTS:-1000} npm test -- --project chaos

@@ -99,6 +99,12 @@ case $name in
   pgbouncer)
     unpack pgbouncer libevent-2.1-7 libc-ares2
     ;;
+  containerd)
+    unpack containerd runc containernetworking-plugins
+    ;;
+  coredns)
+    conda coredns
+    ;;
   pgsync)
     python3 -m venv "$into" && "$into/bin/pip" install --quiet pgsync==7.3.0
     ;;
