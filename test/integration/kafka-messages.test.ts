@@ -124,6 +124,17 @@ test("applies Debezium's events, with and without their schemas", async () => {
   expect(await sync.deadLetters()).toMatchObject([{ message: expect.stringContaining("truncated") }]);
 });
 
+test("unwrapSchema types a value by the schema that it comes with, and takes any other as it is", async () => {
+  const sync = await open();
+  const fields = [{ field: "day", type: "int32", name: "org.apache.kafka.connect.data.Date" }];
+  await sync.produce(asJson([{ schema: { fields }, payload: { day: 3 } }, { payload: "plain" }]));
+  sync.spec.kafka = { unwrapSchema: true };
+
+  await sync.run();
+
+  expect(await sync.documents()).toEqual([{ day: "1970-01-04" }, { payload: "plain" }]);
+});
+
 test("reads Avro exactly, waits for the registry, and dead-letters an unknown schema and corrupt data", async () => {
   const sync = await open();
   const money = { type: "fixed", name: "shop.Money", size: 16, logicalType: "decimal", precision: 38, scale: 9 };

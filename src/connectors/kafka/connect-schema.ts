@@ -3,6 +3,7 @@ import { ExactNumber, isDocument, type Value } from "../../core/json.ts";
 import type { Column, ColumnType } from "../../core/records.ts";
 import { decimalOf, signedBigEndian } from "../../formats/exact-values.ts";
 import { dateOfDays, intervalOfTicks, shortInterval, timeOfTicks, timestampOfTicks } from "./connect-times.ts";
+import type { TimeFormat } from "./schema.ts";
 import { isUnavailable } from "./unavailable.ts";
 
 /** As the JSON converter writes it. */
@@ -22,6 +23,8 @@ export interface Decoded {
 
 interface LogicalType {
   column: ColumnType;
+  /** Whether the converter sends it as a count of days or ticks. */
+  isCount?: boolean;
   /** Gives undefined for a value that is not in the converter's form. */
   read?: (value: Value, schema: ConnectSchema) => Value | undefined;
 }
@@ -31,7 +34,7 @@ function counted(column: ColumnType, spell: (count: bigint, digits: number) => s
     const text = typeof value === "number" || value instanceof ExactNumber ? JSON.stringify(value) : "";
     return /^-?\d+$/.test(text) ? spell(BigInt(text), digits) : undefined;
   };
-  return { column, read };
+  return { column, read, isCount: true };
 }
 
 function respelled(spell: (text: string) => string): LogicalType {
@@ -67,6 +70,9 @@ const LOGICAL_TYPES = new Map<string | undefined, LogicalType>([
   [`${TIME}.ZonedTimestamp`, { column: "date" }],
   [`${TIME}.IsoDate`, { column: "date" }],
   [`${TIME}.IsoTimestamp`, { column: "date" }],
+  // The formats of JSON Schema.
+  ["date", { column: "date" }],
+  ["date-time", { column: "date" }],
 ]);
 
 /** A schema comes with its message, and so may be any JSON. */
@@ -83,12 +89,28 @@ export function typed(value: Value, schema: ConnectSchema | undefined): Value {
   return Object.fromEntries(Object.entries(value).map(([field, item]) => [field, typed(item, schemas.get(field))]));
 }
 
+const AVRO_TIME = /^(date$|(local-)?time)/;
+
+function namesCount([key, name]: [string, Value]): boolean {
+  if (typeof name !== "string") return false;
+  return key === "logicalType" ? AVRO_TIME.test(name) : LOGICAL_TYPES.get(name)?.isCount === true;
+}
+
+/** Under `Number`, takes the time types out of a schema (Connect's, Avro or JSON Schema), which leaves their counts. */
+export function forTimeFormat(schema: Value, timeFormat: TimeFormat): Value {
+  if (timeFormat !== "Number") return schema;
+  if (Array.isArray(schema)) return schema.map((each) => forTimeFormat(each, timeFormat));
+  if (!isDocument(schema)) return schema;
+  const kept = Object.entries(schema).filter((entry) => !namesCount(entry));
+  return Object.fromEntries(kept.map(([key, each]) => [key, forTimeFormat(each, timeFormat)]));
+}
+
 /** Takes a value out of the `{schema, payload}` that the JSON converter wraps it in, if it is in one. */
-export function unwrapped(decoded: Decoded): Decoded {
-  const { value } = decoded;
-  if (!isDocument(value) || value.schema === undefined || value.payload === undefined) return decoded;
-  if (Object.keys(value).length !== 2) return decoded;
-  const schema = isDocument(value.schema) ? value.schema : undefined;
+export function unwrapped(value: Value, timeFormat: TimeFormat): Decoded {
+  if (!isDocument(value) || value.schema === undefined || value.payload === undefined) return { value };
+  if (Object.keys(value).length !== 2) return { value };
+  const given = forTimeFormat(value.schema, timeFormat);
+  const schema = isDocument(given) ? given : undefined;
   return { value: typed(value.payload, schema), schema };
 }
 

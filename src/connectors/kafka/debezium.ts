@@ -1,10 +1,10 @@
 // Debezium's change events, with or without a schema.
 import { invalidRecord } from "../../core/fault.ts";
 import { type Document, isDocument, parseRecordJson, type Value } from "../../core/json.ts";
-import type { Traceable } from "../../core/records.ts";
+import type { Column, Traceable } from "../../core/records.ts";
 import { asObject, withinLimit } from "../../formats/messages.ts";
 import type { RowRecords } from "../streams/ports.ts";
-import { connectColumns, type ConnectSchema, type Decoded, fieldsOf, unwrapped } from "./connect-schema.ts";
+import { connectColumns, type ConnectSchema, type Decoded, fieldsOf } from "./connect-schema.ts";
 import type { Decoder } from "./registry.ts";
 import { mayHoldUnavailable, unavailableIn } from "./unavailable.ts";
 
@@ -54,12 +54,18 @@ function changeEventOf({ value, schema }: Decoded): ChangeEvent {
   return { isDelete: false, row, columns: connectColumns(rowSchema), table, doubtful };
 }
 
-export function changeEvents(list: Traceable, { decode, mayHaveArrays }: Decoder): RowRecords {
+/** For an event whose schema is not Kafka Connect's own. */
+function rowColumnsIn(envelope: readonly Column[] | undefined): readonly Column[] | undefined {
+  const type = envelope?.find(({ name }) => name === "after")?.type;
+  return typeof type === "object" ? type : undefined;
+}
+
+export function changeEvents(list: Traceable, { decode, mayHaveArrays, columnsOf }: Decoder): RowRecords {
   // Keeping every decoded event of the batches in flight would take several times their size.
   let latest: { record: number; event: ChangeEvent } | undefined;
   function eventOf(record: number): ChangeEvent {
     if (latest?.record !== record) {
-      latest = { record, event: changeEventOf(unwrapped(decode(withinLimit(list.raw(record))))) };
+      latest = { record, event: changeEventOf(decode(withinLimit(list.raw(record)))) };
     }
     return latest.event;
   }
@@ -68,7 +74,7 @@ export function changeEvents(list: Traceable, { decode, mayHaveArrays }: Decoder
     kindOf: (record) => (eventOf(record).isDelete ? "delete" : "write"),
     // A copy, since transforms change it in place.
     document: (record) => ({ ...eventOf(record).row }),
-    columnsOf: (record) => eventOf(record).columns,
+    columnsOf: (record) => eventOf(record).columns ?? rowColumnsIn(columnsOf?.(list.raw(record))),
     tableOf: (record) => eventOf(record).table,
     unavailableOf: (record) => (mayHoldUnavailable(list.raw(record)) ? unavailableIn(eventOf(record).row) : []),
     doubtfulOf: (record) => (mayHaveArrays(list.raw(record)) ? eventOf(record).doubtful : []),

@@ -4,18 +4,19 @@ import { digest } from "../../core/digest.ts";
 import { Fault, invalidRecord } from "../../core/fault.ts";
 import { type Document, isDocument, parseRecordJson, type Value } from "../../core/json.ts";
 import { MAX_ID_BYTES } from "../../core/limits.ts";
-import { joinedKey, numberedIds, type Records, type Traceable } from "../../core/records.ts";
+import { type Column, joinedKey, numberedIds, type Records, type Traceable } from "../../core/records.ts";
 import { base64Of, utf8Of } from "../../formats/exact-values.ts";
+import { isJsonObject } from "../../formats/json-syntax.ts";
 import { asObject, jsonMessages, jsonValueOf, textMessages, withinLimit } from "../../formats/messages.ts";
 import { cellText } from "../../formats/writing/delimited.ts";
 import type { RowRecords } from "../streams/ports.ts";
 import type { Partition } from "./brokers.ts";
-import { unwrapped } from "./connect-schema.ts";
+import { connectColumns, type ConnectSchema, unwrapped } from "./connect-schema.ts";
 import { changeEvents } from "./debezium.ts";
 import { keyFormatOf } from "./plan.ts";
 import { headersOf, keyOf, MessageList, valueOf } from "./record-batches.ts";
 import type { Decoder, SchemaRegistry } from "./registry.ts";
-import type { KafkaPlan, KafkaSourceSpec } from "./schema.ts";
+import { isRegistered, type KafkaPlan, type KafkaSourceSpec } from "./schema.ts";
 import { mayHoldUnavailable, unavailableIn } from "./unavailable.ts";
 
 const NO_BYTES = Buffer.alloc(0);
@@ -34,17 +35,18 @@ function idFromKey(key: Value): string {
 
 async function decoderOf(
   format: KafkaSourceSpec["valueFormat"],
+  { timeFormat }: KafkaPlan,
   registry: SchemaRegistry | undefined,
   values: () => (Buffer | undefined)[],
 ): Promise<Decoder> {
-  if (format === "avro" && registry) return registry.decoderFor(values());
+  if (isRegistered(format) && registry) return registry.decoderFor({ format, timeFormat }, values());
   return {
-    decode: (bytes) => ({ value: format === "text" ? utf8Of(bytes) : jsonValueOf(bytes) }),
+    decode: (bytes) => (format === "text" ? { value: utf8Of(bytes) } : unwrapped(jsonValueOf(bytes), timeFormat)),
     mayHaveArrays: (bytes) => bytes.includes(ARRAY_TYPE),
   };
 }
 
-const keyIn = (bytes: Buffer, { decode }: Decoder): Value => unwrapped(decode(bytes)).value;
+const keyIn = (bytes: Buffer, { decode }: Decoder): Value => decode(bytes).value;
 
 /** A key that cannot be decoded is given as base64, so that its dead letter still has a position. */
 function keyForMeta(key: () => Value, bytes: () => Buffer | undefined): Document {
@@ -92,13 +94,31 @@ function listed(plan: KafkaPlan, source: Partition, messages: MessageList, keys:
   };
 }
 
-function plain({ valueFormat, textField }: KafkaPlan, list: Traceable, { decode, columnsOf }: Decoder): Records {
-  if (valueFormat !== "avro") return valueFormat === "text" ? textMessages(list, textField) : jsonMessages(list);
-  return {
-    ...list,
-    document: (record) => asObject(decode(withinLimit(list.raw(record))).value),
-    columnsOf: (record) => columnsOf?.(list.raw(record)),
-  };
+/** Each message carries its own schema. */
+function unwrappedMessages(list: Traceable, { decode }: Decoder): Records {
+  let latest: { record: number; schema?: ConnectSchema } | undefined;
+  function document(record: number): Document {
+    const { value, schema } = decode(withinLimit(list.raw(record)));
+    latest = { record, schema };
+    return asObject(value);
+  }
+  function columnsOf(record: number): readonly Column[] | undefined {
+    if (latest?.record !== record) document(record);
+    return connectColumns(latest?.schema);
+  }
+  return { ...list, document, columnsOf };
+}
+
+function plain({ valueFormat, textField, unwrapSchema }: KafkaPlan, list: Traceable, values: Decoder): Records {
+  if (unwrapSchema) return unwrappedMessages(list, values);
+  if (!isRegistered(valueFormat)) return valueFormat === "text" ? textMessages(list, textField) : jsonMessages(list);
+  const { decode, columnsOf, jsonIn } = values;
+  const document = (record: number): Document => asObject(decode(withinLimit(list.raw(record))).value);
+  function json(record: number): Buffer | string {
+    const data = jsonIn?.(withinLimit(list.raw(record)));
+    return data && isJsonObject(data) ? data : JSON.stringify(document(record));
+  }
+  return { ...list, document, columnsOf: (record) => columnsOf?.(list.raw(record)), ...(jsonIn && { json }) };
 }
 
 function decoded(plan: KafkaPlan, messages: Traceable, values: Decoder): RowRecords {
@@ -145,8 +165,8 @@ export async function storedRecord(
 ): Promise<RowRecords> {
   const [meta, keyFormat] = [stored.meta(0), keyFormatOf(plan)];
   const keyBytes = typeof meta.keyBase64 === "string" ? Buffer.from(meta.keyBase64, "base64") : undefined;
-  const keys = await decoderOf(keyFormat, registry, () => [keyBytes]);
-  const values = await decoderOf(plan.valueFormat, registry, () => [stored.raw(0)]);
+  const keys = await decoderOf(keyFormat, plan, registry, () => [keyBytes]);
+  const values = await decoderOf(plan.valueFormat, plan, registry, () => [stored.raw(0)]);
   function key(): Value {
     if (keyBytes) return keyIn(keyBytes, keys);
     const { key: given = null } = meta;
@@ -171,8 +191,8 @@ export async function kafkaRecords(
   partition: Partition,
   messages: MessageList,
 ): Promise<RowRecords> {
-  const keys = await decoderOf(keyFormatOf(plan), registry, () => messages.map(keyOf));
-  const values = await decoderOf(plan.valueFormat, registry, () => messages.map(valueOf));
+  const keys = await decoderOf(keyFormatOf(plan), plan, registry, () => messages.map(keyOf));
+  const values = await decoderOf(plan.valueFormat, plan, registry, () => messages.map(valueOf));
   const records = decoded(plan, listed(plan, partition, messages, keys), values);
   if (!messages.hasTombstone) return records;
   return withTombstones(

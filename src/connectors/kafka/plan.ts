@@ -5,7 +5,7 @@ import type { TargetSpec } from "../../api/target.ts";
 import { invalidSpec, messageOf } from "../../core/fault.ts";
 import { readsDocument } from "../../transforms/expression.ts";
 import type { SourcePlanner } from "../connector.ts";
-import type { KafkaEndpoints, KafkaPlan, KafkaSourceSpec } from "./schema.ts";
+import { isRegistered, type KafkaEndpoints, type KafkaPlan, type KafkaSourceSpec } from "./schema.ts";
 
 /** The operator matches topics too, for the lag. */
 const MAX_PATTERN_STEPS = 2000;
@@ -39,14 +39,17 @@ export function startOf({ startFrom }: Pick<KafkaSourceSpec, "startFrom">): "ear
 function check(kafka: KafkaSourceSpec, { idExpression, action }: TargetSpec, path: string): void {
   topicMatcher(kafka);
   startOf(kafka);
-  if ([kafka.valueFormat, keyFormatOf(kafka)].includes("avro") && !kafka.schemaRegistry) {
-    throw invalidSpec(`${path}.schemaRegistry`, "is required for Avro.");
+  const registered = [kafka.valueFormat, keyFormatOf(kafka)].find(isRegistered);
+  if (registered && !kafka.schemaRegistry)
+    throw invalidSpec(`${path}.schemaRegistry`, `is required for ${registered}.`);
+  if (kafka.unwrapSchema && kafka.valueFormat !== "json") {
+    throw invalidSpec(`${path}.unwrapSchema`, "applies only to valueFormat json.");
   }
   if (kafka.idFromKey && idExpression) {
     throw invalidSpec(`${path}.idFromKey`, "cannot be used with spec.target.idExpression.");
   }
   if (!kafka.envelope) return;
-  if (kafka.valueFormat === "text") throw invalidSpec(`${path}.valueFormat`, "must be json or avro with an envelope.");
+  if (kafka.valueFormat === "text") throw invalidSpec(`${path}.valueFormat`, "cannot be text with an envelope.");
   if (action === "Create") {
     throw invalidSpec(`${path}.envelope`, "updates and deletes documents, which Create and data streams cannot.");
   }

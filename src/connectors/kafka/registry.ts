@@ -1,30 +1,35 @@
+// Messages in Confluent's framing: a zero, the id of a schema in the registry, then the data.
 import { excerpt, Fault, invalidRecord, isBlamedOn } from "../../core/fault.ts";
-import { parseRecordJson } from "../../core/json.ts";
 import type { Column } from "../../core/records.ts";
-import { avroColumns, AvroTypes, type ReadAvro } from "../../formats/avro/schema.ts";
-import { ByteReader, Truncated } from "../../formats/byte-reader.ts";
 import { WebClient } from "../web/client.ts";
-import { ConnectTypes } from "./connect-avro.ts";
-import { connectColumns, type ConnectSchema, type Decoded, typed } from "./connect-schema.ts";
+import type { Decoded } from "./connect-schema.ts";
+import type { Compile, Compiled, SchemaFile } from "./registry/compiled.ts";
+import type { RegisteredFormat, TimeFormat } from "./schema.ts";
 
 const HEADER_BYTES = 5;
 const MAX_SCHEMAS = 10_000;
 const MAX_REFERENCES = 200;
 /** A registry that was restored from a backup may know the schema soon. */
 const UNKNOWN_KEPT_MS = 10_000;
-const SCHEMA_NOT_FOUND = 40_403;
+/** The error codes for an unknown subject, version and id. */
+const NOT_FOUND = /"error_code"\s*:\s*4040[123]\b/;
+
+const FORMATS: Record<RegisteredFormat, { schemaType: string; load: () => Promise<{ compile: Compile }> }> = {
+  avro: { schemaType: "AVRO", load: () => import("./registry/avro.ts") },
+  protobuf: { schemaType: "PROTOBUF", load: () => import("./registry/protobuf.ts") },
+  jsonSchema: { schemaType: "JSON", load: () => import("./registry/json-schema.ts") },
+};
 
 interface Registered {
   schema: string;
   schemaType?: string;
-  references?: { subject: string; version: number }[];
+  references?: { name: string; subject: string; version: number }[] | null;
 }
 
-interface Compiled {
-  read: ReadAvro;
-  connect?: ConnectSchema;
-  hasArrays: boolean;
-  columns?: readonly Column[];
+/** How the spec says to read the keys, or the values. */
+interface Reading {
+  format: RegisteredFormat;
+  timeFormat: TimeFormat;
 }
 
 export interface Decoder {
@@ -32,92 +37,92 @@ export interface Decoder {
   /** False if the message's schema has no array, which is found out without decoding it. */
   mayHaveArrays: (bytes: Buffer) => boolean;
   columnsOf?: (bytes: Buffer) => readonly Column[] | undefined;
+  /** The part of a message that is the JSON of its decoded value, if there is one. */
+  jsonIn?: (bytes: Buffer) => Buffer | undefined;
 }
 
 const schemaIdOf = (bytes: Buffer | undefined): number | undefined =>
   bytes && bytes.length >= HEADER_BYTES && bytes[0] === 0 ? bytes.readUInt32BE(1) : undefined;
+const dataOf = (bytes: Buffer): Buffer => bytes.subarray(HEADER_BYTES);
 
-/** Avro values in Confluent's framing: a zero, the schema's id, then the data. */
 export class SchemaRegistry implements Disposable {
   readonly #client: WebClient;
-  readonly #schemas = new Map<number, { compiled: Compiled | Fault; until: number }>();
+  readonly #schemas = new Map<string, { compiled: Compiled | Fault; until: number }>();
 
   constructor(...access: ConstructorParameters<typeof WebClient>) {
     this.#client = new WebClient(...access);
   }
 
   /** Fetches what these values need, and gives their decoder. Throws while the registry cannot say. */
-  async decoderFor(values: (Buffer | undefined)[]): Promise<Decoder> {
+  async decoderFor(reading: Reading, values: (Buffer | undefined)[]): Promise<Decoder> {
     const schemas = new Map<number | undefined, Compiled | Fault>();
-    for (const id of new Set(values.map(schemaIdOf))) if (id !== undefined) schemas.set(id, await this.#schemaOf(id));
+    for (const id of new Set(values.map(schemaIdOf))) {
+      if (id !== undefined) schemas.set(id, await this.#schemaOf(reading, id));
+    }
 
     function schemaOf(bytes: Buffer): Compiled {
       const compiled =
         schemas.get(schemaIdOf(bytes)) ??
-        invalidRecord("It does not begin with a schema's id, as Avro from a registry does.");
+        invalidRecord("It does not begin with a schema's id, as a message from a registry's serializer does.");
       if (compiled instanceof Fault) throw compiled;
       return compiled;
     }
-    function decode(bytes: Buffer): Decoded {
-      const [{ read, connect }, reader] = [schemaOf(bytes), new ByteReader(bytes, HEADER_BYTES)];
-      try {
-        const value = read(reader, 0);
-        if (reader.remaining === 0) return { value: typed(value, connect), schema: connect };
-      } catch (error) {
-        if (!(error instanceof Truncated)) throw error;
-      }
-      throw invalidRecord("The Avro data does not fit its schema.");
-    }
+    const jsonIn = (bytes: Buffer): Buffer | undefined => (schemaOf(bytes).isVerbatim ? dataOf(bytes) : undefined);
     return {
-      decode,
+      decode: (bytes) => schemaOf(bytes).decode(dataOf(bytes)),
       mayHaveArrays: (bytes) => schemaOf(bytes).hasArrays,
-      columnsOf: (bytes) => schemaOf(bytes).columns,
+      columnsOf: (bytes) => schemaOf(bytes).columnsOf(dataOf(bytes)),
+      ...(reading.format === "jsonSchema" && { jsonIn }),
     };
   }
 
-  async #schemaOf(id: number): Promise<Compiled | Fault> {
-    const known = this.#schemas.get(id);
+  async #schemaOf(reading: Reading, id: number): Promise<Compiled | Fault> {
+    const key = [reading.format, reading.timeFormat, id].join();
+    const known = this.#schemas.get(key);
     if (known && Date.now() < known.until) return known.compiled;
-    const types = { avro: new AvroTypes(), connect: new ConnectTypes() };
-    const compiled = await this.#compile(`/schemas/ids/${id}`, types, new Set()).catch((error: unknown) => {
+    const compiled = await this.#compile(reading, id).catch((error: unknown) => {
       if (isBlamedOn("record", error)) return invalidRecord(`Schema ${id}: ${error.message}`);
       throw error;
     });
     if (this.#schemas.size >= MAX_SCHEMAS) this.#schemas.clear();
-    this.#schemas.set(id, { compiled, until: compiled instanceof Fault ? Date.now() + UNKNOWN_KEPT_MS : Infinity });
+    this.#schemas.set(key, { compiled, until: compiled instanceof Fault ? Date.now() + UNKNOWN_KEPT_MS : Infinity });
     return compiled;
   }
 
-  async #compile(
-    urlPath: string,
-    types: { avro: AvroTypes; connect: ConnectTypes },
-    visited: Set<string>,
-  ): Promise<Compiled> {
-    const { schema, schemaType = "AVRO", references = [] } = await this.#get(urlPath);
-    if (schemaType !== "AVRO") throw invalidRecord(`It is ${excerpt(schemaType, 20)}, and only Avro is read.`);
-    for (const { subject, version } of references) {
-      const referred = `/subjects/${encodeURIComponent(subject)}/versions/${encodeURIComponent(version)}`;
-      if (!visited.has(referred) && visited.add(referred).size <= MAX_REFERENCES) {
-        await this.#compile(referred, types, visited);
-      }
+  async #compile({ format, timeFormat }: Reading, id: number): Promise<Compiled> {
+    const registered = await this.#get(`/schemas/ids/${id}`, "it");
+    const { schema, schemaType = "AVRO" } = registered;
+    if (schemaType !== FORMATS[format].schemaType) {
+      const [actual = schemaType] = Object.entries(FORMATS).find(([, each]) => each.schemaType === schemaType) ?? [];
+      throw invalidRecord(
+        `Its format is ${excerpt(actual, 20)}, but the spec's valueFormat or keyFormat is ${format}.`,
+      );
     }
-    const parsed = parseRecordJson(schema);
-    const [read, connect] = [types.avro.compile(parsed), types.connect.of(parsed)];
-    return {
-      read,
-      connect,
-      hasArrays: references.length > 0 || schema.includes('"array"'),
-      columns: connectColumns(connect) ?? avroColumns(read),
-    };
+    const references = await this.#referencesOf(registered, new Set());
+    return (await FORMATS[format].load()).compile(schema, references, timeFormat);
   }
 
-  async #get(urlPath: string): Promise<Registered> {
+  /** Each comes after those that it refers to. */
+  async #referencesOf({ references }: Registered, visited: Set<string>): Promise<SchemaFile[]> {
+    const files: SchemaFile[] = [];
+    for (const { name, subject, version } of references ?? []) {
+      // Two files may refer to different versions of a third, whose types can be declared only once.
+      if (visited.has(name)) continue;
+      if (visited.add(name).size > MAX_REFERENCES) throw invalidRecord(`It has over ${MAX_REFERENCES} references.`);
+      const urlPath = `/subjects/${encodeURIComponent(subject)}/versions/${encodeURIComponent(version)}`;
+      const referred = await this.#get(urlPath, `version ${version} of "${excerpt(subject, 100)}", to which it refers`);
+      files.push(...(await this.#referencesOf(referred, visited)), { name, text: referred.schema });
+    }
+    return files;
+  }
+
+  async #get(urlPath: string, what: string): Promise<Registered> {
     const reply = await this.#client.request(urlPath, { method: "GET", headers: { accept: "application/json" } });
     const text = reply.body.toString();
     if (reply.status === 200 && /^\s*\{/.test(text) && text.includes('"schema"')) return JSON.parse(text) as Registered;
     // Any other 404 means a wrong URL, which is no record's fault.
-    if (reply.status === 404 && text.includes(String(SCHEMA_NOT_FOUND))) {
-      throw invalidRecord("The registry does not know it.");
+    if (reply.status === 404 && NOT_FOUND.test(text)) {
+      throw invalidRecord(`The registry does not know ${what}.`);
     }
     throw this.#client.refusal(reply);
   }

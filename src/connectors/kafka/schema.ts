@@ -39,6 +39,14 @@ export const kafkaOutput = z
   })
   .describe("A Kafka topic.");
 
+const REGISTERED_FORMATS = ["avro", "protobuf", "jsonSchema"] as const;
+const messageFormat = z.enum(["json", "text", ...REGISTERED_FORMATS]);
+
+/** A format whose messages name their schema in a registry. */
+export type RegisteredFormat = (typeof REGISTERED_FORMATS)[number];
+export const isRegistered = (format: string): format is RegisteredFormat =>
+  REGISTERED_FORMATS.some((each) => each === format);
+
 export const kafkaSource = withRules(
   z.strictObject({
     connection: resourceName.describe("The Kafka Connection."),
@@ -57,13 +65,20 @@ export const kafkaSource = withRules(
       .describe(
         "Where to begin if the group has no offsets: `earliest`, `latest`, or a time such as 2026-01-31T00:00:00Z.",
       ),
-    valueFormat: z.enum(["json", "text", "avro"]).default("json").describe("How values are decoded."),
-    keyFormat: z
-      .enum(["json", "text", "avro"])
-      .optional()
-      .describe("How keys are decoded: as text, or as values are under `envelope`."),
+    valueFormat: messageFormat.default("json").describe("How values are decoded."),
+    keyFormat: messageFormat.optional().describe("How keys are decoded: as text, or as values are under `envelope`."),
     textField,
-    schemaRegistry: resourceName.optional().describe("The schema registry's Connection, for Avro."),
+    unwrapSchema: z
+      .boolean()
+      .optional()
+      .describe("Takes JSON values out of Kafka Connect's `{schema, payload}`, as `envelope` always does."),
+    timeFormat: z
+      .enum(["ISO8601", "Number"])
+      .optional()
+      .describe("How a schema's dates and times are indexed: as text, the default, or as Kafka Connect's counts."),
+    schemaRegistry: resourceName
+      .optional()
+      .describe("The schema registry's Connection, for Avro, Protobuf and JSON Schema."),
     envelope: z.enum(["Debezium"]).optional().describe("Unwraps change events, and applies their deletes."),
     idFromKey: z
       .boolean()
@@ -76,6 +91,8 @@ export const kafkaSource = withRules(
 export type KafkaEndpoint = Endpoint<typeof kafkaConnection>;
 export type KafkaOutputSpec = z.output<typeof kafkaOutput>;
 export type KafkaSourceSpec = z.output<typeof kafkaSource>;
+
+export type TimeFormat = KafkaSourceSpec["timeFormat"];
 
 export interface KafkaEndpoints {
   kafka: KafkaEndpoint;

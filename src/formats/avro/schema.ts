@@ -1,10 +1,10 @@
 // Compiles a writer's schema into a function that reads its values as exact JSON.
-import { sum } from "../../core/collections.ts";
 import { excerpt, invalidRecord } from "../../core/fault.ts";
 import { type Document, isDocument, nestedTooDeeply, setOwn, type Value } from "../../core/json.ts";
 import { MAX_NESTING } from "../../core/limits.ts";
 import type { Column, ColumnType } from "../../core/records.ts";
 import type { FromLocal } from "../../core/zones.ts";
+import { boundedColumns } from "../bounded-columns.ts";
 import { ByteReader, Truncated } from "../byte-reader.ts";
 import {
   base64Of,
@@ -46,13 +46,8 @@ interface Schema {
 /** Only items of no size, such as nulls, can outnumber the bytes that are left. */
 const MAX_EMPTY_ITEMS = 1000;
 
-/** A few named types that each use the next twice would describe billions of fields. */
-const MAX_TYPED_FIELDS = 10_000;
-
 const typed = (type: ColumnType | undefined, read: ReadAvro, isList = false): ReadAvro =>
   Object.assign(read, { type, isList });
-const fieldsIn = (type: ColumnType | undefined): number =>
-  typeof type === "object" ? sum(type, (column) => 1 + fieldsIn(column.type)) : 0;
 
 /** The fields of the documents that a compiled schema gives. A record gives the same array each time. */
 export const avroColumns = ({ type, isList }: ReadAvro): readonly Column[] | undefined => rowColumns(type, isList);
@@ -169,11 +164,7 @@ export class AvroTypes {
     for (const field of schema.fields ?? []) {
       fields.push({ name: field.name, read: this.compile(field.type, namespace) });
     }
-    let room = MAX_TYPED_FIELDS;
-    const columns = fields.map(({ name, read: { type } }) => ({
-      name,
-      type: typeof type === "object" && (room < 0 || (room -= fieldsIn(type)) < 0) ? undefined : type,
-    }));
+    const columns = boundedColumns(fields.map(({ name, read: { type } }) => ({ name, type })));
     return typed(columns, record);
   }
 }
