@@ -59,11 +59,6 @@ const crdKustomization = {
   apiVersion: "kustomize.config.k8s.io/v1beta1",
   kind: "Kustomization",
   resources: definitions.map(({ metadata }) => `${metadata.name}.yaml`),
-  // Pruning a CRD would delete every resource of its kind.
-  commonAnnotations: {
-    "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
-    "kustomize.toolkit.fluxcd.io/prune": "disabled",
-  },
 };
 // With no extension, so that `kubectl apply -f crds` passes it over.
 files.set("crds/Kustomization", `# ${NOTICE}\n${asYaml(crdKustomization)}`);
