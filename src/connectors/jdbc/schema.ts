@@ -44,15 +44,36 @@ const fold = withRules(
 
 const change = withRules(
   z.strictObject({
-    table: z.string().min(1).max(512).optional().describe("The table to poll, as `name` or `schema.name`."),
-    query: query.optional().describe("A query to poll, where no one table has both the key and the cursor."),
+    table: z.string().min(1).max(512).optional().describe("The table to watch, as `name` or `schema.name`."),
+    query: query
+      .optional()
+      .describe("A query to poll, where no one table has both the key and the cursor; or one to `match` rows with."),
     key: columns.describe("The columns that hold the parent's key, in the order of `source.key`."),
-    cursor: column.describe("A timestamp or numeric column that rises whenever a row is written."),
+    cursor: column
+      .describe(
+        "A timestamp or numeric column that rises whenever a row is written. Without it, the entry is a rule for `capture: Log`.",
+      ),
+    match: z
+      .record(column, column)
+      .meta({ minProperties: 1, maxProperties: 16 })
+      .refine((pairs) => Object.keys(pairs).length > 0, "must name a column")
+      .optional()
+      .describe("For a rule with a `query`: each column of `table`, and the column of `query` that must equal it."),
   }),
-  exactlyOne("table", "query"),
+  {
+    rule: "!has(self.cursor) || has(self.table) != has(self.query)",
+    holds: ({ cursor, table, query }) => cursor === undefined || (table === undefined) !== (query === undefined),
+    message: "set exactly one of table, query",
+  },
+  {
+    rule: "has(self.cursor) ? !has(self.match) : has(self.table) && has(self.query) == has(self.match)",
+    holds: ({ cursor, table, query, match }) =>
+      cursor === undefined ? table !== undefined && (query === undefined) === (match === undefined) : !match,
+    message: "set cursor, or state a rule with table alone or with table, query and match",
+  },
 );
 
-export const sqlSource = z.strictObject({
+const sourceFields = z.strictObject({
   connection: resourceName.describe("The JDBC Connection."),
   query: query.describe("One SELECT that gives every row of every document."),
   key: columns.describe("The columns that identify a document, and make its default id."),
@@ -78,8 +99,18 @@ export const sqlSource = z.strictObject({
     .describe(
       "The most log that a PostgreSQL slot may hold back. Past it the slot is dropped, and a sweep catches up.",
     ),
+  keepSlot: z
+    .boolean()
+    .default(false)
+    .describe(
+      "Under `tributary run`, keep the PostgreSQL slot between runs. The server must have `max_slot_wal_keep_size`.",
+    ),
   changes: z.array(change).max(32).default([]).describe("Where to learn which documents have changed."),
-  interval: duration.default("1s").describe("How often `changes` are polled."),
+  interval: duration
+    .default("1s")
+    .describe(
+      "How often `changes` are polled. Under `capture: Log`, the shortest pause between sweeps that changes start.",
+    ),
   overlap: duration
     .optional()
     .describe("How late a commit may be: 60s by default, or 2s beyond the open transactions where they can be seen."),
@@ -88,6 +119,12 @@ export const sqlSource = z.strictObject({
     .max(64)
     .optional()
     .describe("The zone of timestamps that have none. The default is the URL's, or else UTC."),
+});
+
+export const sqlSource = withRules(sourceFields, {
+  rule: "self.capture == 'Log' || self.changes.all(each, has(each.cursor))",
+  holds: ({ capture, changes }) => capture === "Log" || changes.every(({ cursor }) => cursor !== undefined),
+  message: "give each entry of changes a cursor, or set capture to Log",
 });
 
 export const cursorStatus = z.object({
@@ -112,7 +149,9 @@ export const tableStatus = z.object({
 });
 
 export const logStatus = z.object({
-  position: z.string().describe("How far the log has been delivered: an LSN, or a binlog file and offset."),
+  connection: z.string().describe("The Connection whose log it is."),
+  sweepReason: z.string().optional().describe("Why a sweep is due or under way."),
+  position: z.string().optional().describe("How far the log has been delivered: an LSN, or a binlog file and offset."),
   lagSeconds: z.int().optional().describe("How far behind the index is; 0 while it keeps up, and absent when unknown."),
   slot: z.string().optional().describe("The replication slot, and the publication of the same name."),
   retainedBytes: z.int().optional().describe("The log that the slot holds back, rounded down to 16 MiB."),

@@ -1,0 +1,76 @@
+// Parses SQL, and finds the names in it.
+import { type FuncCall, type Node, parseSync, type RangeVar, type SelectStmt } from "libpg-query";
+import { type CatalogReader, wordsIn } from "./catalog.ts";
+
+export const namesOf = (nodes: Node[] = []): string[] =>
+  nodes.map((node) => ("String" in node ? (node.String.sval ?? "") : "*"));
+
+export function selectIn(node?: Node): SelectStmt {
+  if (node && "SelectStmt" in node) return node.SelectStmt;
+  throw new Error("it is not a SELECT");
+}
+
+/** Throws if the text is not one SELECT. `isStored` says that the server printed it, as it does a view. */
+export function parseSelect(reader: CatalogReader, text: string, isStored: boolean): SelectStmt {
+  const [first, ...others] = parseSync(reader.respell(text, isStored)).stmts ?? [];
+  return selectIn(others.length === 0 ? first?.stmt : undefined);
+}
+
+/** Calls `visit` with each field at any depth, and goes on into its value unless that returns true. */
+export function walk(tree: unknown, visit: (field: string, value: unknown) => boolean): void {
+  if (typeof tree !== "object" || tree === null) return;
+  for (const [field, value] of Object.entries(tree)) if (!visit(field, value)) walk(value, visit);
+}
+
+export interface References {
+  tables: string[];
+  /** Functions and operators, each with its schema if it has one. */
+  calls: string[][];
+  /** Such as CURRENT_DATE, which is no function. */
+  clocks: string[];
+}
+
+/** With more arguments than this, these do not read the clock. */
+const CLOCK_ARGUMENTS = new Map([
+  ["age", 1],
+  ["unix_timestamp", 0],
+]);
+const CLOCK_WORD = /^(current_(date|time|timestamp)|localtime(stamp)?|utc_(date|time|timestamp))$/;
+const CLOCK_LITERAL = /^\s*(now|today|tomorrow|yesterday)\s*$/i;
+
+export function referencesIn(select: SelectStmt): References {
+  const found: References = { tables: [], calls: [], clocks: [] };
+  walk(select, (field, value) => {
+    const node = { [field]: value } as Node;
+    if (field === "RangeVar") found.tables.push((value as RangeVar).relname ?? "");
+    if (field === "FuncCall") {
+      const { funcname, args = [] } = value as FuncCall;
+      const name = namesOf(funcname);
+      if (args.length <= (CLOCK_ARGUMENTS.get(name.at(-1) ?? "") ?? Infinity)) found.calls.push(name);
+    }
+    if ("A_Expr" in node) found.calls.push(namesOf(node.A_Expr.name).slice(-1));
+    if ("SQLValueFunction" in node) {
+      const word = (node.SQLValueFunction.op ?? "").replace(/^SVFOP_|_N$/g, "").toLowerCase();
+      if (CLOCK_WORD.test(word)) found.clocks.push(word);
+    }
+    if ("TypeCast" in node && /^(date|time)/.test(namesOf(node.TypeCast.typeName?.names).at(-1) ?? "")) {
+      walk(node.TypeCast.arg, (inner, text) => {
+        if (inner === "sval" && typeof text === "string" && CLOCK_LITERAL.test(text)) found.clocks.push(`'${text}'`);
+        return inner === "ColumnRef";
+      });
+    }
+    return false;
+  });
+  return found;
+}
+
+/** For text that cannot be parsed: whatever it might refer to. */
+export function possibleReferencesIn(text: string): References {
+  const words = [...new Set(wordsIn(text))];
+  const isCalled = (word: string): boolean => new RegExp(`${RegExp.escape(word)}["\`]?\\s*\\(`, "i").test(text);
+  return {
+    tables: /\b(from|table)\b/i.test(text) ? words : [],
+    calls: words.filter((word) => !/\w/.test(word) || isCalled(word)).map((word) => [word]),
+    clocks: words.filter((word) => CLOCK_WORD.test(word)),
+  };
+}
