@@ -60,12 +60,12 @@ export class Cursor {
     this.#path = path;
     this.#from = from;
     this.#lateness = { overlap: overlap === undefined ? undefined : amountOf(overlap), timeZone };
-    this.#column = columnNamed(columns, spec.cursor, `${path}.cursor`);
+    this.#column = columnNamed(columns, spec.cursor ?? "", `${path}.cursor`);
     this.#cursor = new Keyset(database, [this.#column]);
     const key = spec.key.map((name, index) => columnNamed(columns, name, `${path}.key[${index}]`));
     this.#key = new Keyset(database, key);
     if (!isNumeric(this.#column) && !["instant", "localTime", "date"].includes(this.#column.kind)) {
-      throw invalidSpec(`${path}.cursor`, `"${spec.cursor}" is neither a timestamp nor a number.`);
+      throw invalidSpec(`${path}.cursor`, `"${this.#column.name}" is neither a timestamp nor a number.`);
     }
   }
 
