@@ -105,6 +105,25 @@ case $name in
   coredns)
     conda coredns
     ;;
+  schema-registry)
+    maven dependency:copy -DoutputDirectory="$into" -Dartifact=io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all
+    tar -xzf "$into"/*.tar.gz -C "$into" && rm "$into"/*.tar.gz
+    ;;
+  serializers)
+    # Confluent's own, with Google's Protobuf compiler.
+    python3 -m venv "$into"
+    "$into/bin/pip" install --quiet "confluent-kafka[json,protobuf,schemaregistry]==2.12.*" grpcio-tools
+    ;;
+  pgvector)
+    conda pgvector=0.8.1 postgresql=18
+    ;;
+  network-policies)
+    # No registry has it built. The flags leave out optimization, which takes most of the compiler's time.
+    borrow go go || conda go-nocgo
+    CGO_ENABLED=0 GOPATH=$into/build GOCACHE=$into/build/cache GOBIN=$into "$into/bin/go" install \
+      -modcacherw -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' sigs.k8s.io/kube-network-policies/cmd@v0.8.0
+    mv "$into/cmd" "$into/kube-network-policies" && rm -r "$into/build"
+    ;;
   pgsync)
     python3 -m venv "$into" && "$into/bin/pip" install --quiet pgsync==7.3.0
     ;;
