@@ -94,6 +94,8 @@ export async function startServer(name, [program, ...args], { env, ready }) {
   const deadline = Date.now() + 300_000;
   while (!(await Promise.try(ready).catch(() => false))) {
     if (!isRunning(identity) || Date.now() > deadline) {
+      // A dead server left on the list would have the next run take the whole stack for broken.
+      await stopServer(name);
       throw new Error(`${name} did not start. Its log ends:\n${readFileSync(logFile, "utf8").slice(-3000)}`);
     }
     await sleep(300);
