@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { OPERATOR_NAMESPACE } from "../stack/chart.ts";
 import { serverPid, startServerAgain, stopServer } from "../stack/processes.ts";
 import { setUser } from "../stack/search.ts";
-import { api, podsIn, signalPod } from "../support/cluster.ts";
+import { api, podsIn } from "../support/cluster.ts";
 import { ready } from "../support/manifests.ts";
 import { SYNCS } from "./world.ts";
 
@@ -18,7 +18,7 @@ const POD_NAMES = {
 };
 const CONNECTION_OF = { elasticsearch: "search", postgres: "db", kafka: "events", namenode: "lake", datanode: "lake" };
 
-export function faultsOf(world) {
+export function faultsOf(world, signalPod) {
   const { name, links } = world;
   const lingering = [];
   /** Undoes a fault later, while others go on. */

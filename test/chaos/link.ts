@@ -4,7 +4,7 @@ import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 
-export async function startLink({ hostname, port }, listenOn = "127.0.0.1") {
+export async function startLink({ hostname, port }, listenOn = { host: "127.0.0.1", port: 0 }) {
   const sockets = new Set();
   const link = {
     isSevered: false,
@@ -34,7 +34,7 @@ export async function startLink({ hostname, port }, listenOn = "127.0.0.1") {
     }
     Promise.all([pass(client, upstream, false), pass(upstream, client, true)]).catch(end);
   });
-  await once(server.listen(0, listenOn), "listening");
+  await once(server.listen(listenOn), "listening");
   onTestFinished(() => (server.close(), link.cut()));
   return Object.assign(link, { port: server.address().port });
 }

@@ -103,7 +103,8 @@ function startTraffic({ hdfs, folder, topic, sql }, seed) {
   };
 }
 
-export async function openWorld(seed) {
+/** `reachable` takes a namespace and manifests, and gives manifests whose addresses its pods can reach. */
+export async function openWorld(seed, reachable) {
   const stack = readStack();
   const namespace = await openNamespace();
   const { name } = namespace;
@@ -128,13 +129,14 @@ export async function openWorld(seed) {
     lake: await startLink(new URL(stack.hdfs.url)),
   };
   const login = { username: name, password: "first" };
-  await namespace.apply([
+  const manifests = [
     ...searchConnection({ ...stack.elasticsearch, ...login, url: `https://127.0.0.1:${links.search.port}` }),
     ...jdbcConnection("postgres", { host: "127.0.0.1", port: links.db.port, ...login }, name, login),
     lakeConnection(`http://127.0.0.1:${links.lake.port}`),
     kafkaConnection(),
     ...manifestsOf(name, folder),
-  ]);
+  ];
+  await namespace.apply(await reachable(name, manifests));
 
   const sources = { hdfs, folder, topic, sql };
   const stopTraffic = startTraffic(sources, seed);

@@ -5,7 +5,7 @@ import { CHART, installChart, OPERATOR_NAMESPACE, USUAL_VALUES } from "../stack/
 import { helm, kubectl } from "../stack/kubernetes.ts";
 import { can, OPERATOR } from "../support/access.ts";
 import { api, openNamespace, podsIn } from "../support/cluster.ts";
-import { openEveryKind, SYNC_KINDS } from "../support/every-kind.ts";
+import { holdInMidRun, openEveryKind, runsOf, SYNC_KINDS } from "../support/every-kind.ts";
 import { argoHealth, fluxHealth } from "../support/gitops-health.ts";
 import { byNumber, numbered, resource, searchConnection } from "../support/manifests.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -23,40 +23,11 @@ function nextChart() {
   return chart;
 }
 
-/** Lets each sync make its first checkpoints, and holds it there until the function that it returns is called. */
-function holdInMidRun({ proxy, indices }) {
-  const { promise, resolve } = Promise.withResolvers();
-  const steps = [
-    ...Object.values(indices).map(
-      (index) =>
-        ({ url }) =>
-          url.startsWith(`/${index}/_bulk`),
-    ),
-    ({ body }) => body.includes("search_after") && body.includes('"pit"'),
-  ];
-  for (const isStep of steps) {
-    let seen = 0;
-    proxy.on(
-      (request) => isStep(request) && ++seen > 3,
-      (_, pass) => promise.then(() => pass()),
-    );
-  }
-  return resolve;
-}
-
 test("an upgrade changes the CRDs and moves every run to the new image, and an uninstall leaves them all", async () => {
   const [team, outsider] = [await openEveryKind(COUNT), await openNamespace()];
   const { name } = team;
   onTestFinished(() => installChart(USUAL_VALUES));
-  // All that starting over would change.
-  const runs = async () => ({
-    statuses: (await team.statuses()).map(({ load, run }) => [load, run?.number, run?.startTime]),
-    firstVersions: await Array.fromAsync(
-      Object.values(team.indices),
-      async (index) => (await team.search.hits(index, { term: { n: 0 } }))[0]._version,
-    ),
-    snapshots: team.proxy.requests.filter(({ url }) => url.startsWith(`/${name}-hits/_pit`)).map(({ url }) => url),
-  });
+  const runs = () => runsOf(team);
   const images = async () =>
     (await team.pods()).filter(({ status }) => status.phase === "Running").map(({ spec }) => spec.containers[0].image);
   const release = holdInMidRun(team);

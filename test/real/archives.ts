@@ -1,6 +1,6 @@
 // Builds images into archives under .local/images. This needs the npm registry, so it happens outside the node.
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { existsSync, globSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { buildImage } from "../release/image.ts";
 import { output } from "../stack/output.ts";
 import { local, root } from "../stack/processes.ts";
@@ -44,4 +44,7 @@ export function currentTag() {
   return `built-${hash("sha1", inputs.join("")).slice(0, 8)}`;
 }
 
-export const buildCurrent = () => build(currentTag(), () => root);
+export async function buildCurrent() {
+  for (const outdated of globSync(archiveOf("built-*"))) rmSync(outdated);
+  await build(currentTag(), () => root);
+}

@@ -1,4 +1,5 @@
 // Starts Kubernetes and the data servers inside the sandbox, and writes their addresses where `readStack` looks.
+// Given some of their names, it starts only those.
 import { appendFileSync } from "node:fs";
 import { startPostgres } from "../stack/databases.ts";
 import { startHdfs } from "../stack/hdfs.ts";
@@ -28,5 +29,6 @@ appendFileSync("/etc/hosts", "127.0.0.1 datanode\n127.0.0.1 kafka\n");
 for (const home of ["elasticsearch/home", "opensearch/libexec/opensearch"]) {
   await output(["mount", "-t", "tmpfs", "tmpfs", local(home, "logs")]);
 }
-const started = await Promise.all(Object.entries(SERVERS).map(async ([name, start]) => [name, await start()]));
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SERVERS);
+const started = await Promise.all(names.map(async (name) => [name, await SERVERS[name]()]));
 write(runFolder("stack.json"), JSON.stringify(Object.fromEntries(started), null, 2));

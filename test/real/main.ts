@@ -2,9 +2,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, openSync, realpathSync, rmSync } from "node:fs";
+import { cp } from "node:fs/promises";
 import { local } from "../stack/processes.ts";
 import { archiveOf, buildCurrent, buildEarlier, currentTag } from "./archives.ts";
-import { isUp, runInSandbox, startSandbox, stopSandbox, unmetNeed } from "./sandbox.ts";
+import { isUp, run, runInSandbox, startSandbox, stopSandbox, unmetNeed } from "./sandbox.ts";
 
 const FOLDER = `${realpathSync(local())}/real`;
 const inside = (...command) => runInSandbox(FOLDER, command);
@@ -42,19 +43,32 @@ const vitest = (args) => [
   ...args,
 ];
 
+async function testInside(args) {
+  if (isUp(FOLDER)) return inside("env", "SWAP_BUILD=1", ...vitest(args));
+  await boot();
+  const code = await inside(...vitest(args));
+  if (code !== 0) await keepLogs();
+  await stopSandbox(FOLDER);
+  return code;
+}
+
+async function keepLogs() {
+  if (!isUp(FOLDER)) return;
+  rmSync(local("real-logs"), { recursive: true, force: true });
+  await cp(`${FOLDER}/run/logs`, local("real-logs"), { recursive: true });
+  console.log(
+    "The servers' logs are in .local/real-logs. After `make real-up`, a run leaves the whole node to look at.",
+  );
+}
+
 const COMMANDS = {
   async test(args) {
-    if (isUp(FOLDER)) {
-      await buildWhatIsMissing();
-      return inside("env", "SWAP_BUILD=1", ...vitest(args));
-    }
-    await buildEarlier();
-    await buildCurrent();
-    for (const signal of ["SIGINT", "SIGTERM"]) {
-      process.once(signal, () => stopSandbox(FOLDER).then(() => process.exit(1)));
-    }
-    await boot();
-    return inside(...vitest(args)).finally(() => stopSandbox(FOLDER));
+    if (!isUp(FOLDER)) await buildCurrent();
+    await buildWhatIsMissing();
+    // The one file that runs outside the node.
+    if (args[0]?.includes("sandbox")) return run(vitest(args));
+    const code = await testInside(args);
+    return args.length > 0 ? code : Math.max(code, await run(vitest([])));
   },
   async up() {
     await buildWhatIsMissing();

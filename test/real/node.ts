@@ -136,9 +136,9 @@ export async function startNode() {
   return cluster;
 }
 
-/** Signals the first process of a pod's own container. If that has ended, it throws ESRCH, as `process.kill` does. */
-export function signalContainer({ spec, status }, signal) {
-  const { containerID } = status.containerStatuses.find(({ name }) => name === spec.containers[0].name);
+/** Signals a pod's worker or operator. If that has ended, it throws ESRCH, as `process.kill` does. */
+export function signalContainer({ status }, signal) {
+  const { containerID } = status.containerStatuses.find(({ name }) => ["worker", "operator"].includes(name));
   const file = `/run/containerd/io.containerd.runtime.v2.task/k8s.io/${containerID.split("//")[1]}/init.pid`;
   try {
     process.kill(Number(readFileSync(file, "utf8")), signal);

@@ -45,6 +45,10 @@ export async function startSandbox(folder, { stay = false } = {}) {
     detached: true,
     stdio: ["ignore", "ignore", "pipe"],
   });
+  // The script would notice by itself, but then the prompt would come back before it had finished.
+  for (const signal of stay ? [] : ["SIGINT", "SIGTERM"]) {
+    process.once(signal, () => stopSandbox(folder).then(() => process.exit(1)));
+  }
   let errors = "";
   holder.stderr.on("data", (text) => (errors += text));
   while (!existsSync(`${folder}/ready`)) {
@@ -62,14 +66,14 @@ export async function stopSandbox(folder) {
   while (isHolder(holder, folder)) await sleep(100);
 }
 
-/** A command line that runs `command` inside. */
-export const inSandbox = (folder, command) => [SCRIPT, "enter", folder, ...command];
-
-/** Runs a command inside, on this process's terminal and with the node's programs on the PATH. Gives its exit code. */
-export async function runInSandbox(folder, command) {
-  const programs = ["kubernetes/bin", "containerd/usr/bin", "containerd/usr/sbin"].map((bin) => local(bin));
-  const [script, ...args] = inSandbox(folder, command);
-  const env = { ...process.env, PATH: [...programs, process.env.PATH].join(":") };
-  const [code] = await once(spawn(script, args, { stdio: "inherit", env }), "exit");
+/** Runs a command on this process's terminal, and gives its exit code. */
+export async function run([program, ...args], env = {}) {
+  const [code] = await once(spawn(program, args, { stdio: "inherit", env: { ...process.env, ...env } }), "exit");
   return code ?? 1;
+}
+
+/** The same inside, with the node's programs on the PATH. */
+export function runInSandbox(folder, command) {
+  const programs = ["kubernetes/bin", "containerd/usr/bin", "containerd/usr/sbin"].map((bin) => local(bin));
+  return run([SCRIPT, "enter", folder, ...command], { PATH: [...programs, process.env.PATH].join(":") });
 }

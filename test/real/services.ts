@@ -10,6 +10,7 @@ import { apply, objectsIn } from "../stack/chart.ts";
 import { root, runFolder } from "../stack/processes.ts";
 import { readStack } from "../stack/stack.ts";
 import { openNamespace } from "../support/cluster.ts";
+import { openEveryKind } from "../support/every-kind.ts";
 import { TOKEN } from "../support/listener-source.ts";
 import { secret } from "../support/manifests.ts";
 import { NODE_IP } from "./node.ts";
@@ -21,7 +22,7 @@ export const portOf = (address) => Number(address.split(":").at(-1));
  * loopback address, so a link passes the bytes on for the length of the test. Gives that link, which can inject faults.
  */
 export async function expose(namespace, name, ports, target) {
-  const link = await startLink({ hostname: "127.0.0.1", port: target }, NODE_IP);
+  const link = await startLink({ hostname: "127.0.0.1", port: target }, { host: NODE_IP, port: 0 });
   const named = [ports].flat().map((port) => ({ name: `port-${port}`, port }));
   const slice = {
     apiVersion: "discovery.k8s.io/v1",
@@ -40,16 +41,43 @@ function datanodePort() {
   return portOf(/dfs\.datanode\.http\.address<\/name><value>([^<]+)/.exec(settings)[1]);
 }
 
+/** The names that the broker and the NameNode send their clients on to. Gives the broker's link. */
+async function exposeAdvertised(namespace) {
+  const broker = portOf(readStack().kafka.plain);
+  await expose(namespace, "datanode", datanodePort(), datanodePort());
+  return expose(namespace, "kafka", [9092, broker], broker);
+}
+
+/** Gives each Connection that has a loopback address a Service, and gives the manifests with its short name instead. */
+export async function throughServices(namespace, manifests) {
+  await exposeAdvertised(namespace);
+  return Array.fromAsync(manifests, async (manifest) => {
+    const text = JSON.stringify(manifest);
+    const port = Number(/127\.0\.0\.1:(\d+)/.exec(text)?.[1]);
+    if (!port) return manifest;
+    // This is the name in the search server's certificate.
+    const name = manifest.spec.elasticsearch ? "search-es-http" : manifest.metadata.name;
+    await expose(namespace, name, port, port);
+    return JSON.parse(text.replaceAll("127.0.0.1", name));
+  });
+}
+
+/** `openEveryKind`, with manifests for real pods. */
+export async function openEveryKindOnNode(count) {
+  const team = await openEveryKind(count);
+  const manifests = await throughServices(team.name, team.manifests);
+  return { ...team, loopbackManifests: team.manifests, manifests, deploy: () => team.apply(manifests) };
+}
+
 /** The Services and Secrets that examples/connections.yaml names, but for the metastore. Gives the links by Connection. */
 export async function exposeStack(namespace) {
-  const { elasticsearch, hdfs, postgres, kafka } = readStack();
+  const { elasticsearch, hdfs, postgres } = readStack();
   const [search, lake, db, events] = await Promise.all([
     expose(namespace, "search-es-http", 9200, portOf(elasticsearch.url)),
     // There is no namenode-2, as if it were down.
     expose(namespace, "namenode-1", 9870, portOf(hdfs.url)),
     expose(namespace, "db", 5432, postgres.port),
-    expose(namespace, "kafka", [9092, portOf(kafka.plain)], portOf(kafka.plain)),
-    expose(namespace, "datanode", datanodePort(), datanodePort()),
+    exposeAdvertised(namespace),
     apply(
       [
         secret("search-user", { password: elasticsearch.password }),

@@ -81,3 +81,36 @@ export async function openEveryKind(count) {
     },
   };
 }
+
+/** Lets each sync make its first checkpoints, and holds it there until the function that it returns is called. */
+export function holdInMidRun({ proxy, indices }) {
+  const { promise, resolve } = Promise.withResolvers();
+  const steps = [
+    ...Object.values(indices).map(
+      (index) =>
+        ({ url }) =>
+          url.startsWith(`/${index}/_bulk`),
+    ),
+    ({ body }) => body.includes("search_after") && body.includes('"pit"'),
+  ];
+  for (const isStep of steps) {
+    let seen = 0;
+    proxy.on(
+      (request) => isStep(request) && ++seen > 3,
+      (_, pass) => promise.then(() => pass()),
+    );
+  }
+  return resolve;
+}
+
+/** All that starting over would change. */
+export async function runsOf({ name, statuses, indices, search, proxy }) {
+  return {
+    statuses: (await statuses()).map(({ load, run }) => [load, run?.number, run?.startTime]),
+    firstVersions: await Array.fromAsync(
+      Object.values(indices),
+      async (index) => (await search.hits(index, { term: { n: 0 } }))[0]._version,
+    ),
+    snapshots: proxy.requests.filter(({ url }) => url.startsWith(`/${name}-hits/_pit`)).map(({ url }) => url),
+  };
+}

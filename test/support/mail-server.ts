@@ -5,9 +5,9 @@ import { onTestFinished } from "vitest";
 import { makeCertificates } from "../stack/certificates.ts";
 import { resource, secret, secretKey } from "./manifests.ts";
 
-/** An SMTP server that wants STARTTLS and a login, with the Connection "mail" to it. */
-export async function startMailServer() {
-  const { ca, server: identity } = makeCertificates();
+/** An SMTP server that wants STARTTLS and a login, with the Connection "mail" to it. `names` are its certificate's. */
+export async function startMailServer(names = undefined) {
+  const { ca, server: identity } = makeCertificates(names);
   const mails = [];
   const server = new SMTPServer({
     ...identity,
