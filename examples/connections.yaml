@@ -37,6 +37,17 @@ spec:
 apiVersion: tributary.dev/v1alpha1
 kind: Connection
 metadata:
+  name: shop
+spec:
+  jdbc:
+    url: jdbc:postgresql://db:5432/shop
+    username: follower
+    password:
+      secretKeyRef: { name: db-user, key: password }
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Connection
+metadata:
   name: events
 spec:
   kafka:
