@@ -88,6 +88,8 @@ const parseJson = z.strictObject({
   target: fieldName
     .optional()
     .describe("Where to write the value. Defaults to `field`; `.` merges it into the document."),
+  keepField: z.boolean().optional().describe("With `target: .`, leaves `field` in the document."),
+  shallow: z.boolean().optional().describe("With `target: .`, replaces an object whole, where it would be merged."),
 });
 
 const split = z.strictObject({
@@ -160,7 +162,7 @@ const conversion = z.enum(["integer", "float", "boolean", "string", "ip"]);
 const operations = z
   .strictObject({
     filter: expression.describe("Keeps only the records for which this is true."),
-    set: z.record(z.string(), expression).describe("Sets each field to its expression's value."),
+    set: z.record(z.string(), expression).describe("Sets each field to its expression's value; `.` is the document."),
     rename: z.record(z.string(), fieldName).describe("Moves each field to its new name."),
     lowercaseNames: z.strictObject({}).describe("Puts the name of each top-level field in lower case."),
     dedot: dedot.describe("Takes the dots out of keys."),
@@ -190,6 +192,7 @@ const transform = withRules(
       .max(10)
       .optional()
       .describe("If the step fails, adds these to the record's `tags` and goes on, with no dead letter."),
+    failureField: fieldName.optional().describe("If the step fails, sets this field to true and goes on."),
   }),
   exactlyOne(...operations.keyof().options),
 );

@@ -6,6 +6,7 @@ import { elasticsearch } from "./elasticsearch/connector.ts";
 import { feed } from "./feed/connector.ts";
 import { fluentd } from "./fluentd/connector.ts";
 import { folder } from "./folder/connector.ts";
+import { hashKey } from "./hash-key/connector.ts";
 import { hdfs } from "./hdfs/connector.ts";
 import { hive } from "./hive/connector.ts";
 import { jdbc } from "./jdbc/connector.ts";
@@ -32,6 +33,7 @@ const connectors = [
   feed,
   consoleOutput,
   folder,
+  hashKey,
 ];
 
 const holdsFiles = ({ connection }: Connector): number => Number(connection !== undefined && "store" in connection);

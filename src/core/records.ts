@@ -18,6 +18,10 @@ export type ColumnType =
   | "date"
   /** Bytes, as Base64. */
   | "binary"
+  /** An IP address, as text. */
+  | "ip"
+  /** An object with `lat` and `lon`. */
+  | "geoPoint"
   /** A structure with known fields. */
   | readonly Column[];
 

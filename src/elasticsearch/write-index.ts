@@ -35,6 +35,8 @@ const MAPPINGS: Partial<Record<FieldKind, [DetectedType, ...Mappings[]]>> = {
   text: ["string", TEXT],
   binary: ["string", TEXT],
   date: ["date", DATE],
+  ip: ["string", { type: "ip", ignore_malformed: true }],
+  geoPoint: ["object", { type: "geo_point", ignore_malformed: true }],
   whole: ["long", GUESSED_DOUBLE],
   id: ["long", STRICT_LONG],
   vector: ["double", { type: "dense_vector" }, { type: "double" }],

@@ -1,4 +1,5 @@
 import { isBlamedOn } from "../core/fault.ts";
+import type { Document } from "../core/json.ts";
 import type { Records } from "../core/records.ts";
 import type { PieceLimits, ReadOptions } from "../formats/reader.ts";
 import { openRecordFile } from "../formats/record-file.ts";
@@ -44,6 +45,7 @@ class TaskReader {
     const { cuts } = this.#reader;
     const opened = await openRecordFile(stored, this.#reader);
     const { splittable } = opened;
+    const modified = new Date(file.modified).toJSON();
     const splitOf = (offset: number): number => (splittable ? Math.floor(offset / cuts.splitSize) : 0);
     const firstByte = Math.max(this.#task.start?.offset ?? 0, this.#task.from * cuts.splitSize);
 
@@ -65,8 +67,10 @@ class TaskReader {
 
       const idOf = documentIds(file.key, split);
       const bytesDone = Math.min(bytes, Math.max(0, piece.storedOffset - firstByte));
+      const records = piece.records((record) => idOf(ordinal + record));
+      const meta = (record: number): Document => ({ ...records.meta(record), modified });
       yield {
-        records: { ...piece.records((record) => idOf(ordinal + record)), isLoad: this.#reader.isLoad },
+        records: { ...records, meta, isLoad: this.#reader.isLoad },
         bytes: piece.bytes,
         splits: [...splits, this.splitState("reading")],
         next: { cursor: this.#cursor, bytesDone },

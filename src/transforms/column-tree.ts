@@ -1,6 +1,6 @@
 // Finds, adds and drops columns by a step's dotted name, as Field does in a document.
 import type { Column, ColumnType } from "../core/records.ts";
-import { Field, POSITION } from "./field.ts";
+import { Field, POSITION, unescaped } from "./field.ts";
 
 export type Columns = readonly Column[];
 
@@ -22,7 +22,7 @@ function parentOf(columns: Columns, name: string): { parent: Column; rest: strin
 
 /** Undefined if no record can have the field. `only` is the schema with every other field left out. */
 export function lookUp(columns: Columns, name: string): { type?: ColumnType; only: Columns } | undefined {
-  const exact = columns.find((other) => other.name === name);
+  const exact = columns.find((other) => other.name === unescaped(name));
   if (exact) return { type: exact.type, only: [exact] };
   const { parent, rest = "" } = parentOf(columns, name) ?? {};
   if (!parent) return undefined;
@@ -36,12 +36,15 @@ function replaced(columns: Columns, old: Column, type?: ColumnType): Columns {
 }
 
 export function withColumn(columns: Columns, name: string, type?: ColumnType): Columns {
-  const exact = columns.find((other) => other.name === name);
+  const exact = columns.find((other) => other.name === unescaped(name));
   if (exact) return replaced(columns, exact, type);
   const within = parentOf(columns, name);
   if (!within) {
     const [split] = new Field(name).splits;
-    return [...columns, split ? column(split.key, withColumn([], split.rest.name, type)) : column(name, type)];
+    return [
+      ...columns,
+      split ? column(split.key, withColumn([], split.rest.name, type)) : column(unescaped(name), type),
+    ];
   }
   const { parent, rest, isElement } = within;
   const inner = isStructure(parent.type) ? withColumn(parent.type, rest, type) : undefined;
@@ -50,7 +53,7 @@ export function withColumn(columns: Columns, name: string, type?: ColumnType): C
 }
 
 export function withoutColumn(columns: Columns, name: string): Columns {
-  const others = columns.filter((other) => other.name !== name);
+  const others = columns.filter((other) => other.name !== unescaped(name));
   const within = parentOf(others, name);
   if (!within || within.isElement || !isStructure(within.parent.type)) return others;
   return replaced(others, within.parent, withoutColumn(within.parent.type, within.rest));

@@ -1,11 +1,11 @@
 // Works out the schema after each transform: for the target's mapping, and to catch a step that misspells a column.
 import type { Target } from "../api/target.ts";
-import type { Conversion, TransformSpec } from "../api/transforms.ts";
+import type { Conversion, SpecOf, TransformSpec } from "../api/transforms.ts";
 import { excerpt, Fault } from "../core/fault.ts";
 import type { Column, ColumnType } from "../core/records.ts";
 import { type Columns, lookUp, similarNames, unionOf, withColumn, withoutColumn } from "./column-tree.ts";
+import { type Extraction, extractionOf, ROOT } from "./effects.ts";
 import { namesRead } from "./expression.ts";
-import { capturesOf } from "./grok.ts";
 import { operationOf } from "./transforms.ts";
 
 const CONVERTED: Record<Conversion, ColumnType> = {
@@ -13,7 +13,7 @@ const CONVERTED: Record<Conversion, ColumnType> = {
   float: "number",
   boolean: "boolean",
   string: "text",
-  ip: "text",
+  ip: "ip",
 };
 
 interface Step {
@@ -56,10 +56,43 @@ function kept(columns: Columns, names: string[]): Columns {
   }, []);
 }
 
+const untyped = (columns: Columns): Columns => columns.map(({ name }) => ({ name }));
+
+function extracted(columns: Columns, { field, target = ROOT, outputs, isOpen }: Extraction): Columns {
+  const before = target === field ? withoutColumn(columns, field) : columns;
+  const after = outputs.reduce((result, { name, type }) => mayWrite(result, name, type), before);
+  return isOpen && outputs.length === 0 && target !== ROOT ? withColumn(after, target) : after;
+}
+
+function dedotted(columns: Columns, spec: SpecOf<"dedot">): Columns {
+  if (spec.fields) {
+    return spec.fields.reduce((result, name) => {
+      const type = lookUp(result, name)?.type;
+      return typeof type === "object"
+        ? withColumn(result, name, dedotted(type, { ...spec, fields: undefined }))
+        : result;
+    }, columns);
+  }
+  return columns.reduce<Columns>((result, { name, type }) => {
+    const inner = spec.recursive && typeof type === "object" ? dedotted(type, spec) : type;
+    return unionOf(result, withColumn([], spec.nest ? name : name.split(".").join(spec.separator), inner));
+  }, []);
+}
+
+/** Every value becomes text, except one in which a mask's pattern finds nothing. */
+function hidden(columns: Columns, name: string, isAlwaysText: boolean): Columns {
+  const asText = (type?: ColumnType): ColumnType | undefined => {
+    if (typeof type === "object") return type.map((column) => ({ name: column.name, type: asText(column.type) }));
+    return type && (isAlwaysText || type === "text") ? "text" : undefined;
+  };
+  return rewrite(columns, name, name, asText(lookUp(columns, name)?.type));
+}
+
 function effectOf(spec: TransformSpec): [names: string[], apply: Step["apply"]] {
-  const { filter = "true", set, rename, remove, keep, convert, parseJson, date, grok } = spec;
+  const { filter = "true", set, rename, remove, keep, convert, parseJson, date, dictionary, dedot, split } = spec;
   if (set) {
     const names = Object.values(set).flatMap(namesRead);
+    if (ROOT in set) return [names, () => []];
     return [names, (columns) => Object.keys(set).reduce((result, name) => withColumn(result, name), columns)];
   }
   if (rename) return [Object.keys(rename), (columns) => renamed(columns, rename)];
@@ -75,30 +108,50 @@ function effectOf(spec: TransformSpec): [names: string[], apply: Step["apply"]] 
   }
   if (parseJson) {
     const { field, target = field } = parseJson;
-    if (target === ".") return [[field], (columns) => columns.map(({ name }) => ({ name }))];
+    if (target === ".") return [[field], untyped];
     return [[field], (columns) => rewrite(columns, field, target)];
   }
   if (date) return [[date.field], (columns) => rewrite(columns, date.field, date.target ?? date.field, "date")];
-  if (grok) {
-    const captures = capturesOf(grok);
-    const captured = (columns: Columns, { field, type }: (typeof captures)[number]): Columns =>
-      mayWrite(columns, field.name, type === "string" ? undefined : CONVERTED[type]);
-    return [[grok.field], (columns) => captures.reduce(captured, columns)];
+  if (dictionary) {
+    const { field, target = field } = dictionary;
+    return [[field], (columns) => rewrite(columns, field, target)];
   }
+  if (split) {
+    // A list's column already has the type of its items.
+    const { field, target = field } = split;
+    const merged = (columns: Columns): Columns => {
+      const type = lookUp(columns, field)?.type;
+      return unionOf(withoutColumn(columns, field), typeof type === "object" ? type : []);
+    };
+    return [[field], target === ROOT ? merged : (columns) => renamed(columns, { [field]: target })];
+  }
+  if (dedot) return [dedot.fields ?? [], (columns) => dedotted(columns, dedot)];
+  const { fields } = spec.hash ?? spec.mask ?? {};
+  if (fields) {
+    const isAlwaysText = spec.mask?.pattern === undefined;
+    return [fields, (columns) => fields.reduce((result, name) => hidden(result, name, isAlwaysText), columns)];
+  }
+  const extraction = extractionOf(spec);
+  if (extraction) return [[extraction.field], (columns) => extracted(columns, extraction)];
   return [namesRead(filter), (columns) => columns];
 }
 
 function stepOf(spec: TransformSpec, index: number): Step {
   const operation = operationOf(spec);
   const [names, apply] = effectOf(spec);
+  const { isOpen = false, target = ROOT } = extractionOf(spec) ?? {};
+  const isCertain = (spec.when ?? spec.tagOnFailure ?? spec.failureField) === undefined;
+  const marks = [spec.tagOnFailure?.length ? "tags" : [], spec.failureField ?? []].flat();
+  const unlessApplied = (columns: Columns): Columns => marks.reduce((result, name) => mayWrite(result, name), columns);
   return {
     path: `spec.transforms[${index}].${operation}`,
     operation,
     names,
     conditionNames: namesRead(spec.when ?? "true"),
     skipsSilently: names.length > 0 && (spec.when ?? spec.set ?? spec.filter) === undefined,
-    addsAny: spec.parseJson?.target === ".",
-    apply: spec.when === undefined ? apply : (columns) => unionOf(columns, apply(columns)),
+    addsAny:
+      (spec.parseJson ?? spec.split)?.target === ROOT || spec.set?.[ROOT] !== undefined || (isOpen && target === ROOT),
+    apply: isCertain ? apply : (columns) => unionOf(unlessApplied(columns), apply(columns)),
   };
 }
 
@@ -136,23 +189,47 @@ function refuseMisspelling(path: string, names: string[], known: string[], colum
   }
 }
 
+function* withOwnMapping(columns: Columns, prefix = ""): Generator<Column> {
+  for (const { name, type } of columns) {
+    if (typeof type === "object") yield* withOwnMapping(type, `${prefix}${name}.`);
+    else if (type === "ip" || type === "geoPoint") yield { name: prefix + name, type };
+  }
+}
+
+/** The addresses and points that the steps make, whatever the source. No sample of JSON would show their types. */
+function columnsMadeBy(specs: TransformSpec[], steps: Step[]): Column[] {
+  const converted = specs.flatMap(({ convert = {} }) => Object.keys(convert).filter((name) => convert[name] === "ip"));
+  const source = converted.reduce<Columns>((columns, name) => withColumn(columns, name), []);
+  return [...withOwnMapping(steps.reduce((columns, { apply }) => apply(columns), source))];
+}
+
 /**
  * Gives the columns of the documents that the steps make from records of one schema.
+ * For records with no schema, it gives only the addresses and points that the steps make, or undefined.
  * It throws where a name differs from a column's only in letter case or spacing, since the step would miss that column.
  */
 export function compileColumns(
   specs: TransformSpec[],
   target: Partial<Target> = {},
   targetPath = "spec.target",
-): (columns: readonly Column[]) => readonly Column[] {
+): { (columns: Columns): Columns; (): Columns | undefined } {
   const steps = [...specs.map(stepOf), ...targetSteps(target, targetPath)];
-  return (source) =>
+  const made = columnsMadeBy(specs, steps);
+  const follow = (source: Columns): Columns =>
     steps.reduce((columns, { path, operation, names, conditionNames, apply }) => {
       const known = steps.flatMap((step) => (step.operation === operation ? step.names : []));
       refuseMisspelling(path, conditionNames, [...known, ...conditionNames], columns);
       refuseMisspelling(path, names, known, columns);
       return apply(columns);
     }, source);
+  function after(source: Columns): Columns;
+  function after(): Columns | undefined;
+  function after(source?: Columns): Columns | undefined {
+    if (!source) return made.length > 0 ? made : undefined;
+    const columns = follow(source);
+    return [...columns, ...made.filter(({ name, type }) => lookUp(columns, name)?.type !== type)];
+  }
+  return after;
 }
 
 /**

@@ -2,20 +2,11 @@ import { type DateObjectUnits, DateTime, Info } from "luxon";
 import type { DateSpec } from "../api/transforms.ts";
 import { excerpt, type Fault, invalidRecord, invalidSpec, messageOf } from "../core/fault.ts";
 import type { Value } from "../core/json.ts";
+import { memoized } from "../core/memoized.ts";
 import { localTimesIn } from "../core/zones.ts";
+import { commonParser, parseCommonIso, type ParsedDate, type Parser, zoneOf } from "./common-dates.ts";
 import { asText } from "./convert.ts";
 import { compileZoneNames } from "./time-zones.ts";
-
-/** What a text says, before any zone is applied. */
-interface ParsedDate {
-  /** The date and time as they are written, as if in UTC. It is invalid for a date such as 30 February. */
-  local: DateTime;
-  /** Luxon stops at milliseconds, so the fraction of a second travels as text. */
-  fraction: string;
-  /** Minutes east of UTC, or a zone's name, if the text has either. */
-  zone?: number | string;
-}
-type Parser = (text: string) => ParsedDate | undefined;
 
 /** What `DateTime.fromFormatExplain` calls, without building the parser again for each value. */
 interface Explainer {
@@ -37,6 +28,8 @@ const MISTAKES: [isMade: (letters: string) => boolean, problem: string][] = [
   [(letters) => /[kW]/.test(letters), "mixes a year (y) with ISO weeks (k or W)."],
 ];
 
+const secondsOf = (time: DateTime): number => Math.floor(time.toSeconds());
+
 /** The Luxon tokens to try for one token of a pattern. */
 function alternativesTo(token: string): string[] {
   if (/^[.,]S/.test(token)) return [".u", ",u", ""];
@@ -49,7 +42,8 @@ function alternativesTo(token: string): string[] {
 
 /** Parses by a pattern of Luxon's tokens, keeping the zone's name and every digit of the second. */
 function patternParser(pattern: string, locale: string): Parser {
-  const variants = (pattern.match(TOKEN) ?? []).reduce(
+  const tokens: string[] = pattern.match(TOKEN) ?? [];
+  const variants = tokens.reduce(
     (heads, token) => {
       if (heads.length > 27) throw new Error("it repeats a fraction or an offset.");
       return heads.flatMap((head) => alternativesTo(token).map((variant) => head + variant));
@@ -57,12 +51,16 @@ function patternParser(pattern: string, locale: string): Parser {
     [""],
   );
   const parsers = variants.map((variant) => DateTime.buildFormatParser(variant, { locale }) as unknown as Explainer);
-  return (text) => {
+  const parseCommon = commonParser(tokens, locale);
+  return (text, givenYear) => {
+    const common = parseCommon?.(text, givenYear);
+    if (common) return common;
     for (const parser of parsers) {
       const { result, matches } = parser.explainFromTokens(text);
-      if (result?.year === undefined || (matches.a === 0 && (matches.h ?? 0) > 12)) continue;
+      const year = result?.year ?? givenYear;
+      if (!result || year === undefined || (matches.a === 0 && (matches.h ?? 0) > 12)) continue;
       return {
-        local: DateTime.fromObject(result, { zone: "utc" }),
+        local: secondsOf(DateTime.fromObject({ ...result, year }, { zone: "utc" })),
         fraction: matches.u ?? matches.S?.toString().padStart(3, "0") ?? "",
         zone: matches.Z ?? matches.z,
       };
@@ -75,7 +73,8 @@ const FRACTION = /(?<=\d\d:?\d\d:?\d\d)[.,](\d{1,9})/;
 const MAX_OFFSET_MINUTES = 18 * 60;
 
 /** Programs pad a day with a space, and put a narrow one before AM or PM. */
-const singleSpaced = (text: string): string => text.trim().replace(/\s+/g, " ");
+const singleSpaced = (text: string): string =>
+  /[^ -~]|^ | $| {2}/.test(text) ? text.trim().replace(/\s+/g, " ") : text;
 
 function epochParser(digitsBelowSecond: number): Parser {
   return (text) => {
@@ -87,11 +86,13 @@ function epochParser(digitsBelowSecond: number): Parser {
     const local = DateTime.fromSeconds(Number((ticks - rest) / perSecond), { zone: "utc" });
     // A later year means that the value is in a smaller unit.
     if (!(local.year <= 9999)) return undefined;
-    return { local, fraction: digits ? String(rest).padStart(digits, "0") : "", zone: 0 };
+    return { local: secondsOf(local), fraction: digits ? String(rest).padStart(digits, "0") : "", zone: 0 };
   };
 }
 
 const parseIso: Parser = (text) => {
+  const common = parseCommonIso(text);
+  if (common) return common;
   // Luxon would read a bare time as today's, and a bare number as a year.
   if (!/^\d{4}(-\d\d-\d\d|\d{4}(T|$))/.test(text)) return undefined;
   const normalized = text.replace(/(?<=^.{10}) (?=\d)/, "T").replace(/ (?=[+-]\d)/, "");
@@ -99,25 +100,27 @@ const parseIso: Parser = (text) => {
   const local = DateTime.fromISO(iso, { zone: "utc" });
   if (local.invalidReason === "unparsable" || /^[AP]M$/i.test(name ?? "")) return undefined;
   const isInstant = /T[\d:.,]+[Z+[-]/i.test(iso);
-  return { local, fraction: FRACTION.exec(text)?.[1] ?? "", zone: isInstant ? 0 : name };
+  return { local: secondsOf(local), fraction: FRACTION.exec(text)?.[1] ?? "", zone: isInstant ? 0 : name };
 };
 
 const parseRfc2822: Parser = (text) => {
   const local = DateTime.fromRFC2822(text, { zone: "utc" });
-  return local.invalidReason === "unparsable" ? undefined : { local, fraction: "", zone: 0 };
+  return local.invalidReason === "unparsable" ? undefined : { local: secondsOf(local), fraction: "", zone: 0 };
 };
+
+const lettersOf = (format: string): string => format.replace(/'[^']*'/g, "");
+const lacksYear = (format: string): boolean => /^[^y]*d[^y]*$/.test(lettersOf(format));
 
 function parserFor(format: string, locale: string, path: string): Parser {
   if (format === "ISO8601") return parseIso;
   if (format === "RFC2822") return parseRfc2822;
   if (format === "UNIX") return epochParser(0);
   if (format === "UNIX_MS") return epochParser(3);
-  const letters = format.replace(/'[^']*'/g, "");
-  // A year is required: taking the current one would make a replay write another date.
-  if (!letters.includes("y") || format.includes("%")) {
+  const letters = lettersOf(format);
+  if (!/[yd]/.test(letters) || format.includes("%")) {
     throw invalidSpec(
       path,
-      `"${format}" is neither ISO8601, RFC2822, UNIX or UNIX_MS, nor a pattern with a year, such as dd/MM/yyyy.`,
+      `"${format}" is neither ISO8601, RFC2822, UNIX or UNIX_MS, nor a pattern with a day or a year, such as dd/MM/yyyy.`,
     );
   }
   const mistake = MISTAKES.find(([isMade]) => isMade(letters))?.[1];
@@ -137,37 +140,87 @@ export function checkTimeZone(zone: string, path: string): void {
 function notADate(text: string, formats: string[], nearest?: ParsedDate): Fault {
   const remedy = !nearest
     ? "Add its spelling to formats."
-    : nearest.local.isValid
+    : !Number.isNaN(nearest.local)
       ? "Its zone or offset is not known."
       : "It has the right form, but no such day or time exists. Check the order of day and month.";
   return invalidRecord(`${JSON.stringify(excerpt(text, 80))} is not a date in ${formats.join(" or ")}. ${remedy}`);
 }
 
+/** What a record adds to its date. Each is asked for only if the date lacks it. */
+export interface DateContext {
+  zone?: () => Value | undefined;
+  /** A time that the date is not after. */
+  latest?: () => Value | undefined;
+}
+
+const DAY = 86_400;
+/** The longest gap between two leap years. */
+const YEARS_TO_TRY = 8;
+
+const dayText = memoized((day: number) => new Date(1000 * DAY * day).toISOString().slice(0, -13), 10_000);
+const twoDigits = (number: number): string => (number < 10 ? "0" : "") + String(Math.floor(number));
+
+function inRfc3339(instant: number, fraction: string): string {
+  const day = Math.floor(instant / DAY);
+  const second = instant - day * DAY;
+  const time = `${twoDigits(second / 3600)}:${twoDigits((second / 60) % 60)}:${twoDigits(second % 60)}`;
+  return `${dayText(day)}${time}${fraction && `.${fraction}`}Z`;
+}
+
+/** Today's year would make a replay write another date, so the year comes from the record. */
+function inLatestYear(parse: Parser, text: string, { latest }: DateContext): ParsedDate | undefined {
+  const value = latest?.() ?? null;
+  const limit = typeof value === "string" ? parseIso(value)?.local : undefined;
+  if (limit === undefined || Number.isNaN(limit)) {
+    if (!parse(text, 2000)) return undefined;
+    throw invalidRecord("It has no year, and the record has no time of its own. Set yearFrom to an ISO 8601 time.");
+  }
+  // The two clocks may be in different zones.
+  const end = limit + DAY;
+  const lastYear = new Date(1000 * end).getUTCFullYear();
+  let parsed;
+  for (let year = lastYear; year >= lastYear - YEARS_TO_TRY; year--) {
+    parsed = parse(text, year);
+    if (!parsed || parsed.local <= end) break;
+  }
+  return parsed;
+}
+
+function zoneIn({ zone }: DateContext): ParsedDate["zone"] {
+  const name = asText(zone?.() ?? "").trim();
+  const [, offset] = /^(?:UTC|GMT)?([-+]\d\d?(?::?[0-5]\d)?)$/.exec(name) ?? [];
+  if (offset) return zoneOf(offset.replace(/^.(?=\d(:?\d\d)?$)/, "$&0"));
+  return name === "" ? undefined : excerpt(name, 64);
+}
+
 /** Gives RFC 3339 in UTC, with as many digits of the second as the value had. */
-export function compileDate({ formats, timeZone, locale }: DateSpec, path: string): (value: Value) => Value {
+export function compileDate(
+  { formats, timeZone, locale }: DateSpec,
+  path: string,
+): (value: Value, context?: DateContext) => Value {
   checkTimeZone(timeZone, `${path}.timeZone`);
-  const parsers = formats.map((format, index) => parserFor(format, locale, `${path}.formats[${index}]`));
+  const parsers = formats.map((format, index) => ({
+    parse: parserFor(format, locale, `${path}.formats[${index}]`),
+    needsYear: lacksYear(format),
+  }));
   const [inOwnZone, inNamedZone] = [localTimesIn(timeZone), compileZoneNames(timeZone)];
 
-  function instantOf({ local, zone }: ParsedDate): number | undefined {
-    if (!local.isValid) return undefined;
-    const seconds = Math.floor(local.toSeconds());
-    if (zone === undefined) return inOwnZone(seconds);
-    if (typeof zone === "string") return inNamedZone(zone, seconds);
-    return Math.abs(zone) <= MAX_OFFSET_MINUTES ? seconds - zone * 60 : undefined;
+  function instantOf(local: number, zone: ParsedDate["zone"]): number | undefined {
+    if (Number.isNaN(local)) return undefined;
+    if (zone === undefined) return inOwnZone(local);
+    if (typeof zone === "string") return inNamedZone(zone, local);
+    return Math.abs(zone) <= MAX_OFFSET_MINUTES ? local - zone * 60 : undefined;
   }
 
-  return (value) => {
+  return (value, context = {}) => {
     const text = singleSpaced(asText(value));
     if (text === "") return null;
     let nearest: ParsedDate | undefined;
-    for (const parse of parsers) {
-      const parsed = parse(text);
+    for (const { parse, needsYear } of parsers) {
+      const parsed = needsYear ? inLatestYear(parse, text, context) : parse(text);
       if (!parsed) continue;
-      const instant = instantOf(parsed);
-      if (instant !== undefined) {
-        return new Date(1000 * instant).toISOString().replace(/\.\d+/, parsed.fraction && `.${parsed.fraction}`);
-      }
+      const instant = instantOf(parsed.local, parsed.zone ?? (context.zone && zoneIn(context)));
+      if (instant !== undefined) return inRfc3339(instant, parsed.fraction);
       nearest ??= parsed;
     }
     throw notADate(text, formats, nearest);

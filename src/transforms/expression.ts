@@ -1,15 +1,8 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { excerpt, Fault, invalidSpec, messageOf } from "../core/fault.ts";
 import { type Document, ExactNumber, getOwn, isDocument, type Value } from "../core/json.ts";
-import {
-  descendants,
-  type ExactNumbers,
-  fromCel,
-  parseProgram,
-  type Program,
-  syntaxOf,
-  toCel,
-} from "./cel-environment.ts";
+import { descendants, parseProgram, type Program, syntaxOf } from "./cel-environment.ts";
+import { type ExactNumbers, fromCel, toCel } from "./cel-values.ts";
 
 /** `meta` is a function because few expressions need it. */
 export type Expression<Result = Value> = (doc: Document, meta: () => Document) => Result;

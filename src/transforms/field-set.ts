@@ -1,9 +1,11 @@
-// Drops several fields, or all but several, in one pass over a document.
+// Changes or drops several fields, or drops all but several, in one pass over a document.
 import { type Document, getOwn, isDocument, setOwn, type Value } from "../core/json.ts";
 import type { Field } from "./field.ts";
 
 /** What a set selects of one key or list element: all of it, or these fields within it. */
 type Member = "whole" | FieldSet;
+
+type Change = (value: Value) => Value | undefined;
 
 const always = (): boolean => true;
 
@@ -20,10 +22,15 @@ export class FieldSet {
 
   /** It gives a copy, since `delete` turns an object into a hash table, which takes twice as long to write as JSON. */
   without(document: Document, drops: (value: Value) => boolean = always): Document {
+    return this.changed(document, (value) => (drops(value) ? undefined : value));
+  }
+
+  /** A copy with each of the fields changed, or left out where `change` gives undefined. */
+  changed(document: Document, change: Change): Document {
     const members = this.#byKey();
     const rest: Document = {};
     for (const key in document) {
-      const value = FieldSet.#strip(members.get(key), document[key] ?? null, drops);
+      const value = FieldSet.#change(members.get(key), document[key] ?? null, change);
       if (value !== undefined) setOwn(rest, key, value);
     }
     return rest;
@@ -39,13 +46,13 @@ export class FieldSet {
     return kept;
   }
 
-  static #strip(member: Member | undefined, value: Value, drops: (value: Value) => boolean): Value | undefined {
+  static #change(member: Member | undefined, value: Value, change: Change): Value | undefined {
     if (member === undefined) return value;
-    if (member === "whole") return drops(value) ? undefined : value;
-    if (isDocument(value)) return member.without(value, drops);
+    if (member === "whole") return change(value);
+    if (isDocument(value)) return member.changed(value, change);
     if (!Array.isArray(value)) return value;
     return value
-      .map((element, index) => FieldSet.#strip(member.#ofElement(index, value.length), element, drops))
+      .map((element, index) => FieldSet.#change(member.#ofElement(index, value.length), element, change))
       .filter((element) => element !== undefined);
   }
 

@@ -4,6 +4,8 @@ import { type Document, getOwn, isDocument, setOwn, type Value } from "../core/j
 /** A part of a name that picks one element of a list. A negative one counts from the end. */
 export const POSITION = /^(0|-?[1-9]\d*)$/;
 
+export const unescaped = (spelling: string): string => spelling.replaceAll("\\.", ".");
+
 /** The result of looking a name up in a list: one item for each element, undefined where the element lacks it. */
 export class Each {
   readonly items: (Found | undefined)[];
@@ -37,6 +39,7 @@ function collected(found: Found): Value {
 /**
  * A dotted name. A field that is literally called `a.b` comes before `b` within `a`.
  * In a list, `items.0.sku` is a field of the first element, and `items.sku` is a field of every element.
+ * A dot after a backslash is always part of a key.
  */
 export class Field {
   readonly name: string;
@@ -48,13 +51,12 @@ export class Field {
   readonly #parent: string;
   #splits?: { key: string; rest: Field }[];
 
-  constructor(name: string, parent = "") {
-    const dot = name.indexOf(".", 1);
-    const isNested = dot > 0 && dot < name.length - 1;
-    this.name = name;
+  constructor(spelling: string, parent = "") {
+    const dot = spelling.search(/(?<=[^\\])\.(?=.)/s);
+    this.name = unescaped(spelling);
     this.#parent = parent;
-    this.#head = isNested ? name.slice(0, dot) : name;
-    if (isNested) this.#rest = new Field(name.slice(dot + 1), `${parent}${this.#head}.`);
+    this.#head = dot > 0 ? unescaped(spelling.slice(0, dot)) : this.name;
+    if (dot > 0) this.#rest = new Field(spelling.slice(dot + 1), `${parent}${this.#head}.`);
     if (POSITION.test(this.#head)) this.position = Number(this.#head);
   }
 

@@ -1,19 +1,20 @@
-import { type Matcher, RE2JS } from "re2js";
-import type { Conversion, GrokSpec } from "../api/transforms.ts";
-import { at } from "../core/collections.ts";
-import { excerpt, invalidRecord, invalidSpec, messageOf } from "../core/fault.ts";
-import { type Document, getOwn, setOwn, type Value } from "../core/json.ts";
-import { convert } from "./convert.ts";
-import { Each, Field, type Found, mapFound } from "./field.ts";
-import { GROK_PATTERNS, UNICODE_PATTERNS, WORD_START } from "./grok-patterns.ts";
+import type { GrokSpec } from "../api/transforms.ts";
+import { excerpt, invalidRecord, unlessRejected } from "../core/fault.ts";
+import { getOwn, type Value } from "../core/json.ts";
+import { convert, truncated } from "./convert.ts";
+import { type Extract, fieldWithin } from "./extraction.ts";
+import type { Field } from "./field.ts";
+import { ANY_SCRIPT } from "./grok/basic.ts";
+import { builtInPatterns } from "./grok/library.ts";
+import { checkedPattern, type Match, Regex } from "./regex/regex.ts";
 
-const MAX_EXPANSIONS = 2000;
-const REFERENCE_OR_GROUP = /%\{(\w+)(?::([^:}]+))?(?::(\w+))?\}|(?<!\\)\(\?P?<([^>=!][^>]*)>/g;
+const MAX_EXPANSIONS = 5000;
+const REFERENCE_OR_GROUP = /%\{(\w+)(?::([^:}]+))?(?::(\w+))?\}|(?<!\\)\(\?P?(?:<([^>=!][^>]*)>|'([^']+)')/g;
 /** As in Logstash, a dot matches a line break, and ^ and $ match at each line. */
-const FLAGS = RE2JS.DOTALL | RE2JS.MULTILINE;
+const OPTIONS = { flags: "ms", onlyNamed: true };
+const NON_ASCII = /\P{ASCII}/u;
 const NON_ASCII_LETTER = /(?!\p{ASCII})[\p{L}\p{M}\p{Nd}]/u;
-const WITHIN_WORD = /(?<=[\p{L}\p{M}\p{Nd}_])[\p{L}\p{M}\p{Nd}_]/uy;
-const TYPES = new Map<string | undefined, Conversion>([
+const TYPES = new Map<string | undefined, Capture["type"]>([
   [undefined, "string"],
   ["int", "integer"],
   ["long", "integer"],
@@ -22,136 +23,110 @@ const TYPES = new Map<string | undefined, Conversion>([
 ]);
 
 interface Capture {
-  group: string;
   field: Field;
-  type: Conversion;
+  type: "string" | "integer" | "float";
+  /** Whether it takes only IP addresses. */
+  isAddress: boolean;
 }
 
 interface Expanded {
   source: string;
+  /** The first is group 1. */
   captures: Capture[];
 }
 
-interface Pattern extends Expanded {
-  find: (text: string) => Matcher | undefined;
+/** One way to read one of a step's patterns. */
+interface Form extends Expanded {
+  regex: Regex;
 }
 
-function finder(source: string, flags = FLAGS): Pattern["find"] {
-  const regex = RE2JS.compile(source, flags);
-  return (text) => {
-    const matcher = regex.matcher(text);
-    return matcher.find() ? matcher : undefined;
-  };
-}
-
-function expanded(pattern: string, definitions: Map<string, string>): Expanded {
+function expanded(pattern: string, spec: GrokSpec, overrides: Record<string, string> = {}): Expanded {
+  const builtIn = builtInPatterns(spec.names);
   const captures: Capture[] = [];
   let expansions = 0;
 
-  const openGroup = (name: string, typeName?: string): string => {
+  const openGroup = (name: string, typeName?: string, isAddress = false): string => {
     const type = TYPES.get(typeName);
     if (!type) throw new Error(`the type of "${name}" must be int or float`);
-    // Logstash spells a nested field [a][b].
-    const field = new Field(name.replace(/^\[|\]$/g, "").replaceAll("][", "."));
-    const group = `field${captures.length}`;
-    captures.push({ group, field, type });
-    return `(?P<${group}>`;
+    return `(?<field${captures.push({ field: fieldWithin(spec.target, name), type, isAddress })}>`;
   };
   const expand = (text: string, within: string[]): string =>
-    text.replace(REFERENCE_OR_GROUP, (_match, name?: string, field?: string, type?: string, group?: string) => {
-      if (name === undefined) return openGroup(group ?? "");
-      const definition = definitions.get(name);
+    text.replace(REFERENCE_OR_GROUP, (_match, ...[name, field, type, angled, quoted]: (string | undefined)[]) => {
+      if (name === undefined) {
+        const [, group = "", groupType] = /^(.*?)(?::(int|float))?$/s.exec(angled ?? quoted ?? "") ?? [];
+        return openGroup(group, groupType);
+      }
+      const definition = getOwn(spec.definitions ?? {}, name) ?? getOwn(overrides, name) ?? builtIn.get(name);
       if (definition === undefined) throw new Error(`no pattern is called ${name}; add it to definitions`);
       if (within.includes(name)) throw new Error(`${name} refers to itself`);
       if (++expansions > MAX_EXPANSIONS) throw new Error(`it expands to more than ${MAX_EXPANSIONS} patterns`);
-      return `${field ? openGroup(field, type) : "(?:"}${expand(definition, [...within, name])})`;
+      const opening = field ? openGroup(field, type, /^IP(V[46])?$/.test(name)) : "(?:";
+      return `${opening}${expand(definition, [...within, name])})`;
     });
 
   return { source: expand(pattern, []), captures };
 }
 
-const definitionsOf = (spec: GrokSpec, overrides?: Record<string, string>): Map<string, string> =>
-  new Map(Object.entries({ ...GROK_PATTERNS, ...overrides, ...spec.definitions }));
-
-function compilePatterns(spec: GrokSpec, path: string): Pattern[] {
-  const definitions = definitionsOf(spec);
-  return spec.patterns.map((pattern, index) => {
-    try {
-      const { source, captures } = expanded(pattern, definitions);
-      return { find: finder(source), source, captures };
-    } catch (error) {
-      throw invalidSpec(`${path}.patterns[${index}]`, `${excerpt(messageOf(error))}.`);
-    }
-  });
-}
-
-function isWithinWord(text: string, offset: number): boolean {
-  WITHIN_WORD.lastIndex = offset;
-  return offset > 0 && WITHIN_WORD.test(text);
-}
-
-/** The patterns for a text with letters beyond ASCII. */
-function unicodeForms(spec: GrokSpec, patterns: Pattern[]): Pattern[] {
-  const definitions = definitionsOf(spec, UNICODE_PATTERNS);
-  return patterns.map((plain, index) => {
-    const { source, captures } = expanded(at(spec.patterns, index), definitions);
-    if (source === plain.source) return plain;
-    // A look-behind is ten times slower, so it runs only where a capture would otherwise begin within a word.
-    const [quick, strict] = [finder(source.replaceAll(WORD_START, "")), finder(source, FLAGS | RE2JS.LOOKBEHINDS)];
-    const find: Pattern["find"] = (text) => {
-      const matcher = quick(text);
-      if (matcher && !captures.some(({ group }) => isWithinWord(text, matcher.start(group)))) return matcher;
-      // The plain form finds an ASCII word within a script that has no spaces.
-      return (matcher && strict(text)) ?? plain.find(text);
-    };
-    return { find, source, captures };
-  });
-}
+const compiled = (pattern: Expanded): Form => ({ ...pattern, regex: new Regex(pattern.source, OPTIONS) });
 
 /** The fields that a valid step may set. */
 export function capturesOf(spec: GrokSpec): Capture[] {
-  const definitions = definitionsOf(spec);
-  return spec.patterns.flatMap((pattern) => expanded(pattern, definitions).captures);
+  return spec.patterns.flatMap((pattern) => expanded(pattern, spec).captures);
 }
 
-/** The result sets on a document the captures of the first pattern that matches a text, or each text of a list. */
-export function compileGrok(spec: GrokSpec, path: string): (texts: Found, document: Document) => void {
-  const patterns = compilePatterns(spec, path);
-  const fields = new Map(patterns.flatMap(({ captures }) => captures.map(({ field }) => [field.name, field])));
-  let unicodePatterns: Pattern[] | undefined;
+function valueOf(text: string, type: Capture["type"]): Value {
+  return type === "string" ? text : convert(type === "integer" ? truncated(text) : text, type);
+}
 
-  function match(text: Value, capture: (field: Field, value: Value) => void): void {
-    if (text === null) return;
-    if (typeof text !== "string") throw invalidRecord("It is not text.");
-    const forms = NON_ASCII_LETTER.test(text) ? (unicodePatterns ??= unicodeForms(spec, patterns)) : patterns;
-    for (const { find, captures } of forms) {
-      const matcher = find(text);
-      if (!matcher) continue;
-      for (const { group, field, type } of captures) {
-        const value = matcher.group(group);
-        if (value) capture(field, convert(value, type));
+export function compileGrok(spec: GrokSpec, path: string): Extract {
+  const { matchAll, keepEmpty } = spec;
+  const plain = spec.patterns.map((pattern, index) => ({
+    pattern,
+    form: checkedPattern(`${path}.patterns[${index}]`, () => compiled(expanded(pattern, spec))),
+  }));
+  const inAscii = plain.map(({ form }) => [form]);
+  let inAnyScript: Form[][] | undefined;
+
+  /** For each pattern, its forms in the order to try them. */
+  function formsFor(text: string): Form[][] {
+    if (!NON_ASCII.test(text) || !NON_ASCII_LETTER.test(text)) return inAscii;
+    return (inAnyScript ??= plain.map(({ pattern, form }, index) => {
+      const wide = expanded(pattern, spec, ANY_SCRIPT);
+      if (wide.source === form.source) return [form];
+      // The plain form finds an ASCII word within a script that has no spaces.
+      return [checkedPattern(`${path}.patterns[${index}]`, () => compiled(wide)), form];
+    }));
+  }
+
+  function capture(text: string, match: Match, { captures }: Form, emit: Parameters<Extract>[1]): void {
+    let slot = 0;
+    for (const { field, type } of captures) {
+      slot += 2;
+      const start = match[slot] ?? -1;
+      const end = match[slot + 1] ?? -1;
+      if (end > start || (keepEmpty && start >= 0)) emit(field, valueOf(text.slice(start, end), type));
+    }
+  }
+
+  return (text, emit) => {
+    let isMatched = false;
+    for (const forms of formsFor(text)) {
+      for (const form of forms) {
+        const match = form.regex.find(text);
+        if (!match) continue;
+        capture(text, match, form, emit);
+        if (!matchAll) return;
+        isMatched = true;
+        break;
       }
-      return;
     }
-    throw invalidRecord(`No pattern matches ${JSON.stringify(excerpt(text, 120))}.`);
-  }
-
-  function capturedIn(text: Value): Found | undefined {
-    if (Array.isArray(text)) return mapFound(new Each(text), capturedIn);
-    const captured: Document = {};
-    match(text, ({ name }, value) => setOwn(captured, name, value));
-    return captured;
-  }
-
-  return (texts, document) => {
-    if (!(texts instanceof Each || Array.isArray(texts))) {
-      match(texts, (field, value) => field.set(document, value));
-      return;
-    }
-    const matches = mapFound(texts, capturedIn);
-    for (const [name, field] of fields) {
-      const values = mapFound(matches, (captured) => getOwn(captured as Document, name));
-      field.set(document, values);
-    }
+    if (!isMatched) throw invalidRecord(`No pattern matches ${JSON.stringify(excerpt(text, 120))}.`);
   };
+}
+
+/** Gives a function that says whether a pattern matches anywhere in a text. Too costly a text does not match. */
+export function compileGrokTest(pattern: string, path: string): (text: string) => boolean {
+  const spec = { field: "", patterns: [pattern] };
+  const { regex } = checkedPattern(path, () => compiled(expanded(pattern, spec)));
+  return (text) => unlessRejected(() => regex.find(text)) !== undefined;
 }

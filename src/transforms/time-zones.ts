@@ -1,7 +1,8 @@
 // What a time zone's name or abbreviation means when it stands in a date.
 import { FixedOffsetZone, IANAZone, Info } from "luxon";
 import { invalidRecord } from "../core/fault.ts";
-import { instantAt, uncachedOffsetsIn } from "../core/zones.ts";
+import { memoized } from "../core/memoized.ts";
+import { instantAt, offsetsIn } from "../core/zones.ts";
 
 const HOUR = 3600;
 
@@ -64,6 +65,11 @@ const HOURS: Record<string, number> = {
 /** These are also names of zones, with summer time, in the tz database. */
 const EUROPEAN: Record<string, number> = { WET: 0, CET: 1, MET: 1, EET: 2 };
 
+const offsetsInZoneCalled = memoized(
+  (name: string) => (IANAZone.isValidZone(name) ? offsetsIn(IANAZone.create(name)) : undefined),
+  1000,
+);
+
 /** Converts a local time in a named zone to an instant, in seconds. The result is undefined for an unknown name. */
 export function compileZoneNames(timeZone: string): (name: string, local: number) => number | undefined {
   const own = Info.normalizeZone(timeZone);
@@ -90,7 +96,7 @@ export function compileZoneNames(timeZone: string): (name: string, local: number
     }
     // Intl takes Java's old three-letter ids, which seldom mean what the same letters mean in a log.
     if (winter === undefined && /^..T$/.test(upper)) return undefined;
-    const zone = IANAZone.create(name);
-    return zone.isValid ? instantAt(local, uncachedOffsetsIn(zone), winter !== undefined) : undefined;
+    const offsetAt = offsetsInZoneCalled(name);
+    return offsetAt && instantAt(local, offsetAt, winter !== undefined);
   };
 }

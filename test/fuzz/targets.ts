@@ -146,7 +146,7 @@ export const TARGETS = {
     "jdbc:mysql://db/x?serverTimezone=GMT%2B8",
   ),
   grok: textOf(
-    (pattern) => compileGrok({ patterns: [pattern] }, "grok")("1.2.3.4 [a] 5", {}),
+    (pattern) => compileGrok({ patterns: [pattern] }, "grok")("1.2.3.4 [a] 5", () => undefined),
     "%{IP:[a][b]} \\[%{DATA:c}\\] (?<d>%{INT:e:int})",
   ),
   logstash: importOf(

@@ -34,8 +34,10 @@ export class WebClient implements Disposable {
   readonly #endpoint: HttpEndpoint;
   readonly #readSecret: ReadSecret;
   readonly #servers: Servers;
+  readonly #maxBytes: number;
 
-  constructor(endpoint: HttpEndpoint, readSecret: ReadSecret, timeouts: Timeouts) {
+  constructor(endpoint: HttpEndpoint, readSecret: ReadSecret, timeouts: Timeouts, maxBytes = MAX_REPLY_BYTES) {
+    this.#maxBytes = maxBytes;
     this.#endpoint = endpoint;
     this.#readSecret = readSecret;
     this.#servers = new Servers(endpoint.name, [endpoint.url], () => this.#readAccess(), timeouts);
@@ -87,10 +89,10 @@ export class WebClient implements Disposable {
       headers: { "user-agent": "tributary", ...call.headers },
     });
     const { statusCode: status = 0, headers } = response;
-    const body = await readBody(response, MAX_REPLY_BYTES).catch((error: unknown) => this.#servers.rethrow(url, error));
+    const body = await readBody(response, this.#maxBytes).catch((error: unknown) => this.#servers.rethrow(url, error));
     if (body) return { status, headers, body };
     response.destroy();
-    const problem = `sends a reply of more than ${formatBytes(MAX_REPLY_BYTES)}. Ask for smaller pages.`;
+    const problem = `sends a reply of more than ${formatBytes(this.#maxBytes)}. Ask for smaller pages.`;
     throw this.#fault("ReplyTooLarge", problem);
   }
 

@@ -6,12 +6,11 @@ import { compileChanges } from "../../engine/addressing.ts";
 import { checkOutputs, type OutputPlan, referencesOf, refuseMovingDocuments, resolveOutput } from "./outputs.ts";
 import { checkTarget, type Namespace, resolveEndpoint, resolveTarget } from "./references.ts";
 import type { SyncSpecWithOutputs } from "./schema.ts";
+import { connectionsOfSteps, resolveSteps, type StepsPlan } from "./step-inputs.ts";
 
 /** A sync with its references resolved: all that a worker needs, as JSON. It names Secrets and holds none. */
-export interface SyncPlan extends Pick<
-  SyncSpec,
-  "transforms" | "onError" | "maxFailedPercent" | "batch" | "maxRecordsPerSecond"
-> {
+export interface SyncPlan
+  extends StepsPlan, Pick<SyncSpec, "onError" | "maxFailedPercent" | "batch" | "maxRecordsPerSecond"> {
   kind: string;
   identity: string;
   /** Holds the state, and the target if there is one. */
@@ -32,9 +31,15 @@ export function checkSync({ transforms, target = NO_TARGET, outputs }: AnySync):
   checkOutputs(outputs);
 }
 
-/** The names of the Connections and indices that a sync writes to. */
-export function destinationsOf({ target, state, outputs = [] }: Partial<AnySync>): (string | undefined)[] {
-  return [target?.connection, target?.indexRef, state?.connection, ...outputs.flatMap(referencesOf)];
+/** The names of the Connections and indices that a sync writes to, or that its steps name. */
+export function destinationsOf({ target, state, outputs = [], transforms }: Partial<AnySync>): (string | undefined)[] {
+  return [
+    target?.connection,
+    target?.indexRef,
+    state?.connection,
+    ...outputs.flatMap(referencesOf),
+    ...connectionsOfSteps(transforms),
+  ];
 }
 
 /** The target, and the cluster that holds the state and the dead letters. */
@@ -66,7 +71,7 @@ export async function resolveSyncPlan(sync: Resource<AnySync, unknown>, namespac
     outputs: resolved,
     idsRepeat: true,
     notesDeletes: false,
-    transforms,
+    ...(await resolveSteps(transforms, namespace)),
     onError,
     maxFailedPercent,
     maxRecordsPerSecond,
@@ -83,8 +88,9 @@ export async function resolveStateCluster(
   return (await resolveTargetAndCluster(spec, namespace)).search;
 }
 
-/** The Connections that a sync writes to. */
-export const endpointsOf = ({ search, outputs }: SyncPlan): unknown[] => [
+/** The Connections that a sync writes to, or that its steps name. */
+export const endpointsOf = ({ search, outputs, stepEndpoints }: SyncPlan): unknown[] => [
   search,
   outputs.map(({ endpoints }) => endpoints),
+  stepEndpoints,
 ];

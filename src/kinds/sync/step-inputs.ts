@@ -1,0 +1,151 @@
+// Resolves the Connections that transforms name, loads what the steps need from them, and keeps that up to date.
+import { createSecretKey } from "node:crypto";
+import type { ReadSecret } from "../../api/connection.ts";
+import type { TransformSpec } from "../../api/transforms.ts";
+import { readHashKey } from "../../connectors/hash-key/connector.ts";
+import type { HashKeyEndpoint } from "../../connectors/hash-key/schema.ts";
+import { at } from "../../core/collections.ts";
+import { diagnose, Fault, messageOf } from "../../core/fault.ts";
+import { log } from "../../core/log.ts";
+import type { Timeouts } from "../../core/servers.ts";
+import { pause } from "../../core/time.ts";
+import { amountOf } from "../../core/units.ts";
+import { resuming } from "../../transforms/hiding.ts";
+import { inputOf, inputsOf, type Loaded, type StepInput } from "../../transforms/inputs.ts";
+import { connectionKind } from "../connection/schema.ts";
+import type { Plan, WorkerContext } from "../host.ts";
+import type { FileVersion } from "./data-files.ts";
+import { resolveStore, type StoreEndpoint } from "./endpoints.ts";
+import { type Namespace, resolveEndpoint } from "./references.ts";
+import { retry, WORKER_TIMEOUT_MS } from "./retry.ts";
+
+const KEY_REFRESH_MS = 10_000;
+
+/** The part of a plan that says how to make documents. */
+export interface StepsPlan {
+  transforms: TransformSpec[];
+  /** The Connection of each step that names one, in the steps' order. Absent if none does. */
+  stepEndpoints?: StoreEndpoint[];
+}
+
+export const connectionsOfSteps = (transforms: TransformSpec[] = []): string[] =>
+  inputsOf(transforms).map(({ connection }) => connection);
+
+async function resolveInput({ kind, connection, path }: StepInput, namespace: Namespace): Promise<StoreEndpoint> {
+  const isWeb = "http" in Object(namespace.find(connectionKind, connection)?.spec);
+  if (kind === "file" && !isWeb) return resolveStore(namespace, connection, path);
+  const type = kind === "file" ? "http" : kind;
+  return { type, endpoint: await resolveEndpoint(namespace, type, connection, path) };
+}
+
+export async function resolveSteps(transforms: TransformSpec[], namespace: Namespace): Promise<StepsPlan> {
+  const stepEndpoints = await Promise.all(inputsOf(transforms).map((input) => resolveInput(input, namespace)));
+  return stepEndpoints.length > 0 ? { transforms, stepEndpoints } : { transforms };
+}
+
+/** One step's input. */
+interface Loader extends Loaded {
+  input: StepInput;
+  intervalMs: number;
+  /** Loads the content, if it is new. It throws, and keeps the old content, if it cannot. */
+  refresh(): Promise<void>;
+}
+
+function loaderOf(input: StepInput, endpoint: StoreEndpoint, readSecret: ReadSecret, timeouts: Timeouts): Loader {
+  let version: FileVersion | undefined;
+  const loader: Loader = {
+    input,
+    content: undefined,
+    intervalMs: input.kind === "file" ? amountOf(input.file.refreshInterval) : KEY_REFRESH_MS,
+    async refresh() {
+      if (input.kind === "hashKey") {
+        loader.content = createSecretKey(await readHashKey(endpoint.endpoint as HashKeyEndpoint, readSecret), "utf8");
+        return;
+      }
+      const { fetchDataFile, unusableFile } = await import("./data-files.ts");
+      const source = { ...endpoint, file: input.file, readSecret, timeouts };
+      const fetched = await fetchDataFile(source, version);
+      if (!fetched) return;
+      loader.content = await input.parse(fetched.bytes).catch((error: unknown) => {
+        throw error instanceof Fault ? error : unusableFile(source, messageOf(error));
+      });
+      if (version) log.info({ step: input.path }, "Using a new version of a data file");
+      version = fetched.version;
+    },
+  };
+  return loader;
+}
+
+/** Copies of the steps that carry their inputs, which are still to be loaded. */
+function withLoaders({ transforms, stepEndpoints = [] }: StepsPlan, readSecret: ReadSecret, signal: AbortSignal) {
+  const loaders: Loader[] = [];
+  const steps = transforms.map((step, index) => {
+    const input = inputOf(step, index);
+    if (!input) return step;
+    const loader = loaderOf(input, at(stepEndpoints, loaders.length), readSecret, {
+      timeout: WORKER_TIMEOUT_MS,
+      signal,
+    });
+    loaders.push(loader);
+    return input.carrying(loader);
+  });
+  return { steps, loaders };
+}
+
+async function refreshAll(loaders: Loader[]): Promise<void> {
+  for (const loader of loaders) await loader.refresh();
+}
+
+/** For a command: the steps, with their inputs as they are now. */
+export async function loadSteps(
+  transforms: TransformSpec[],
+  namespace: Namespace,
+  signal: AbortSignal,
+): Promise<TransformSpec[]> {
+  const { steps, loaders } = withLoaders(await resolveSteps(transforms, namespace), namespace.readSecret, signal);
+  await refreshAll(loaders);
+  return steps;
+}
+
+/** The same resource, with `loadSteps` applied if it has transforms. Every plan made from it then carries the inputs. */
+export async function withLoadedSteps<Resource extends { spec: unknown }>(
+  resource: Resource,
+  namespace: Namespace,
+  signal: AbortSignal,
+): Promise<Resource> {
+  const spec = resource.spec as Partial<StepsPlan>;
+  if (!spec.transforms) return resource;
+  return { ...resource, spec: { ...spec, transforms: await loadSteps(spec.transforms, namespace, signal) } };
+}
+
+async function keepFresh(loader: Loader, signal: AbortSignal): Promise<void> {
+  for (await pause(loader.intervalMs, signal); !signal.aborted; await pause(loader.intervalMs, signal)) {
+    await loader.refresh().catch((error: unknown) => {
+      if (signal.aborted) return;
+      const { reason, message } = diagnose(error);
+      log.warn({ step: loader.input.path, reason }, `Going on with the version that was loaded last. ${message}`);
+    });
+  }
+}
+
+/** For a worker: waits until the inputs are loaded, and keeps them up to date for as long as `work` runs. */
+export async function withStepInputs(
+  plan: Plan & Partial<StepsPlan>,
+  { readSecret, report, signal }: WorkerContext,
+  isReplay: boolean,
+  work: (plan: Plan) => Promise<void> | undefined,
+): Promise<void> {
+  if (!plan.transforms) return work(plan);
+  const finished = new AbortController();
+  const running = AbortSignal.any([signal, finished.signal]);
+  const { steps, loaders } = withLoaders({ ...plan, transforms: plan.transforms }, readSecret, running);
+  if (loaders.length > 0) await retry(() => refreshAll(loaders), report, signal);
+  const refreshing = loaders.map((loader) => keepFresh(loader, running));
+  const loaded: typeof plan = { ...plan, transforms: isReplay ? resuming(steps) : steps };
+  try {
+    await work(loaded);
+  } finally {
+    finished.abort();
+    await Promise.all(refreshing);
+  }
+}

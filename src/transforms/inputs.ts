@@ -1,0 +1,62 @@
+// What a step needs from a Connection: a data file, or a key. Steps are synchronous and know no Connection, so whoever
+// runs them loads their inputs first, and passes on copies of their specs that carry them. JSON leaves the inputs out,
+// so a plan's hash does not change. kinds/sync/step-inputs.ts does the loading.
+import type { DataFileSpec, TransformSpec } from "../api/transforms.ts";
+import { parseDictionary } from "./dictionary-file.ts";
+
+const INPUT = Symbol("input");
+
+/** Replaced as a whole when the file or the Secret changes. */
+export interface Loaded<Content = unknown> {
+  content: Content;
+}
+
+interface Needed {
+  /** The field that names the Connection. */
+  path: string;
+  connection: string;
+  /** A copy of the step that carries the input. */
+  carrying(loaded: Loaded): TransformSpec;
+}
+
+export type StepInput =
+  | (Needed & { kind: "hashKey" })
+  /** `parse` throws an Error that says what is wrong with the file, and quotes none of it. */
+  | (Needed & { kind: "file"; file: DataFileSpec; parse(bytes: Buffer): Promise<unknown> });
+
+export function inputOf(step: TransformSpec, index: number): StepInput | undefined {
+  const needed = (operation: "hash" | "geoip" | "dictionary", field: string, connection: string): Needed => ({
+    path: `spec.transforms[${index}].${operation}.${field}`,
+    connection,
+    carrying: (loaded) => ({ ...step, [operation]: { ...step[operation], [INPUT]: loaded } }),
+  });
+  const { hash, geoip, dictionary } = step;
+  if (hash) return { ...needed("hash", "connection", hash.connection), kind: "hashKey" };
+  if (geoip) {
+    const file = geoip.database;
+    const parse = async (bytes: Buffer): Promise<unknown> => (await import("./geoip-database.ts")).openDatabase(bytes);
+    return { ...needed("geoip", "database.connection", file.connection), kind: "file", file, parse };
+  }
+  if (dictionary?.file) {
+    const { file } = dictionary;
+    const parse = (bytes: Buffer): Promise<unknown> => parseDictionary(bytes, dictionary);
+    return { ...needed("dictionary", "file.connection", file.connection), kind: "file", file, parse };
+  }
+  return undefined;
+}
+
+export const inputsOf = (steps: TransformSpec[]): StepInput[] =>
+  steps.flatMap((step, index) => inputOf(step, index) ?? []);
+
+/** Gives a function that returns an operation's input as it is now. A spec that is only being checked has none. */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- The operation knows what `parse` gives it.
+export function currentInput<Content>(operation: object, path: string): () => Content {
+  const loaded = (operation as { [INPUT]?: Loaded<Content> })[INPUT];
+  return () => {
+    if (!loaded) throw new Error(`${path} was run before its input was loaded.`);
+    return loaded.content;
+  };
+}
+
+/** Whether the steps can give another result for the same record, once a file or a key has changed. */
+export const readsOutsideData = (steps: TransformSpec[]): boolean => inputsOf(steps).length > 0;
