@@ -13,6 +13,7 @@ import type { Task, WorkerContext } from "../host.ts";
 import { resolveStore, type StoreEndpoint } from "../sync/endpoints.ts";
 import { type Namespace, resolveEndpoint } from "../sync/references.ts";
 import { nextTick } from "../sync/schedule.ts";
+import { resolveSteps, type StepsPlan } from "../sync/step-inputs.ts";
 import type { ColumnSpec, EsToHdfsSync } from "./schema.ts";
 import type { ExportState } from "./state.ts";
 
@@ -24,7 +25,8 @@ export interface ExportContent extends Pick<Spec, "source" | "transforms" | "tar
   isTyped: boolean;
 }
 
-export interface ExportPlan extends ExportContent, Pick<Spec, "parallelism" | "schedule" | "maxRecordsPerSecond"> {
+export interface ExportPlan
+  extends ExportContent, StepsPlan, Pick<Spec, "parallelism" | "schedule" | "maxRecordsPerSecond"> {
   kind: "EsToHdfsSync";
   identity: string;
   /** Holds the state. */
@@ -108,7 +110,7 @@ export async function resolveExportPlan(sync: EsToHdfsSync, namespace: Namespace
     hive:
       target.hive && (await resolveEndpoint(namespace, "hive", target.hive.connection, "spec.target.hive.connection")),
     source,
-    transforms,
+    ...(await resolveSteps(transforms, namespace)),
     target,
     parallelism,
     schedule,

@@ -11,6 +11,7 @@ import type { PendingRequests } from "../sync/requests/handler.ts";
 import type { Observed, StatusInput } from "../sync/runs.ts";
 import { observeRuns } from "../sync/runs.ts";
 import { nextTick } from "../sync/schedule.ts";
+import { connectionsOfSteps } from "../sync/step-inputs.ts";
 import { type ExportPlan, resolveExportPlan } from "./plan.ts";
 import type { EsToHdfsSync, esToHdfsSyncKind, EsToHdfsSyncStatus } from "./schema.ts";
 import { describeRequest } from "./schema.ts";
@@ -110,7 +111,7 @@ const steps: SyncSteps<EsToHdfsSync, ExportPlan, EsToHdfsSyncStatus> = {
   resolveStateCluster: ({ spec }, namespace) =>
     resolveEndpoint(namespace, "elasticsearch", (spec.state ?? spec.source).connection, "spec"),
   resolve: resolveExportPlan,
-  endpointsOf: ({ search, cluster, store, hive }) => [search, cluster, store, hive],
+  endpointsOf: ({ search, cluster, store, hive, stepEndpoints }) => [search, cluster, store, hive, stepEndpoints],
   describeRequest,
   async readProgress({ identity }, search) {
     const runState = (await new ExportState(search, identity).runState())?.value;
@@ -120,11 +121,12 @@ const steps: SyncSteps<EsToHdfsSync, ExportPlan, EsToHdfsSyncStatus> = {
 };
 
 export const reconciler: ReconcilerOf<typeof esToHdfsSyncKind> = {
-  references: ({ source, target, state }) => [
+  references: ({ source, target, state, transforms }) => [
     source.connection,
     target.connection,
     target.hive?.connection,
     state?.connection,
+    ...connectionsOfSteps(transforms),
   ],
   reconcile: (sync, host) => reconcileSync(steps, sync, host),
 };
