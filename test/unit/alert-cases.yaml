@@ -29,13 +29,16 @@ tests:
           - labels: ALERTS{alertname="TributaryWaiting",alertstate="firing",severity="warning",name="b"}
             value: 1
 
-  - name: records, where old losses and a new load are no news
+  - name: records, where old losses and a new load are no news, but those of a short load are
     interval: 1m
     input_series:
       - { series: tributary_operator_leader, values: 1x30 }
       - { series: 'tributary_records_total{name="a",outcome="dead_lettered"}', values: 0x20 1x10 }
       - { series: 'tributary_records_total{name="old",outcome="dead_lettered",pod="1"}', values: 9x20 stale }
       - { series: 'tributary_records_total{name="old",outcome="dead_lettered",pod="2"}', values: _x21 9x9 }
+      - { series: 'tributary_records_total{name="short",outcome="dead_lettered"}', values: _x25 4x5 }
+      - { series: 'tributary_records_total{name="clean",outcome="dead_lettered"}', values: _x25 0x5 }
+      - { series: 'tributary_output_records_total{name="short",output="mail",outcome="dropped"}', values: _x25 4x5 }
       - { series: 'tributary_records_total{name="reloaded",outcome="dead_lettered"}', values: 9x20 0x10 }
       - { series: 'tributary_records_total{name="well",outcome="written"}', values: 0+9x30 }
       - { series: 'tributary_output_records_total{name="a",output="mail",outcome="dropped"}', values: 0+1x30 }
@@ -51,6 +54,10 @@ tests:
         eval_time: 30m
         exp_samples:
           - labels: ALERTS{alertname="TributaryDeadLetters",alertstate="firing",severity="warning",name="a"}
+            value: 1
+          - labels: ALERTS{alertname="TributaryDeadLetters",alertstate="firing",severity="warning",name="short"}
+            value: 1
+          - labels: ALERTS{alertname="TributaryOutputLosing",alertstate="firing",severity="warning",name="short",output="mail"}
             value: 1
           - labels: ALERTS{alertname="TributaryDegraded",alertstate="firing",severity="warning",name="a",reason="ManyDeadLetters"}
             value: 1

@@ -128,7 +128,7 @@ test("every query parses and names only metrics that are served, and the manual 
   for (const query of queries) {
     // Without selectors, ranges and label lists, every word but a call or an operator is a metric.
     const bare = query.replace(/\{.*?\}|\[.*?\]|\b(by|on) \(.*?\)/g, "");
-    const named = bare.match(/\b(?!(and|or)\b)[a-z]\w*\b(?!\s*\()/g);
+    const named = bare.match(/\b(?!(and|or|unless|offset)\b)[a-z]\w*\b(?!\s*\()/g);
     expect(served, query).toEqual(expect.arrayContaining(named));
   }
 

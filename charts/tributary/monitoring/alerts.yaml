@@ -27,8 +27,12 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is in a run that does not move."
           description: Read the logs of its pods.
+      # A short load is over before its first scrape, so a counter that is new and above zero counts as an increase.
       - alert: TributaryDeadLetters
-        expr: sum by (kind, namespace, name) (increase(tributary_records_total{outcome="dead_lettered"}[15m])) > 0
+        expr: |
+          sum by (kind, namespace, name) (increase(tributary_records_total{outcome="dead_lettered"}[15m])) > 0
+          or max by (kind, namespace, name) (tributary_records_total{outcome="dead_lettered"}) > 0
+          unless max by (kind, namespace, name) (count_over_time(tributary_records_total{outcome="dead_lettered"}[1h] offset 15m))
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is storing dead letters."
@@ -41,7 +45,10 @@ groups:
           summary: "The index of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} differs from its source: {{ $labels.reason }}."
           description: Its Degraded condition says how.
       - alert: TributaryOutputLosing
-        expr: sum by (kind, namespace, name, output) (increase(tributary_output_records_total{outcome!="sent"}[15m])) > 0
+        expr: |
+          sum by (kind, namespace, name, output) (increase(tributary_output_records_total{outcome!="sent"}[15m])) > 0
+          or max by (kind, namespace, name, output) (tributary_output_records_total{outcome!="sent"}) > 0
+          unless max by (kind, namespace, name, output) (count_over_time(tributary_output_records_total{outcome!="sent"}[1h] offset 15m))
         labels: { severity: warning }
         annotations:
           summary: "Output {{ $labels.output }} of {{ $labels.namespace }}/{{ $labels.name }} is missing records."
