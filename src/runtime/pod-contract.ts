@@ -37,6 +37,9 @@ export async function runAssignment(
   place: Omit<Task<Plan>, "plan" | "run">,
   context: WorkerContext,
 ): Promise<void> {
-  const [kind, plan] = [descriptorOf(given), fittedToMemory(given)];
-  await (requests ? kind.workOnDeadLetters?.(plan, context) : kind.work?.({ plan, run, ...place }, context));
+  const kind = descriptorOf(given);
+  const { withStepInputs } = await import("../kinds/sync/step-inputs.ts");
+  await withStepInputs(fittedToMemory(given), context, Boolean(requests), (plan) =>
+    requests ? kind.workOnDeadLetters?.(plan, context) : kind.work?.({ plan, run, ...place }, context),
+  );
 }
