@@ -1,6 +1,7 @@
 // Follows one column through a sync's transforms, to learn where a stored document still has its value.
 import type { Target } from "../../../api/target.ts";
 import type { TransformSpec } from "../../../api/transforms.ts";
+import { flowsOf, isWithin, overlaps } from "../../../transforms/effects.ts";
 import { fieldsReadBy } from "../../../transforms/expression.ts";
 
 interface Place {
@@ -18,25 +19,16 @@ export interface Trace {
   decides: boolean;
 }
 
-const isWithin = (field: string, outer: string): boolean => field === outer || field.startsWith(`${outer}.`);
-const overlaps = (first: string, second: string): boolean => isWithin(first, second) || isWithin(second, first);
-
 function reads(expression: string | undefined, { places }: Trace): boolean {
   if (expression === undefined) return false;
   const names = fieldsReadBy(expression, "doc");
   return places.some(({ field }) => names?.some((name) => overlaps(name, field)) ?? true);
 }
 
-/** The fields that a step writes over. */
-function writtenBy({ set, rename, convert, parseJson, date }: TransformSpec): string[] {
-  const rewritten = [parseJson, date].flatMap((step) => (step ? (step.target ?? step.field) : []));
-  return [...Object.keys({ ...set, ...convert }), ...Object.values(rename ?? {}), ...rewritten];
-}
-
 /** Where a step leaves one place's value. Undefined if it alters the value or may move it. */
 function follow(place: Place, step: TransformSpec, isUsed: boolean): Place[] | undefined {
   const { field } = place;
-  const { when, rename = {}, remove = [], keep, parseJson, grok } = step;
+  const { when, rename = {}, remove = [], keep, parseJson } = step;
   const touches = (name: string): boolean => overlaps(name, field);
 
   const moved = Object.entries(rename).find(([from]) => touches(from));
@@ -51,16 +43,16 @@ function follow(place: Place, step: TransformSpec, isUsed: boolean): Place[] | u
   const dropped = when ? [place] : [];
   if (remove.some((name) => isWithin(field, name))) return dropped;
   if (keep && !keep.some((name) => isWithin(field, name))) return keep.some(touches) ? undefined : dropped;
-  const patterns = [...(grok?.patterns ?? []), ...Object.values(grok?.definitions ?? {})];
-  const isCaptured = patterns.some((pattern) => pattern.includes(`:${field}`) || pattern.includes(`<${field}`));
-  return isCaptured || [...remove, ...writtenBy(step)].some(touches) ? undefined : [place];
+  return [...remove, ...flowsOf(step).map(({ to }) => to)].some(touches) ? undefined : [place];
 }
 
 export function traceColumn(column: string, transforms: TransformSpec[], target: Target): Trace {
   const trace: Trace = { places: [{ field: column, isParsed: false }], isUsed: false, decides: false };
   for (const step of transforms) {
-    const { filter, when, set = {}, grok, date } = step;
-    const inputs = [grok?.field, date?.field].filter((name) => name !== undefined);
+    const { filter, when, set = {} } = step;
+    // `follow` sees to the steps that move a value, or change it in place.
+    const isFollowed = Boolean(step.set ?? step.rename ?? step.parseJson ?? step.convert);
+    const inputs = isFollowed ? [] : flowsOf(step).flatMap(({ from }) => from);
     trace.isUsed ||=
       [filter, when, ...Object.values(set)].some((expression) => reads(expression, trace)) ||
       trace.places.some(({ field }) => inputs.some((name) => overlaps(name, field)));
