@@ -1,12 +1,64 @@
-// Kafka Connect with Debezium's PostgreSQL connector, for one test.
-import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+// Kafka Connect with Debezium's connectors, for one test.
+import { execFileSync } from "node:child_process";
+import { randomInt } from "node:crypto";
+import { cpSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { kafkaCommand } from "./kafka.ts";
-import { local, loopbackAddress, runFolder, startServer, stopServer, write } from "./processes.ts";
+import { javaHome, local, loopbackAddress, runFolder, startServer, stopServer, write } from "./processes.ts";
 
 const JSON_CONVERTER = "org.apache.kafka.connect.json.JsonConverter";
+const AVRO_CONVERTER = "io.apicurio.registry.utils.converter.AvroConverter";
 
-/** `connectors` has the further settings of each, by its name, which also begins the names of its topics. */
-export async function startDebezium(name, { kafka, postgres }, database, connectors) {
+/** A connector's settings for writing Avro in Confluent's framing, with Apicurio's converter. */
+export function avroSettings({ ownUrl }) {
+  const registry = { url: ownUrl, "auto-register": true, "as-confluent": true, "use-id": "contentId" };
+  const own = Object.entries({ ...registry, "headers.enabled": false });
+  return Object.fromEntries(
+    ["key", "value"].flatMap((part) => [
+      [`${part}.converter`, AVRO_CONVERTER],
+      ...own.map(([setting, value]) => [`${part}.converter.apicurio.registry.${setting}`, value]),
+    ]),
+  );
+}
+
+/** The converter has no service manifest, and without one Kafka Connect would have to scan every class. */
+function addAvroConverter(name) {
+  const [plugin, manifest] = [runFolder(name, "plugins/avro-converter"), runFolder(name, "manifest")];
+  cpSync(local("avro-converter"), plugin, { recursive: true });
+  write(`${manifest}/META-INF/services/org.apache.kafka.connect.storage.Converter`, AVRO_CONVERTER);
+  execFileSync(`${javaHome}/bin/jar`, ["--create", `--file=${plugin}/manifest.jar`, "-C", manifest, "."]);
+}
+
+const DIALECTS = {
+  postgres: (connector, server, database) => ({
+    "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+    "database.user": "admin",
+    "database.password": server.password,
+    "database.dbname": database,
+    "plugin.name": "pgoutput",
+    "slot.name": connector.replaceAll("-", "_"),
+    "publication.name": connector.replaceAll("-", "_"),
+  }),
+  mysql: (connector, server, database, folder) => ({
+    "connector.class": "io.debezium.connector.mysql.MySqlConnector",
+    "database.user": "etl",
+    "database.password": server.password,
+    "database.include.list": database,
+    "database.server.id": randomInt(2, 2 ** 31),
+    // The default locks every table of the server, which other tests share.
+    "snapshot.locking.mode": "none",
+    "include.schema.changes": false,
+    "schema.history.internal": "io.debezium.storage.file.history.FileSchemaHistory",
+    "schema.history.internal.file.filename": `${folder}/${connector}.history`,
+    "schema.history.internal.store.only.captured.databases.ddl": true,
+    "schema.history.internal.skip.unparseable.ddl": true,
+  }),
+};
+
+/**
+ * `connectors` has the further settings of each, by its name, which also begins the names of its topics. A connector
+ * reads PostgreSQL, unless its `dialect` is "mysql".
+ */
+export async function startDebezium(name, stack, database, connectors) {
   const properties = (file, settings) =>
     write(
       runFolder(name, `${file}.properties`),
@@ -15,10 +67,14 @@ export async function startDebezium(name, { kafka, postgres }, database, connect
         .join(""),
     );
   mkdirSync(runFolder(name, "plugins"), { recursive: true });
-  symlinkSync(local("debezium"), runFolder(name, "plugins/debezium"));
+  const all = Object.values(connectors);
+  for (const plugin of new Set(all.map(({ dialect }) => (dialect === "mysql" ? "debezium-mysql" : "debezium")))) {
+    symlinkSync(local(plugin), runFolder(name, "plugins", plugin));
+  }
+  if (all.some((settings) => settings["value.converter"] === AVRO_CONVERTER)) addAvroConverter(name);
   const address = await loopbackAddress();
   const worker = properties("worker", {
-    "bootstrap.servers": kafka.plain,
+    "bootstrap.servers": stack.kafka.plain,
     listeners: `http://${address}`,
     "plugin.path": runFolder(name, "plugins"),
     "plugin.discovery": "service_load",
@@ -26,18 +82,12 @@ export async function startDebezium(name, { kafka, postgres }, database, connect
     "value.converter": JSON_CONVERTER,
     "offset.storage.file.filename": runFolder(name, "offsets"),
   });
-  const files = Object.entries(connectors).map(([connector, settings]) =>
+  const files = Object.entries(connectors).map(([connector, { dialect = "postgres", ...settings }]) =>
     properties(connector, {
       name: connector,
-      "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
-      "database.hostname": postgres.host,
-      "database.port": postgres.port,
-      "database.user": "admin",
-      "database.password": postgres.password,
-      "database.dbname": database,
-      "plugin.name": "pgoutput",
-      "slot.name": connector.replaceAll("-", "_"),
-      "publication.name": connector.replaceAll("-", "_"),
+      "database.hostname": stack[dialect].host,
+      "database.port": stack[dialect].port,
+      ...DIALECTS[dialect](connector, stack[dialect], database, runFolder(name)),
       "topic.prefix": connector,
       "topic.creation.default.partitions": 1,
       "topic.creation.default.replication.factor": 1,

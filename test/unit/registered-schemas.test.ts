@@ -6,6 +6,7 @@ import { unwrapped } from "../../src/connectors/kafka/connect-schema.ts";
 import { compile as compileAvro } from "../../src/connectors/kafka/registry/avro.ts";
 import { compile as compileJson } from "../../src/connectors/kafka/registry/json-schema.ts";
 import { compile as compileProtobuf } from "../../src/connectors/kafka/registry/protobuf.ts";
+import { isUnavailable, mayHoldUnavailable } from "../../src/connectors/kafka/unavailable.ts";
 import { Fault } from "../../src/core/fault.ts";
 
 const FIRST = Buffer.of(0);
@@ -93,6 +94,25 @@ test("any bytes are a document or a dead letter", () => {
     }
   });
   fc.assert(check, { seed: 1, numRuns: 2000 });
+});
+
+test.for([["int"], [["null", "int"]], [["long", "null"]], [{ type: "int", logicalType: "date" }]])(
+  "Debezium's placeholder is found in an Avro array of %j",
+  ([items]) => {
+    const schema = { type: "array", items };
+    const data = avro.Type.forSchema(schema).toBuffer([...Buffer.from("__debezium_unavailable_value")]);
+    expect(mayHoldUnavailable(Buffer.concat([Buffer.alloc(5), data]))).toBe(true);
+    expect(isUnavailable(compileAvro(JSON.stringify(schema), []).decode(data).value)).toBe(true);
+  },
+);
+
+test("Debezium's placeholder is found among Protobuf's dates", () => {
+  const days = [...Buffer.from("__debezium_unavailable_value")].map((day) => new Date(day * 864e5));
+  const data = days.flatMap((day) => within(1, [8, 178, 15, 16, day.getUTCMonth() + 1, 24, day.getUTCDate()]));
+  expect(mayHoldUnavailable(Buffer.from([0, ...data]))).toBe(true);
+  expect(isUnavailable(JSON.parse(jsonOf(proto3("message A { repeated google.type.Date d = 1; }"), data)).d)).toBe(
+    true,
+  );
 });
 
 test("timeFormat Number leaves the counts of Avro and of Kafka Connect, and still reads decimals", () => {
