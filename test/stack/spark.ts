@@ -1,14 +1,15 @@
 // The Hive metastore and Spark SQL. They are slow and large, so only the tests that need them start them.
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { basename } from "node:path";
 import { promisify } from "node:util";
+import { makeCertificates } from "./certificates.ts";
 import { freePort, local, runFolder, startServer, stopServer, write } from "./processes.ts";
 import { readStack } from "./stack.ts";
 
-function java(name, folder, properties, ...args) {
+function java(name, folder, properties, args = [], tools = ["spark"]) {
   const opens = [
     "sun.nio.ch",
     "java.net",
@@ -30,14 +31,22 @@ function java(name, folder, properties, ...args) {
     ...properties,
   };
   return [
-    ...["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", `${local("spark")}/*`],
+    ...[
+      "java",
+      "-Xmx1g",
+      "-XX:+UseSerialGC",
+      "-XX:TieredStopAtLevel=1",
+      "-cp",
+      tools.map((tool) => `${local(tool)}/*`).join(":"),
+    ],
     ...opens.map((each) => `--add-opens=java.base/${each}=ALL-UNNAMED`),
     ...Object.entries(all).map((pair) => `-D${pair.join("=")}`),
     ...[`${import.meta.dirname}/java/${name}.java`, ...args],
   ];
 }
 
-export async function startMetastore() {
+/** `command` gives the server's command line from its folder, its settings and its port. */
+async function serveMetastore(command) {
   const [name, port] = [`metastore-${randomBytes(4).toString("hex")}`, await freePort()];
   const settings = {
     "datanucleus.schema.autoCreateAll": true,
@@ -48,11 +57,31 @@ export async function startMetastore() {
     const socket = connect(port, "127.0.0.1");
     return once(socket, "connect").finally(() => socket.destroy());
   };
-  await startServer(name, java("Metastore", runFolder(name), settings, String(port)), {
+  await startServer(name, command(runFolder(name), settings, String(port)), {
     env: { HADOOP_USER_NAME: "hdfs" },
     ready,
   });
   return { uri: `thrift://127.0.0.1:${port}`, [Symbol.asyncDispose]: () => stopServer(name) };
+}
+
+/** Hive 2.3, which comes with Spark. */
+export const startMetastore = () =>
+  serveMetastore((folder, settings, port) => java("Metastore", folder, settings, [port]));
+
+/** Hive 3.1. It also speaks TLS, at `securedUri`, with a certificate that `ca` signed. */
+export async function startMetastore3() {
+  const [{ ca, server }, securedPort, password] = [makeCertificates(), await freePort(), "keystore"];
+  const metastore = await serveMetastore((folder, settings, port) => {
+    const [pem, keystore] = [write(`${folder}/server.pem`, server.key + server.cert), `${folder}/server.p12`];
+    execFileSync("openssl", ["pkcs12", "-export", "-in", pem, "-out", keystore, "-passout", `pass:${password}`]);
+    // The default is part of Hive's query engine.
+    const expressions = {
+      "metastore.expression.proxy": "org.apache.hadoop.hive.metastore.DefaultPartitionExpressionProxy",
+    };
+    const args = [port, String(securedPort), keystore, password];
+    return java("Metastore3", folder, { ...settings, ...expressions }, args, ["hdfs", "hive3"]);
+  });
+  return { ...metastore, securedUri: `thrift://127.0.0.1:${securedPort}`, ca };
 }
 
 /** Gives each statement's rows as JSON text. Paths are those of the stack's HDFS. */

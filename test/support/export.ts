@@ -43,9 +43,8 @@ export function exportedFolder({ url }, path) {
   };
 }
 
-export async function openExport(serverName = "elasticsearch") {
+export async function openExport(serverName = "elasticsearch", server = readStack()[serverName]) {
   const [name, stack] = [uniqueName(), readStack()];
-  const server = stack[serverName];
   const [search, hdfs] = [searchAdmin(server), hdfsAdmin(stack.hdfs)];
   const [proxy, nameNode] = await Promise.all([startProxy(server.url), startProxy(stack.hdfs.url)]);
   const folder = exportedFolder(stack.hdfs, `/tests/${name}/out`);
@@ -55,13 +54,16 @@ export async function openExport(serverName = "elasticsearch") {
   });
   const connections = [...searchConnection({ ...server, url: proxy.url }), lakeConnection(nameNode.url)];
 
-  function launch(start, { source, target, ...spec } = {}, { as = name, others = [] } = {}) {
+  function launch(start, { source, target, ...spec } = {}, { as = name, others = [], giveUpAfter = "10s" } = {}) {
     const sync = resource("EsToHdfsSync", as, {
       ...spec,
       source: { connection: "search", index: name, ...source },
       target: { connection: "lake", path: folder.path, ...target },
     });
-    const process = start(["run", "-o", "json", "--once", "--give-up-after=10s"], [...connections, ...others, sync]);
+    const process = start(
+      ["run", "-o", "json", "--once", `--give-up-after=${giveUpAfter}`],
+      [...connections, ...others, sync],
+    );
     async function exits(code) {
       const { exitCode, stdout, stderr } = await process.ended;
       expect(exitCode, stderr).toBe(code);

@@ -1,4 +1,4 @@
-// The Hive metastore's Thrift API, as of Hive 2.3.
+// The Hive metastore's Thrift API, as of Hive 2.3 and 3.
 import { connect, type Socket } from "node:net";
 import { connect as connectSecurely } from "node:tls";
 import type { ReadSecret } from "../../api/connection.ts";
@@ -18,6 +18,9 @@ const MAX_REPLY_BYTES = 256 * 2 ** 20;
 const PARTITIONS_PER_CALL = 500;
 /** The field of `get_table_req`'s reply that says that there is no such table. */
 const NO_SUCH_OBJECT = 2;
+const INSERT_ONLY_TABLES = 2;
+/** Hive 3 describes an insert-only table only to a client that claims this. We ask so as to refuse the table by name. */
+const CAPABILITIES = thrift.struct({ 1: thrift.i32s([INSERT_ONLY_TABLES]) });
 
 export interface Storage {
   columns: HiveColumn[];
@@ -121,7 +124,7 @@ export class Metastore implements Disposable {
   }
 
   async table(name: string): Promise<MetastoreTable | undefined> {
-    const reply = await this.#call("get_table_req", { 1: thrift.struct(this.#naming(name)) });
+    const reply = await this.#call("get_table_req", { 1: thrift.struct({ ...this.#naming(name), 3: CAPABILITIES }) });
     if (reply[NO_SUCH_OBJECT]) return undefined;
     const table = (this.#resultOf(reply) as Struct)[1] as Struct;
     return {

@@ -43,16 +43,17 @@ function bigEndian(value: number, width: number): Buffer {
 
 const joined = (type: number, ...parts: Buffer[]): Encoded => [type, Buffer.concat(parts)];
 const bytesOf = ([, bytes]: Encoded): Buffer => bytes;
+const listOf = (type: number, items: Encoded[]): Encoded =>
+  joined(TYPE.list, Buffer.of(type), bigEndian(items.length, 4), ...items.map(bytesOf));
 
 export const thrift = {
   bool: (value: boolean): Encoded => [TYPE.bool, Buffer.of(Number(value))],
   i16: (value: number): Encoded => [TYPE.i16, bigEndian(value, 2)],
   i32: (value: number): Encoded => [TYPE.i32, bigEndian(value, 4)],
   string: (text: string): Encoded => joined(TYPE.string, bigEndian(Buffer.byteLength(text), 4), Buffer.from(text)),
-  strings: (texts: string[]): Encoded =>
-    joined(TYPE.list, Buffer.of(TYPE.string), bigEndian(texts.length, 4), ...texts.map(thrift.string).map(bytesOf)),
-  structs: (items: Encoded[]): Encoded =>
-    joined(TYPE.list, Buffer.of(TYPE.struct), bigEndian(items.length, 4), ...items.map(bytesOf)),
+  i32s: (values: number[]): Encoded => listOf(TYPE.i32, values.map(thrift.i32)),
+  strings: (texts: string[]): Encoded => listOf(TYPE.string, texts.map(thrift.string)),
+  structs: (items: Encoded[]): Encoded => listOf(TYPE.struct, items),
   properties: (map: Record<string, string>): Encoded =>
     joined(
       TYPE.map,
