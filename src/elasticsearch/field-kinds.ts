@@ -49,7 +49,7 @@ export function kindOf(value: Value): FieldKind {
 }
 
 const isVector = (values: Value[]): boolean =>
-  values.length >= SHORTEST_VECTOR && values.length <= LONGEST_VECTOR && /\./.test(numberText(values[0]) ?? "");
+  values.length >= SHORTEST_VECTOR && values.length <= LONGEST_VECTOR && /[.eE]/.test(numberText(values[0]) ?? "");
 
 /** Every value in a document, objects included, with its field's name. A vector is one value. */
 export function* valuesIn(value: Value, name = ""): Generator<[string, Value]> {

@@ -32,6 +32,10 @@ export function shortestFloat(value: number): number {
 
 export const floatOf = (value: number): Value => doubleOf(shortestFloat(value));
 
+/** From a JSON array of 32-bit floats. Whole ones keep their point, since a field is mapped as a vector by its first. */
+export const vectorOf = (text: string): Value =>
+  (JSON.parse(text) as number[]).map((item) => floatOf(Math.fround(item)));
+
 export function signedBigEndian(bytes: Uint8Array): bigint {
   return bytes.length === 0 ? 0n : BigInt.asIntN(8 * bytes.length, BigInt(`0x${Buffer.from(bytes).toString("hex")}`));
 }

@@ -7,7 +7,7 @@ import { parseJdbcUrl } from "../../src/connectors/jdbc/url.ts";
 test("a MySQL vector is an array of its floats, each in its shortest form", () => {
   const column = mysqlType({ columnType: mysql.Types.VECTOR, characterSet: 63, flags: 0 }, {});
 
-  expect(column.decode(cellOf([...new Float32Array([1.1, -2, 3e-5])]))).toEqual([1.1, -2, 3e-5]);
+  expect(JSON.stringify(column.decode(cellOf([...new Float32Array([1.1, -2, 3e-5])])))).toBe("[1.1,-2.0,0.00003]");
 });
 
 test.for([

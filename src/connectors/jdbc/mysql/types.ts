@@ -1,6 +1,6 @@
 import mysql, { type FieldPacket } from "mysql2";
 import { isDocument, parseRecordJson, type Value } from "../../../core/json.ts";
-import { shortestFloat } from "../../../formats/exact-values.ts";
+import { shortestFloat, vectorOf } from "../../../formats/exact-values.ts";
 import type { Cell, Column } from "../database.ts";
 import type { ConnectOptions } from "../dialect.ts";
 import { decimalType, decodeNumber, POINT, pointOf, timestampDecoder } from "../values.ts";
@@ -22,7 +22,6 @@ export function cellOf(value: unknown): Cell {
 
 /** A FLOAT arrives widened to a double, so that 1.1 reads 1.100000023841858. */
 const decodeFloat = (text: string): Value => shortestFloat(Number(text));
-const decodeVector = (text: string): Value => (JSON.parse(text) as number[]).map(shortestFloat);
 
 /** The driver gives a point as x and y, and any other shape as arrays of points. The server stores longitude as x. */
 function withGeoPoints(shape: Value): Value {
@@ -64,7 +63,7 @@ export function mysqlType(field: FieldPacket, { parameters, timeZone }: ConnectO
     case Types.FLOAT:
       return { kind: "unordered", type: "number", decode: decodeFloat };
     case Types.VECTOR:
-      return { kind: "unordered", type: "number", decode: decodeVector };
+      return { kind: "unordered", type: "number", decode: vectorOf };
     case Types.GEOMETRY:
       return { kind: "unordered", type: POINT, decode: (text) => withGeoPoints(parseRecordJson(text)) };
     case Types.DOUBLE:

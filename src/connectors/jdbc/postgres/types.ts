@@ -1,5 +1,6 @@
 import { parse as parseArray } from "postgres-array";
 import { type Document, parseRecordJson, setOwn, type Value } from "../../../core/json.ts";
+import { vectorOf } from "../../../formats/exact-values.ts";
 import type { Column, Row } from "../database.ts";
 import { decimalType, decodeNumber, POINT, pointOf, timestampDecoder } from "../values.ts";
 
@@ -64,7 +65,7 @@ function scalarType([, name, , , moneyDecimals]: Row, modifier: number, timeZone
       return { kind: "unordered", decode: (text) => parseRecordJson(text) };
     case "vector":
     case "halfvec":
-      return { kind: "unordered", type: "number", decode: (text) => parseRecordJson(text) };
+      return { kind: "unordered", type: "number", decode: vectorOf };
     case "hstore":
       return { kind: "other", decode: decodeHstore };
     case "point":
