@@ -1,7 +1,7 @@
 // OpenSearch on two nodes, where a replica can lag and zones constrain an index.
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { countDocuments, getDocuments, refresh, scroll, search } from "../../src/elasticsearch/documents.ts";
-import { startOpenSearchCluster } from "../stack/search.ts";
+import { startSearchCluster } from "../stack/search.ts";
 import { uniqueName } from "../support/manifests.ts";
 import { AFTER, BEFORE, openIndex } from "../support/migration.ts";
 import { openClient } from "../support/search-client.ts";
@@ -11,7 +11,7 @@ let cluster, server, admin;
 
 beforeAll(async () => {
   const node = (zone) => ({ "node.attr.zone": zone, "cluster.indices.replication.strategy": "SEGMENT" });
-  cluster = await startOpenSearchCluster([node("a"), node("b")]);
+  cluster = await startSearchCluster("opensearch", [node("a"), node("b")]);
   [server] = cluster.nodes;
   admin = searchAdmin(server);
   await admin.call("GET", "/_cluster/health?wait_for_nodes=2&timeout=2m");

@@ -1,5 +1,5 @@
 import { pbkdf2Sync, randomBytes } from "node:crypto";
-import { appendFileSync, cpSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync, readFileSync, rmSync } from "node:fs";
 import tls from "node:tls";
 import { stringify } from "yaml";
 import { makeCertificates } from "./certificates.ts";
@@ -96,8 +96,13 @@ export async function startElasticsearch(names = undefined, javaOptions = JAVA_O
   return server;
 }
 
-export async function startOpenSearch(name = "opensearch", settings = {}, javaOptions = JAVA_OPTIONS) {
-  const home = local("opensearch/libexec/opensearch");
+export async function startOpenSearch(
+  name = "opensearch",
+  settings = {},
+  javaOptions = JAVA_OPTIONS,
+  tool = "opensearch",
+) {
+  const home = local(tool, "libexec/opensearch");
   const { config, address } = await configure(name, home, settings, "opensearch.yml");
   const url = `http://${address}`;
   await startServer(name, unprivileged([`${home}/bin/opensearch`]), {
@@ -107,27 +112,66 @@ export async function startOpenSearch(name = "opensearch", settings = {}, javaOp
   return { url };
 }
 
-/** A cluster of its own, with one node for each of `nodes`, which are their settings. The first is its manager. */
-export async function startOpenSearchCluster(nodes) {
+const SMALL_NODE = `-Xms400m -Xmx400m ${JAVA_COMPILER}`;
+
+/** With no TLS and no users. */
+async function startElasticsearchNode(name, settings) {
+  const home = local("elasticsearch/home");
+  const { config, address } = await configure(
+    name,
+    home,
+    { "xpack.security.enabled": false, ...settings },
+    "elasticsearch.yml",
+  );
+  const url = `http://${address}`;
+  await startServer(name, unprivileged([`${home}/bin/elasticsearch`]), {
+    env: { ES_JAVA_HOME: javaHome, ES_PATH_CONF: config, ES_JAVA_OPTS: SMALL_NODE },
+    ready: () => isHealthy({ url }),
+  });
+  return { url };
+}
+
+const openSearchNode = (tool) => (name, first, settings) =>
+  startOpenSearch(
+    name,
+    { "discovery.type": "zen", "cluster.initial_cluster_manager_nodes": [first], ...settings },
+    SMALL_NODE,
+    tool,
+  );
+
+const CLUSTERED = {
+  elasticsearch: (name, first, settings) =>
+    startElasticsearchNode(name, {
+      "discovery.type": "multi-node",
+      "cluster.initial_master_nodes": [first],
+      ...settings,
+    }),
+  opensearch: openSearchNode("opensearch"),
+  "opensearch-knn": openSearchNode("opensearch-knn"),
+};
+
+/**
+ * A cluster of its own, with one node for each of `nodes`, which are their settings. The first is its master to begin
+ * with.
+ */
+export async function startSearchCluster(server, nodes) {
   const cluster = `cluster-${randomBytes(4).toString("hex")}`;
-  const [names, seedPort] = [nodes.map((_, n) => `${cluster}-${n}`), await freePort()];
+  const [names, ports] = [nodes.map((_, n) => `${cluster}-${n}`), await Array.fromAsync(nodes, freePort)];
   const started = await Promise.allSettled(
-    nodes.map((own, n) => {
+    nodes.map(async (own, n) => {
       const settings = {
         "cluster.name": cluster,
         "node.name": names[n],
-        "discovery.type": "zen",
-        "discovery.seed_hosts": [`127.0.0.1:${seedPort}`],
-        "cluster.initial_cluster_manager_nodes": [names[0]],
-        ...(n === 0 && { "transport.port": seedPort }),
+        "discovery.seed_hosts": ports.map((port) => `127.0.0.1:${port}`),
+        "transport.port": ports[n],
         ...own,
       };
-      return startOpenSearch(names[n], settings, `-Xms400m -Xmx400m ${JAVA_COMPILER}`);
+      return { name: names[n], ...(await CLUSTERED[server](names[n], names[0], settings)) };
     }),
   );
   async function stop() {
     for (const name of names) {
-      await stopServer(name);
+      if (existsSync(runFolder("pids", name))) await stopServer(name);
       for (const left of [dataFolder(name), runFolder(name), runFolder("commands", name)]) {
         rmSync(left, { recursive: true, force: true });
       }

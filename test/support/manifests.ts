@@ -14,10 +14,11 @@ export const secret = (name, stringData) => ({ apiVersion: "v1", kind: "Secret",
 export const secretKey = (name, key) => ({ secretKeyRef: { name, key } });
 
 /** The Connection "search", with its Secret if the server needs one. */
-export function searchConnection({ url, username, password, ca }) {
-  if (!username) return [resource("Connection", "search", { elasticsearch: { url } })];
+export function searchConnection({ url, otherUrls, username, password, ca }) {
+  const address = otherUrls ? { urls: [url, ...otherUrls] } : { url };
+  if (!username) return [resource("Connection", "search", { elasticsearch: address })];
   const tls = { ca: secretKey("search-user", "ca") };
-  const elasticsearch = { url, username, password: secretKey("search-user", "password"), tls };
+  const elasticsearch = { ...address, username, password: secretKey("search-user", "password"), tls };
   return [secret("search-user", { password, ca }), resource("Connection", "search", { elasticsearch })];
 }
 

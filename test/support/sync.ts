@@ -10,9 +10,8 @@ import { searchAdmin } from "./search.ts";
 export const SEARCH_SERVERS = ["elasticsearch", "opensearch"];
 
 /** `openSource(name)` gives `manifests(spec)`, which ends with the sync, and whatever else its tests need. */
-export async function openSync(openSource, serverName = "elasticsearch") {
+export async function openSync(openSource, serverName = "elasticsearch", server = readStack()[serverName]) {
   const name = uniqueName();
-  const server = readStack()[serverName];
   const search = searchAdmin(server);
   const proxy = await startProxy(server.url);
   onTestFinished(async () => {

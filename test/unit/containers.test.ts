@@ -32,6 +32,17 @@ test.for([["types.orc"], ["types.parquet", INSTANTS], ["legacy.parquet", INSTANT
   },
 );
 
+test("an ORC union gives the chosen value, and Parquet may be under brotli, as pyarrow writes them", async () => {
+  const choices = [
+    (n) => (n % 9 === 0 ? null : 2n ** 63n - 1n - BigInt(n)),
+    (n) => `"text ${n}"`,
+    (n) => JSON.stringify({ tags: Array(n % 4).fill("a") }),
+  ];
+  const rows = range(300).map((n) => `{"n":${n},"choice":${choices[n % 3](n)}}`);
+  expect(await readTexts(fixture("union.orc"))).toEqual(rows);
+  expect(await readAll(fixture("brotli.parquet"))).toEqual(numbered(300));
+});
+
 test("nanosecond timestamps and unsigned integers keep every digit", async () => {
   const nanoseconds = { type: "TIMESTAMP", isAdjustedToUTC: true, unit: "NANOS" };
   const schema = [
