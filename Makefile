@@ -31,7 +31,7 @@ test: build $(STACK) $(CHECKERS)
 	npm test -- $(ARGS)
 
 # Adds what is too long for every commit: test/long, and the cases that tests mark with `inFullSuite`.
-test-full: build $(STACK) $(CHECKERS) $(call tools,debezium debezium-mysql avro-converter schema-registry serializers hive3 pgbouncer pgvector)
+test-full: build $(STACK) $(CHECKERS) $(call tools,debezium debezium-mysql avro-converter schema-registry serializers hive3 mariadb pgbouncer pgvector)
 	FULL_SUITE=1 npm test -- $(ARGS)
 
 # Builds the image and installs the package, as a release would. It needs root, buildah and debootstrap.
@@ -58,7 +58,7 @@ life-cycle: build $(STACK)
 fuzz: node_modules/.package-lock.json
 	node test/fuzz/main.ts $(ARGS)
 
-bench: build $(STACK) $(call tools,es-hadoop rsyslog pgsync)
+bench: build $(STACK) $(call tools,debezium es-hadoop redis rsyslog pgsync)
 	STACK_TUNED=1 $(STACK_NODE) bench/main.ts $(ARGS)
 
 demo:

@@ -124,6 +124,12 @@ case $name in
       -modcacherw -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' sigs.k8s.io/kube-network-policies/cmd@v0.8.0
     mv "$into/cmd" "$into/kube-network-policies" && rm -r "$into/build"
     ;;
+  mariadb)
+    unpack mariadb-server mariadb-server-core libaio1 liburing2 libnuma1 libpmem1 libndctl6 libdaxctl1 libkmod2
+    ;;
+  redis)
+    conda redis-server
+    ;;
   pgsync)
     python3 -m venv "$into" && "$into/bin/pip" install --quiet pgsync==7.3.0
     ;;

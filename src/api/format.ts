@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { atMostOne, fieldName, withRules } from "./fields.ts";
+import { atMostOne, expression, fieldName, withRules } from "./fields.ts";
 
 const encoding = z.string().max(32).default("utf-8").describe("The text encoding, such as windows-1252 or utf-16le.");
 const punctuation = z.string().regex(/^[!-/:-@[-`{-~]?$/, "must be one ASCII punctuation character, or empty");
@@ -33,8 +33,16 @@ const delimited = withRules(
   },
 );
 
+const multiline = z.strictObject({
+  pattern: expression.describe("A regular expression, which may use grok's names, for the lines that are joined."),
+  negate: z.boolean().default(false).describe("Whether the lines that do not match are joined instead."),
+  what: z.enum(["Previous", "Next"]).default("Previous").describe("The line that such a line is joined to."),
+  maxLines: z.int().min(2).optional().describe("Ends a record after this many lines. By default none is cut short."),
+});
+
 const text = z.strictObject({
   field: fieldName.default("message").describe("The field that takes the line."),
+  multiline: multiline.optional().describe("Joins several lines, such as those of a stack trace, into one record."),
   encoding,
 });
 
@@ -84,6 +92,8 @@ export const format = withRules(
 );
 
 export type FormatSpec = z.output<typeof format>;
+export type TextSpec = z.output<typeof text>;
+export type MultilineSpec = z.output<typeof multiline>;
 export type DelimitedSpec = z.output<typeof delimited>;
 export type HiveTextSpec = z.output<typeof hiveText>;
 export type HiveColumn = z.output<typeof hiveColumn>;

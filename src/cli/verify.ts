@@ -1,5 +1,6 @@
 import { checkResource, descriptorOf, SYNC_KINDS } from "../kinds/registry.ts";
 import type { Finding, Verification } from "../kinds/sync/audit.ts";
+import { withLoadedSteps } from "../kinds/sync/step-inputs.ts";
 import { labelOf } from "./manifests.ts";
 import { type SubjectOptions, subjectsOf } from "./subjects.ts";
 
@@ -34,7 +35,7 @@ export default async function verify(options: Options, signal: AbortSignal): Pro
   for (const { resource, namespace } of await subjectsOf(options, SYNC_KINDS)) {
     const descriptor = descriptorOf(resource);
     if (!descriptor.verify || (name ?? resource.metadata.name) !== resource.metadata.name) continue;
-    const valid = await checkResource(resource);
+    const valid = await withLoadedSteps(await checkResource(resource), namespace, signal);
     const verification = await descriptor.verify(valid, { ...namespace, onlyReads: true }, signal);
     if (verification) agreements.push(await report(labelOf(resource), verification, ignoreForeign));
   }

@@ -50,6 +50,24 @@ export interface Traceable {
   readonly isState?: boolean;
   /** Called after these records' checkpoint, to free the memory of earlier ones. */
   releaseEarlier?: () => void;
+  /** Set if these are the pieces of split records. Every other method then describes the record that was split. */
+  pieceOf?: (record: number) => TracedPiece;
+}
+
+/** One of the records that `split` steps make of a record. */
+export interface Piece {
+  /** Its place in each list that was split, as in `3` or `3.0`. Absent if the record was left whole. */
+  item?: string;
+  /** Its document after the last `split`. Undefined if it was filtered out. */
+  result: Document | Fault | undefined;
+}
+
+export interface TracedPiece extends Piece {
+  /** The record that it came from. */
+  records: Records;
+  record: number;
+  /** How many pieces of that record come before it. */
+  rank: number;
 }
 
 export type RecordKind = "write" | "delete" | "skip";

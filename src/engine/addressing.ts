@@ -13,7 +13,9 @@ import { compileColumns } from "../transforms/columns.ts";
 import { compileDate } from "../transforms/date.ts";
 import { compileCondition, compileName, type Expression, readsDocument } from "../transforms/expression.ts";
 import { Field } from "../transforms/field.ts";
+import { firstAfterSplits } from "../transforms/split.ts";
 import { compileTransforms } from "../transforms/transforms.ts";
+import { compilePieces } from "./pieces.ts";
 import type { Change } from "./ports.ts";
 
 /** How much of an RFC 3339 time goes into the name. */
@@ -49,12 +51,27 @@ function compileDatedIndex({ name, field, period, formats }: DatedTarget): Expre
   };
 }
 
-/** Gives undefined for a record that is filtered out, and throws a Fault for a bad one. */
-export type ToChange = (
-  records: Pick<Records, "id" | "meta" | "document" | "json" | "kindOf" | "columnsOf" | "isState">,
-  record: number,
-  version: number,
-) => Change | undefined;
+type Addressed = Pick<Records, "id" | "meta" | "document" | "json" | "kindOf" | "columnsOf" | "isState" | "pieceOf">;
+
+export interface ToChange {
+  /** Gives undefined for a record that is filtered out, and throws a Fault for a bad one. */
+  (records: Addressed, record: number, version: number): Change | undefined;
+  /** Set if the transforms have a `split`. Changes can then be made only of the records that this gives. */
+  split?: (records: Records) => Records;
+}
+
+/** The document that the steps after the last `split` start from. */
+export function pieceDocument(records: Addressed, record: number): Document | undefined {
+  if (!records.pieceOf) throw new Error("The records have not been split.");
+  const { result } = records.pieceOf(record);
+  if (result instanceof Fault) throw result;
+  return result && { ...result };
+}
+
+function defaultId(records: Pick<Records, "id" | "pieceOf">, record: number): string {
+  const item = records.pieceOf?.(record).item;
+  return item === undefined ? records.id(record) : `${records.id(record)}.${item}`;
+}
 
 function compileIndex(
   { index = "", indexExpression, allowedIndices = [], dated }: Target,
@@ -108,9 +125,11 @@ const filtersOnMeta = ({ filter, when = "true" }: TransformSpec): boolean =>
 
 export function compileChanges(transforms: TransformSpec[], target: Target, path = "spec.target"): ToChange {
   const { index = "", idExpression, routingExpression, deleteWhen } = target;
-  const transform = compileTransforms(transforms);
+  const first = firstAfterSplits(transforms);
+  const split = first > 0 ? compilePieces(transforms) : undefined;
+  const transform = compileTransforms(transforms.slice(first), first);
   const filterDelete = compileTransforms(transforms.filter(filtersOnMeta));
-  const reshape = compileTransforms(transforms.filter(({ filter }) => filter === undefined));
+  const reshape = compileTransforms(transforms.filter(({ filter, split }) => filter === undefined && !split));
   const indexOf = compileIndex(target, path);
   const idOf = idExpression ? compileId(idExpression, `${path}.idExpression`) : undefined;
   const routingOf = routingExpression ? compileName(routingExpression, `${path}.routingExpression`) : undefined;
@@ -120,13 +139,14 @@ export function compileChanges(transforms: TransformSpec[], target: Target, path
   const parses = transforms.length > 0 || computesAddress || deletes !== undefined;
 
   const followColumns = compileColumns(transforms, target, path);
+  const withNoSchema = followColumns();
   const columnsAfter = new WeakMap<readonly Column[], readonly Column[]>();
   function afterSteps(columns: readonly Column[] | undefined): readonly Column[] | undefined {
     if (columns && !columnsAfter.has(columns)) columnsAfter.set(columns, followColumns(columns));
-    return columns && columnsAfter.get(columns);
+    return columns ? columnsAfter.get(columns) : withNoSchema;
   }
 
-  return (records, record, version) => {
+  const toChange: ToChange = (records, record, version) => {
     const kind = records.kindOf?.(record) ?? "write";
     if (kind === "skip") return undefined;
     const columns = kind === "write" ? afterSteps(records.columnsOf?.(record)) : undefined;
@@ -138,7 +158,7 @@ export function compileChanges(transforms: TransformSpec[], target: Target, path
     const addressed = (doc: Document): Change => ({
       version,
       index: indexOf(doc, meta),
-      id: idOf?.(doc, meta) ?? records.id(record),
+      id: idOf?.(doc, meta) ?? defaultId(records, record),
       routing: routingOf?.(doc, meta),
       source: undefined,
       columns: undefined,
@@ -152,7 +172,8 @@ export function compileChanges(transforms: TransformSpec[], target: Target, path
     };
     if (kind === "delete") return toDelete();
 
-    const doc = transform(records.document(record), meta);
+    const input = split ? pieceDocument(records, record) : records.document(record);
+    const doc = input && transform(input, meta);
     if (!doc) {
       // A record that has no address never had a document.
       const change = records.isState && target.action !== "Create" ? unlessRejected(toDelete) : undefined;
@@ -165,4 +186,6 @@ export function compileChanges(transforms: TransformSpec[], target: Target, path
     change.columns = columns;
     return change;
   };
+  toChange.split = split;
+  return toChange;
 }

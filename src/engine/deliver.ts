@@ -5,12 +5,15 @@ import type { Records, Traceable } from "../core/records.ts";
 import { addCounters, assertBalanced } from "./counters.ts";
 import { type FailurePolicy, Stall } from "./failure-policy.ts";
 import { Outputs, type Passed } from "./outputs.ts";
+import { bySourceRecord, inPortions } from "./pieces.ts";
 import type { Batch, Change, Claim, DeadLetter, Rejection, Sink } from "./ports.ts";
 
 /** Everything that `deliver` needs besides the source. */
 export interface Delivery<Position, Part = Records> {
   /** Gives undefined for a record that is filtered out, and throws a Fault for a bad one. */
   toChange: (records: Part, record: number, version: number) => Change | undefined;
+  /** Set if the transforms have a `split`. Its `maxBytes` bounds what is written at once. */
+  splitting?: { split: (records: Part) => Part; maxBytes: number };
   sink: Sink;
   outputs: Outputs;
   /** Called before each checkpoint, even with none. It resolves once they are durable. */
@@ -51,7 +54,7 @@ function deadLettersOf(rejections: Rejection[], parts: Traceable[], firstVersion
 async function write<Position, Part extends Traceable>(
   parts: Part[],
   firstVersion: number,
-  { toChange, sink, outputs }: Delivery<Position, Part>,
+  { toChange, splitting, sink, outputs }: Delivery<Position, Part>,
 ): Promise<Written> {
   const rejections: Rejection[] = [];
   const offered: Passed[] = [];
@@ -77,7 +80,9 @@ async function write<Position, Part extends Traceable>(
     }
   }
 
-  const { written, superseded, ...receipt } = await sink.write(changes());
+  const { written, superseded, ...receipt } = await (splitting ? inPortions(sink, splitting.maxBytes) : sink).write(
+    changes(),
+  );
   const deadLetters = deadLettersOf(rejections.concat(receipt.rejections), parts, firstVersion);
   const rejected = new Set(receipt.rejections.map(({ version }) => version));
   // The sink counts the delete that a filtered record makes as written or superseded. Count it as filtered instead.
@@ -102,9 +107,10 @@ async function commit<Position, Part extends Traceable>(
 ): Promise<void> {
   const { claim } = delivery;
   delivery.policy.check(counters, deadLetters, batch.last);
-  await delivery.storeDeadLetters(deadLetters);
+  const rejected = bySourceRecord(deadLetters);
+  await delivery.storeDeadLetters(rejected);
   const sent = await delivery.outputs.send(passed, batch.closing ?? batch.done ?? false);
-  await delivery.storeDeadLetters(sent.deadLetters);
+  await delivery.storeDeadLetters(bySourceRecord(sent.deadLetters));
   if (counters.read > 0 || batch.last) await delivery.clearStall?.();
   await batch.settle?.();
   await claim.save({
@@ -113,7 +119,7 @@ async function commit<Position, Part extends Traceable>(
     countedThrough: lastVersion,
     done: batch.done ?? false,
   });
-  await batch.acknowledge?.(deadLetters);
+  await batch.acknowledge?.(rejected);
   // Memory is freed early only if there are no outputs, since one may still hold the records' bytes.
   if (delivery.outputs.isEmpty) for (const records of batch.parts) records.releaseEarlier?.();
   delivery.onCheckpoint();
@@ -128,19 +134,20 @@ export async function deliver<Position, Part extends Traceable>(
   read: (failed: AbortSignal) => AsyncIterable<Batch<Position, Part>>,
   delivery: Delivery<Position, Part>,
 ): Promise<void> {
-  const { claim, sink } = delivery;
+  const { claim, sink, splitting } = delivery;
   const maxInFlight = sink.sequential ? 1 : delivery.concurrency;
   const inFlight: { written: Promise<Written>; committed: Promise<void> }[] = [];
   let committed = Promise.resolve();
   const failure = new AbortController();
   try {
     for await (const batch of read(failure.signal)) {
-      const records = sum(batch.parts, ({ count }) => count);
+      const parts = splitting ? batch.parts.map(splitting.split) : batch.parts;
+      const records = sum(parts, ({ count }) => count);
       // Reading comes before this wait, so that the source's own round trips leave no gap between writes.
       while (inFlight.length >= maxInFlight) await inFlight.shift()?.committed;
       await delivery.admit(records);
       failure.signal.throwIfAborted();
-      const written = write(batch.parts, await claim.reserveVersions(records), delivery);
+      const written = write(parts, await claim.reserveVersions(records), delivery);
       committed = committed.then(async () => commit(batch, await written, delivery));
       for (const step of [written, committed]) step.catch((error: unknown) => failure.abort(error));
       inFlight.push({ written, committed });

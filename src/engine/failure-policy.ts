@@ -29,7 +29,9 @@ class FailureRate {
 export function describeDeadLetter({ records, record, fault }: DeadLetter): string {
   // Headers can hold a sender's credentials.
   const place = Object.entries(records.meta(record)).flatMap(([name, value]) =>
-    name === "headers" || value === null || value === false ? [] : `${name} ${excerpt(JSON.stringify(value))}`,
+    ["headers", "hidden", "modified"].includes(name) || value === null || value === false
+      ? []
+      : `${name} ${excerpt(JSON.stringify(value))}`,
   );
   return `${place.join(", ")}: ${fault.message}`;
 }

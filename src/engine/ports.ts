@@ -87,6 +87,8 @@ export interface DeadLetter extends Rejection {
   output?: string;
   /** The id to store it under, in place of the record's own. */
   id?: string;
+  /** Of a record that was split: the pieces that failed, by their `meta.item`. Empty if the record itself did. */
+  items?: string[];
 }
 
 /** What a checkpoint stores. */

@@ -1,10 +1,12 @@
 // Decodes the records of text files: their encodings, and the layouts of JSON and plain text.
+import type { TextSpec } from "../api/format.ts";
 import { invalidRecord, invalidSpec } from "../core/fault.ts";
 import { type Document, isDocument, parseRecordJson, type Value } from "../core/json.ts";
 import type { Column } from "../core/records.ts";
 import { type Framing, lineFraming } from "./framing.ts";
 import { isJsonObject } from "./json-syntax.ts";
 import { isJsonLines, JSON_VALUES } from "./json-values.ts";
+import { multilineFraming, withPlainLineBreaks } from "./multiline.ts";
 
 export type DecodeText = (bytes: Buffer) => string;
 
@@ -63,10 +65,11 @@ export function jsonLayout(head: Buffer, encoding: string, newline: number): Lay
   return isJsonLines(head) ? lines : { ...lines, framing: JSON_VALUES, checkJson: undefined };
 }
 
-export function textLayout(field: string, encoding: string, newline: number): Layout {
-  const decode = textDecoder(encoding);
+export function textLayout({ field, multiline }: TextSpec, encoding: string, newline: number): Layout {
+  const decodeLine = textDecoder(encoding);
+  const decode: DecodeText = multiline ? (bytes) => withPlainLineBreaks(decodeLine(bytes)) : decodeLine;
   return {
-    framing: lineFraming(newline),
+    framing: multiline ? multilineFraming(multiline, encoding, newline) : lineFraming(newline),
     dataStart: 0,
     columns: [{ name: field, type: "text" }],
     document: (bytes) => ({ [field]: decode(bytes) }),

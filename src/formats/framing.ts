@@ -14,7 +14,9 @@ export interface Framing {
   /** The length of the newline at that index, or 0 where records need none. */
   endBytes: 0 | 1;
   /** Called to skip one record without holding it. The result takes its bytes part by part, and answers as `findEnd` does. */
-  skipRecord(): (part: Buffer) => number;
+  skipRecord(): (part: Buffer, final: boolean) => number;
+  /** How many bytes beyond a record it may take to find its end. Each part of a skipped record repeats that many. */
+  lookahead?: number;
   /** Blank lines and the like, which are not records and are not counted. */
   isIgnored(bytes: Buffer, start: number, end: number): boolean;
   /** Whether a newline can stand inside a record, so that a reader cannot start at an arbitrary offset. */
@@ -94,8 +96,8 @@ async function discardRecord(window: ByteWindow, framing: Framing): Promise<Fram
   const bytes = Buffer.from(window.bytes.subarray(0, OVERSIZE_EXCERPT_BYTES));
   const findEnd = framing.skipRecord();
   let end;
-  while ((end = findEnd(window.bytes)) < 0 && !window.ended) {
-    window.drop(window.bytes.length);
+  while ((end = findEnd(window.bytes, window.ended)) < 0 && !window.ended) {
+    window.drop(window.bytes.length - (framing.lookahead ?? 0));
     await window.grow();
   }
   window.drop(end < 0 ? window.bytes.length : end + framing.endBytes);
@@ -119,6 +121,7 @@ export async function* frames(
 ): AsyncGenerator<Frames> {
   await using window = new ByteWindow(chunks, offset);
   if (midLine) yield { ...(await discardRecord(window, framing)), starts: [], ends: [] };
+  const decidedWithin = MAX_RECORD_BYTES + (framing.lookahead ?? 0);
   let final = false;
   let held: ArrayBufferLike | undefined;
   while (window.bytes.length > 0 || !window.ended) {
@@ -128,12 +131,12 @@ export async function* frames(
       const freeable = held === cut.bytes.buffer ? undefined : held;
       held = cut.bytes.buffer;
       yield { ...cut, freeable };
-    } else if (window.bytes.length > MAX_RECORD_BYTES) {
+    } else if (window.bytes.length > (final ? MAX_RECORD_BYTES : decidedWithin)) {
       yield await discardRecord(window, framing);
     } else if (window.ended) {
       final = true;
     } else {
-      await window.grow();
+      await (window.bytes.length > MAX_RECORD_BYTES ? window.fill(decidedWithin + 1) : window.grow());
     }
   }
 }

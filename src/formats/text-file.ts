@@ -23,6 +23,7 @@ function declaredEncoding(format: FormatSpec): string {
 
 export function checkFormat(format: FormatSpec): void {
   declaredEncoding(format);
+  if (format.text) textLayout(format.text, "utf-8", LF);
   if (format.hiveText) hiveTextLayout(format.hiveText, "utf-8", 0);
   const { columns, overflowColumn, delimiter, quote } = format.delimited ?? {};
   if (columns && new Set(columns).size < columns.length) {
@@ -64,7 +65,7 @@ function layoutOf({ format, timeZone }: ReadOptions, bytes: Buffer, encoding: st
     refuseOtherFieldDelimiter(format.hiveText, sample, dataStart, newline);
     return hiveTextLayout(format.hiveText, encoding, dataStart, timeZone, newline);
   }
-  if (format.text) return textLayout(format.text.field, encoding, newline);
+  if (format.text) return textLayout(format.text, encoding, newline);
   return format.delimited ? delimitedLayout(format.delimited, sample, newline) : jsonLayout(bytes, encoding, newline);
 }
 

@@ -3,6 +3,7 @@
 import type { Outcome, ResourceEvent } from "../api/conditions.ts";
 import type { Action, Requests } from "../api/requests.ts";
 import type { Kind, Resource } from "../api/resource.ts";
+import type { TableStatus } from "../connectors/jdbc/schema.ts";
 import type { Timeouts } from "../core/servers.ts";
 import type { Change } from "../engine/ports.ts";
 import type { Host, Plan, Task, WorkerContext } from "./host.ts";
@@ -31,6 +32,8 @@ export interface KindDescriptor<Spec = unknown, Status = unknown> {
   ): Promise<Verification | undefined>;
   /** For `tributary diff`: what applying the resource would do. */
   diff?(resource: Resource<Spec, Status>, namespace: Namespace, timeouts: Timeouts): Promise<Forecast>;
+  /** For `tributary explain`: how each table under the source is followed. */
+  explain?(resource: Resource<Spec, Status>, namespace: Namespace, timeouts: Timeouts): Promise<TableStatus[]>;
   /** For `tributary preview`: a batch at a time, each record of a local sample as its change, or why it was rejected. */
   preview?(resource: Resource<Spec, Status>, path: string): AsyncIterable<(Change | string)[]>;
 }

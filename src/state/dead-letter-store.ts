@@ -44,6 +44,8 @@ interface DeadLetterDocument {
   message: string;
   time: string;
   position: Document;
+  /** Of a record that was split: the pieces that failed, by their `meta.item`. Absent if all did. */
+  items?: string[];
   raw?: string;
   rawBase64?: string;
   /** The record as JSON, before any transform, where `raw` is something else. */
@@ -244,7 +246,7 @@ export class DeadLetterStore {
   }
 
   #operation(deadLetter: DeadLetter, maxBytes: number): Operation {
-    const { records, record, version, fault, output, id } = deadLetter;
+    const { records, record, version, fault, output, id, items } = deadLetter;
     const { raw: whole, decoded, position, isWhole, ...content } = this.#contents.of(deadLetter);
     const raw = whole?.subarray(0, maxBytes);
     const source = JSON.stringify({
@@ -255,6 +257,7 @@ export class DeadLetterStore {
       ...content,
       time: new Date(version / 1000).toISOString(),
       position: positionOf(position),
+      items: items?.length ? items : undefined,
       ...(raw && (isUtf8(raw) ? { raw: raw.toString() } : { rawBase64: raw.toString("base64") })),
       decoded: maxBytes === Infinity ? decoded : undefined,
       // Covers only what is kept, since a short value that was left out could be guessed from a checksum of the whole.

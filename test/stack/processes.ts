@@ -102,15 +102,11 @@ export async function startServer(name, [program, ...args], { env, ready }) {
   }
 }
 
-function startedServers() {
-  if (!existsSync(runFolder("pids"))) return [];
-  return readdirSync(runFolder("pids")).map((name) => readFileSync(runFolder("pids", name), "utf8"));
-}
+const startedServers = () => (existsSync(runFolder("pids")) ? readdirSync(runFolder("pids")) : []);
+// A test may stop a server of its own at any moment.
+const identityOf = (name) => (existsSync(runFolder("pids", name)) ? readFileSync(runFolder("pids", name), "utf8") : "");
 
-export function allServersRun() {
-  const servers = startedServers();
-  return servers.length > 0 && servers.every(isRunning);
-}
+export const runningServers = () => startedServers().filter((name) => isRunning(identityOf(name)));
 
 async function kill(servers) {
   for (const identity of servers.filter(isRunning)) process.kill(-parseInt(identity), "SIGKILL");
@@ -139,6 +135,6 @@ export async function restartServer(name) {
 }
 
 export async function stopServers() {
-  await kill(startedServers());
+  await kill(startedServers().map(identityOf));
   for (const folder of [runFolder(), memoryFolder]) rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
 }

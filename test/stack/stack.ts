@@ -3,7 +3,7 @@ import { startMysql, startPostgres } from "./databases.ts";
 import { startHdfs } from "./hdfs.ts";
 import { startKafka } from "./kafka.ts";
 import { startKubernetes } from "./kubernetes.ts";
-import { allServersRun, runFolder, stopServers, write } from "./processes.ts";
+import { runFolder, runningServers, stopServers, write } from "./processes.ts";
 import { startRabbitmq } from "./rabbitmq.ts";
 import { startElasticsearch, startOpenSearch, trust } from "./search.ts";
 
@@ -17,6 +17,8 @@ const SERVERS = {
   kafka: startKafka,
   rabbitmq: startRabbitmq,
 };
+/** The process that stands for a server, where their names differ. */
+const PROCESSES = { hdfs: "namenode", kubernetes: "kube-apiserver" };
 const addressFile = runFolder("stack.json");
 
 let addresses;
@@ -45,7 +47,11 @@ async function start(names) {
 /** Uses the running stack, or starts one. Disposing stops only a stack that this call started. */
 export async function openStack(names = Object.keys(SERVERS)) {
   const listed = existsSync(addressFile) ? JSON.parse(readFileSync(addressFile, "utf8")) : {};
-  const wasUp = names.every((name) => name in listed) && allServersRun();
+  const running = runningServers();
+  const wasUp = running.length > 0;
+  // Another run may be using the servers that are up, so they are never restarted unasked.
+  const missing = names.filter((name) => !(name in listed && running.includes(PROCESSES[name] ?? name)));
+  if (wasUp && missing.length > 0) throw new Error(`The stack is up without ${missing.join(", ")}. Run \`make down\`.`);
   if (!wasUp) {
     console.log(`Starting ${names.join(", ")} on loopback...`);
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stopServers().then(() => process.exit(1)));

@@ -21,7 +21,20 @@ const csvFile = fc
   });
 const CSV = { delimited: { header: true, delimiter: "," } };
 
+const logFile = fc.record({
+  content: fc.array(textOf("a", "日", " ", "\\", "\n", "\n", "\r\n")).map((parts) => parts.join("")),
+  format: fc
+    .record({
+      pattern: fc.constantFrom("^ ", "^a", String.raw`\\$`),
+      negate: fc.boolean(),
+      what: fc.constantFrom("Previous", "Next"),
+      maxLines: fc.constantFrom(undefined, 3),
+    })
+    .map((multiline) => ({ text: { multiline } })),
+});
+
 const FILES = fc.oneof(
+  logFile,
   fc.record({
     content: fc.array(textOf("a", "日", "🌊", " ", "\n", "\r\n")).map((parts) => parts.join("")),
     format: fc.constant({ text: {} }),
@@ -93,6 +106,46 @@ test("well-formed CSV reads as an independent parser reads it", async () => {
   });
   await fc.assert(property, SEEDED);
 });
+
+test("lines are joined as a reader that takes them one by one would join them", async () => {
+  const property = fc.asyncProperty(logFile, async ({ content, format }) => {
+    const { pattern, negate, what, maxLines } = format.text.multiline;
+    const isJoined = (line) => new RegExp(pattern).test(line) !== negate;
+    const records = [];
+    for (const line of content.split(/\r?\n/).filter(Boolean)) {
+      const last = records.at(-1);
+      if (last && last.length !== maxLines && isJoined(what === "Next" ? last.at(-1) : line)) last.push(line);
+      else records.push([line]);
+    }
+    const messages = records.map((lines) => lines.join("\n")).filter((message) => message.trim());
+
+    expect(await readAll(content, format)).toEqual(messages.map((message) => ({ message })));
+  });
+  await fc.assert(property, SEEDED);
+});
+
+test.for([
+  ["Previous", "^ ", "head\n", ` ${"x".repeat(999)}\n`, ""],
+  ["Next", ",$", "", `${"x".repeat(999)},\n`, "tail\n"],
+])(
+  "under %s, joined lines past the limit are one bad record, and their neighbours stay",
+  async ([what, pattern, head, line, tail]) => {
+    const format = { text: { multiline: { pattern, what } } };
+    const lengthsIn = async (content, chunkSize) =>
+      (await recordsOf(storedFile(content, chunkSize), { format }))
+        .flatMap(decoded)
+        .map(({ message }) => message?.length);
+
+    // One ends just past the limit, and one far past it.
+    for (const [lines, chunkSize] of [
+      [16_762, 65_536],
+      [40_000, 99_991],
+    ]) {
+      expect(await lengthsIn(`ab\n${head}${line.repeat(lines)}${tail}abc`, chunkSize)).toEqual([2, undefined, 3]);
+    }
+    expect(await lengthsIn(`ab\n${"y".repeat(17 * 2 ** 20)}\nabc\n`)).toEqual([2, undefined, 3]);
+  },
+);
 
 test("records and quoted newlines survive the seams between windows", async () => {
   const rows = Array.from({ length: 9000 }, (_, n) => ({

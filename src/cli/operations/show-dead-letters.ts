@@ -35,6 +35,7 @@ function linesOf({
   id,
   time,
   position,
+  items,
   message,
   note,
   truncated,
@@ -47,6 +48,7 @@ function linesOf({
   const fields = {
     time,
     position: JSON.stringify(position),
+    items: items?.join(", "),
     message,
     note,
     [truncated && !withheld ? "beginning" : "record"]: record,

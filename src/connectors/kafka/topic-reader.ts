@@ -80,7 +80,8 @@ export class TopicReader implements MessageReader {
       (await this.#brokers.offsetsAt([partition], time)).get(partition.unit) ?? 0;
     const [from, to] = [Math.max(offset, await offsetAt(EARLIEST)), await offsetAt(LATEST)];
     const found = new Map<string, number>();
-    for await (const records of this.#read(partition, from, to)) {
+    for await (const read of this.#read(partition, from, to)) {
+      const records = this.#context.toChange.split?.(read) ?? read;
       for (const record of range(records.count)) {
         unlessRejected(() => {
           if (!this.#anyMayDelete && records.kindOf?.(record) !== "delete") return;

@@ -9,6 +9,7 @@ import { type Hit, scroll } from "../../elasticsearch/documents.ts";
 import { type Discontinuity, TargetReplaced } from "../../elasticsearch/lineage.ts";
 import { isOfOutput, type KnownIndices, MAX_KNOWN_INDICES, TargetIndices } from "../../elasticsearch/target-indices.ts";
 import { type Address, addressOf, type Change } from "../../engine/ports.ts";
+import { hasSplit } from "../../transforms/split.ts";
 import { compileOutput } from "../sync/outputs.ts";
 import { takesLoads } from "../sync/schema.ts";
 import type { DocumentEntry } from "./document-index.ts";
@@ -43,6 +44,7 @@ export function writtenIndices(plan: FilePlan, runState: CurrentLoad | undefined
   // Create leaves no trace on a document that is read again, so after an edit only tracking shows which are still wanted.
   const needsTracking = ({ idExpression, action }: Target): boolean =>
     Boolean(plan.target.idExpression ?? idExpression) ||
+    hasSplit(plan.transforms) ||
     (action === "Create" && runState?.load.cause === "SpecChanged");
   const target: WrittenIndex = {
     output: "",

@@ -17,8 +17,16 @@ import type { StoredFile } from "../../formats/stored-file.ts";
 import { contentOf } from "../../formats/text-file.ts";
 import type { DeadLetterEntry } from "../../state/dead-letter-store.ts";
 import type { WorkerContext } from "../host.ts";
-import type { DeadLetterDecoder, DecodedDeadLetter, Verdict } from "../sync/dead-letters/decoder.ts";
-import { asDecoded, asReceived, left, SUPERSEDED, TRUNCATED, wasBefore } from "../sync/dead-letters/decoder.ts";
+import type { DeadLetterDecoder, Verdict } from "../sync/dead-letters/decoder.ts";
+import {
+  asDecoded,
+  asReceived,
+  changesOf,
+  left,
+  SUPERSEDED,
+  TRUNCATED,
+  wasBefore,
+} from "../sync/dead-letters/decoder.ts";
 import { runDeadLetterJob } from "../sync/dead-letters/job.ts";
 import { openStore } from "../sync/endpoints.ts";
 import { WORKER_TIMEOUT_MS } from "../sync/retry.ts";
@@ -36,7 +44,7 @@ async function lineLayout({ format, timeZone }: FilePlan["source"]): Promise<Lay
   const { encoding } = await contentOf(NO_FILE, format);
   const { hiveText, text, delimited } = format;
   if (hiveText) return hiveTextLayout(hiveText, encoding, 0, timeZone);
-  if (text) return textLayout(text.field, encoding, LF);
+  if (text) return textLayout(text, encoding, LF);
   if (!delimited) return jsonLinesLayout(encoding, LF);
   if (delimited.header || delimited.delimiter === undefined) return undefined;
   return delimitedLayout(delimited, { bytes: Buffer.alloc(0), encoding, complete: true }, LF);
@@ -71,26 +79,25 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
     return shaped(() => layout.document(received.raw(0)));
   }
 
-  function decode(deadLetter: DeadLetterEntry): (DecodedDeadLetter & { records: Records }) | Verdict {
+  function decode(deadLetter: DeadLetterEntry): ReturnType<typeof changesOf> {
     // The index that it was meant for has been, or is being, replaced by one with only today's files.
     if (runState?.replacement) {
       // A load's start is known only to the second.
       const { deadLettersUpTo = 0 } = runState.replacement;
-      if (deadLetter.version <= deadLettersUpTo || wasBefore(runState.load, deadLetter)) return SUPERSEDED;
+      if (deadLetter.version <= deadLettersUpTo || wasBefore(runState.load, deadLetter)) return [SUPERSEDED];
     }
     const records = deadLetter.truncated
       ? TRUNCATED
       : (asDecoded(deadLetter, asReceived(deadLetter)) ?? recordsOf(deadLetter));
-    return "fate" in records ? records : { records, change: toChange(records, 0, deadLetter.version) };
+    return "fate" in records ? [records] : changesOf(deadLetter, records, toChange);
   }
 
   /** Enters their documents in the document index, to go with their files. Gives those that a later delete has outdated. */
-  async function track(deadLetters: DeadLetterEntry[]): Promise<Set<DeadLetterEntry>> {
-    const tracked = deadLetters.map((deadLetter) => {
-      const decoded = unlessRejected(() => decode(deadLetter));
-      const isChange = decoded && "change" in decoded;
-      const entries = isChange && decoded.change ? entriesOf(indices, decoded.change, decoded.records, 0) : [];
-      return { deadLetter, entries, own: entries.find(({ output }) => output === "") };
+  async function track(all: ReturnType<typeof decode>): Promise<Set<unknown>> {
+    const tracked = all.map((decoded) => {
+      const entries =
+        "change" in decoded && decoded.change ? entriesOf(indices, decoded.change, decoded.records, 0) : [];
+      return { decoded, entries, own: entries.find(({ output }) => output === "") };
     });
     if (tracked.every(({ entries }) => entries.length === 0)) return new Set();
     await state.documentIndex.refresh();
@@ -112,14 +119,18 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
     const added = current.flatMap(({ entries }) => entries).filter((entry) => !known.has(nameOf(entry)));
     if (target.action !== "Index") await markJoined({ ...at(indices, 0), search }, added);
     await state.documentIndex.add(added, runState?.load.id ?? "");
-    return new Set(outdated.map(({ deadLetter }) => deadLetter));
+    return new Set(outdated.map(({ decoded }) => decoded));
   }
 
   return {
     target,
     async forPage(deadLetters) {
-      const outdated = await track(deadLetters);
-      return (deadLetter) => Promise.resolve(outdated.has(deadLetter) ? SUPERSEDED : decode(deadLetter));
+      const decoded = new Map(deadLetters.map((each) => [each, unlessRejected(() => decode(each))]));
+      const outdated = await track([...decoded.values()].flatMap((pieces) => pieces ?? []));
+      return (deadLetter) =>
+        Promise.try(() =>
+          (decoded.get(deadLetter) ?? decode(deadLetter)).map((each) => (outdated.has(each) ? SUPERSEDED : each)),
+        );
     },
   };
 }

@@ -30,20 +30,27 @@ export function rereaderOf(work: FileWork, { load, replacement, isFederated }: C
 async function* changesIn(
   file: TrackedFile,
   split: number,
-  wanted: Map<string, DocumentEntry>,
+  wanted: DocumentEntry[],
   index: OpenIndex,
   { reader, toChange }: Rereader,
 ): AsyncGenerator<Change[]> {
   const task = { file, from: split, to: split + 1, suspects: {}, bytes: file.length, fileShare: 1 };
-  for await (const { records } of readTask(task, undefined, reader)) {
-    const changes = [];
+  const keyOf = (entry: DocumentEntry): string => `${entry.place} ${addressOf(entry)}`;
+  const places = new Set(wanted.map(({ place }) => place));
+  const versions = new Map(wanted.map((entry) => [keyOf(entry), entry.version]));
+  for await (const step of readTask(task, undefined, reader)) {
+    const records = step.records && (toChange.split?.(step.records) ?? step.records);
+    // Of a record's pieces with one address, the last is the one that counts.
+    const changes = new Map<string, Change>();
     for (let record = 0; records && record < records.count; record++) {
-      const entry = wanted.get(records.id(record));
-      const change = entry && unlessRejected(() => toChange(records, record, entry.version));
+      const place = records.id(record);
+      const change = places.has(place) && unlessRejected(() => toChange(records, record, 0));
       const own = change && unlessRejected(() => index.render(change, records, record));
-      if (own && addressOf(entryOf(index, own, entry.place)) === addressOf(entry)) changes.push(own);
+      const key = own ? keyOf(entryOf(index, own, place)) : "";
+      const version = versions.get(key);
+      if (own && version !== undefined) changes.set(key, { ...own, version });
     }
-    if (changes.length > 0) yield changes;
+    if (changes.size > 0) yield [...changes.values()];
   }
 }
 
@@ -60,8 +67,7 @@ export async function restore(
     const { key, number } = placeOf(at(group, 0).place);
     const saved = await rereader.state.splitStateOf(key, number);
     if (!saved || saved.gone) continue;
-    const wanted = new Map(group.map((entry) => [entry.place, entry]));
-    for await (const changes of changesIn(saved.file, number, wanted, index, rereader)) {
+    for await (const changes of changesIn(saved.file, number, group, index, rereader)) {
       await beforeWrite?.(changes);
       await sink.write(changes);
     }

@@ -3,9 +3,10 @@ import { indicesOf } from "../../api/target.ts";
 import { isBlamedOn, unlessRejected } from "../../core/fault.ts";
 import type { Records } from "../../core/records.ts";
 import { refresh } from "../../elasticsearch/documents.ts";
-import { compileChanges, type ToChange } from "../../engine/addressing.ts";
+import { compileChanges, pieceDocument, type ToChange } from "../../engine/addressing.ts";
 import type { Delivery } from "../../engine/deliver.ts";
 import { addressOf, type Change } from "../../engine/ports.ts";
+import { firstAfterSplits } from "../../transforms/split.ts";
 import { compileTransforms } from "../../transforms/transforms.ts";
 import type { FileWork } from "./context.ts";
 import type { DocumentEntry } from "./document-index.ts";
@@ -15,12 +16,16 @@ import { recordRejected } from "./stale.ts";
 
 /** The change that a rejected record was meant to make, as far as the steps that do not fail on it can tell. */
 function compileIntention({ transforms, target }: FilePlan): ToChange {
-  const steps = transforms.map((step) => compileTransforms([step]));
+  const first = firstAfterSplits(transforms);
+  // A piece's default id names a place in a file, and what stood there before is withdrawn with that file's records.
+  if (first > 0 && !target.idExpression) return () => undefined;
+  const steps = transforms.slice(first).map((step) => compileTransforms([step]));
   const address = compileChanges([], { ...target, deleteWhen: undefined });
   return (records, record, version) => {
     const meta = () => records.meta(record);
-    let doc = records.document(record);
-    for (const step of steps) doc = unlessRejected(() => step(doc, meta)) ?? doc;
+    const input = first > 0 ? pieceDocument(records, record) : records.document(record);
+    if (!input) return undefined;
+    const doc = steps.reduce((made, step) => unlessRejected(() => step(made, meta)) ?? made, input);
     return address({ id: (at) => records.id(at), meta, document: () => doc }, record, version);
   };
 }

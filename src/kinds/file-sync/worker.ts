@@ -1,6 +1,7 @@
 // What each pod of a run does: plan if nobody has, read its share, and end the run if it is the last.
 import { randomUUID } from "node:crypto";
 import type { Counters } from "../../api/sync.ts";
+import type { Records } from "../../core/records.ts";
 import { timestamp } from "../../core/time.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { compileChanges } from "../../engine/addressing.ts";
@@ -99,7 +100,12 @@ class FilePod {
     const reader = readerOf(this.#work, runState.load.id, runState.isFederated);
     const isLoad = runState.earlierRuns.read === 0 && runState.load.startTime === timestamp(runState.startedAt);
     const toChange = compileChanges(plan.transforms, target);
-    const delivery = destinations.deliveryFor(claim, { history, onCheckpoint, target, toChange });
+    const delivery = destinations.deliveryFor<SharePosition, Records>(claim, {
+      history,
+      onCheckpoint,
+      target,
+      toChange,
+    });
     try {
       await deliver(
         () => readShare(state.share(runState.plan, pod), claim.position, { ...reader, isLoad }),

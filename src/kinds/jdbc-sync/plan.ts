@@ -4,6 +4,7 @@ import { parseJdbcUrl } from "../../connectors/jdbc/url.ts";
 import { digest } from "../../core/digest.ts";
 import { Fault, invalidSpec, messageOf } from "../../core/fault.ts";
 import { checkTimeZone } from "../../transforms/date.ts";
+import { refuseSplit } from "../../transforms/split.ts";
 import { checkSync, resolveSyncPlan, type SyncPlan, withUpdates } from "../sync/plan.ts";
 import { type Namespace, resolveEndpoint } from "../sync/references.ts";
 import type { JdbcSync } from "./schema.ts";
@@ -29,6 +30,10 @@ function refuseLogstashParameter(query: string | undefined, path: string): void 
 export function checkSqlSync({ spec }: JdbcSync): void {
   const { query, key, fold, changes, timeZone } = spec.source;
   checkSync(spec);
+  refuseSplit(
+    spec.transforms,
+    "a JdbcSync has one document for each key. Unnest the list in the query, and add its item to source.key.",
+  );
   refuseLogstashParameter(query, "spec.source.query");
   if (timeZone !== undefined) checkTimeZone(timeZone, "spec.source.timeZone");
   for (const [position, change] of changes.entries()) {

@@ -7,6 +7,7 @@ import { invalidSpec } from "../../core/fault.ts";
 import { amountOf } from "../../core/units.ts";
 import { compileChanges } from "../../engine/addressing.ts";
 import { fieldsReadBy, readsDocument } from "../../transforms/expression.ts";
+import { refuseSplit } from "../../transforms/split.ts";
 import type { WorkerContext } from "../host.ts";
 import { connectionsOf, resolveEndpoints } from "../sync/endpoints.ts";
 import { checkSync, resolveSyncPlan, type SyncPlan, withUpdates } from "../sync/plan.ts";
@@ -64,7 +65,12 @@ export function checkStream({ spec }: StreamIngest): void {
   if (!spec.target && spec.outputs.length === 0) {
     throw invalidSpec("spec.outputs", "must name an output, since there is no target.");
   }
-  const { givesIds } = checkSource(source, target);
+  const { givesIds, hasUpdates } = checkSource(source, target);
+  if (hasUpdates) {
+    const problem =
+      "a later message replaces or deletes one document for its key, and would leave the other pieces behind.";
+    refuseSplit(spec.transforms, `${problem} If records never change, set action: Create.`);
+  }
   if (!givesIds && !target.idExpression && (target.deleteWhen ?? target.action === "Upsert")) {
     throw invalidSpec(
       "spec.target.idExpression",

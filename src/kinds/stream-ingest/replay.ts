@@ -7,8 +7,8 @@ import type { Records, Traceable } from "../../core/records.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import type { DeadLetterEntry } from "../../state/dead-letter-store.ts";
 import type { WorkerContext } from "../host.ts";
-import type { DeadLetterDecoder, DecodedDeadLetter, Verdict } from "../sync/dead-letters/decoder.ts";
-import { asDecoded, asReceived, SUPERSEDED, TRUNCATED } from "../sync/dead-letters/decoder.ts";
+import type { DeadLetterDecoder, Decoded } from "../sync/dead-letters/decoder.ts";
+import { asDecoded, asReceived, changesOf, SUPERSEDED, TRUNCATED } from "../sync/dead-letters/decoder.ts";
 import { runDeadLetterJob } from "../sync/dead-letters/job.ts";
 import { UnchangedColumns } from "./change-events/unchanged-columns.ts";
 import { scanContextOf, type StreamPlan } from "./plan.ts";
@@ -31,12 +31,14 @@ async function streamDecoder(
     return at(await new UnchangedColumns(search, plan, 0).complete([row]), 0);
   }
 
-  const decode = async (deadLetter: DeadLetterEntry): Promise<DecodedDeadLetter | Verdict> => {
+  const decode = async (deadLetter: DeadLetterEntry): Promise<Decoded> => {
     if (deadLetter.truncated) return TRUNCATED;
     const message = asReceived(deadLetter);
     const records = await recordOf(deadLetter, message);
-    const change = context.toChange(records, 0, deadLetter.version);
-    return change && (await reader.isDeletedLater?.(message, change)) ? SUPERSEDED : { records, change };
+    return Array.fromAsync(changesOf(deadLetter, records, context.toChange), async (decoded) => {
+      const change = "change" in decoded && decoded.change;
+      return change && (await reader.isDeletedLater?.(message, change)) ? SUPERSEDED : decoded;
+    });
   };
   return { target: plan.target, forPage: () => Promise.resolve(decode) };
 }

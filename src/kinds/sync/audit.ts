@@ -89,7 +89,8 @@ export class Audit {
 
   /** Yields only the bad records. What differs is known once all sequences have ended. */
   async *readSequence(sequence: AsyncIterable<Records>, toChange: ToChange): AsyncGenerator<Finding> {
-    for await (const records of sequence) {
+    for await (const read of sequence) {
+      const records = toChange.split?.(read) ?? read;
       const changes = [];
       for (let record = 0; record < records.count; record++) {
         try {

@@ -81,10 +81,12 @@ export class Destinations implements AsyncDisposable {
     const sink = indicesOf(target)
       ? new IndexSink(search, target, indices, () => claim.confirm(), amountOf(plan.batch.maxBytes))
       : NO_SINK;
+    const { split } = given.toChange as { split?: (records: Part) => Part };
     let stallCleared: Promise<void> | undefined;
     this.#claim = claim;
     return {
       ...given,
+      splitting: split && { split, maxBytes: amountOf(plan.batch.maxBytes) },
       sink: plan.notesDeletes ? new Tombstones(search, plan.identity).recording(sink) : sink,
       outputs: this.#outputs,
       storeDeadLetters: (rejected) => deadLetters.store(rejected),

@@ -1,8 +1,11 @@
 import type { Load } from "../../../api/sync.ts";
 import type { Target } from "../../../api/target.ts";
-import { Fault } from "../../../core/fault.ts";
+import { range } from "../../../core/collections.ts";
+import { type Fault, isBlamedOn } from "../../../core/fault.ts";
 import { type Document, parseExact } from "../../../core/json.ts";
 import type { Records, Traceable } from "../../../core/records.ts";
+import type { ToChange } from "../../../engine/addressing.ts";
+import { recordsOfPieces } from "../../../engine/pieces.ts";
 import type { Change } from "../../../engine/ports.ts";
 import { type DeadLetterEntry, rawOf } from "../../../state/dead-letter-store.ts";
 
@@ -11,6 +14,9 @@ export type Verdict =
   | { fate: "written" | "superseded" | "filtered" | "purged" }
   | { fate: "failed"; fault: Fault }
   | { fate: "left"; why: string };
+
+/** What there is to write for a dead letter, or why there is nothing. A record that is split gives one for each piece. */
+export type Decoded = DecodedDeadLetter | Verdict | (DecodedDeadLetter | Verdict)[];
 
 /** A dead letter as a record again, the only one of its `records`. */
 export interface DecodedDeadLetter {
@@ -28,7 +34,7 @@ export interface DeadLetterDecoder {
    * Called for each page of dead letters, so that they can be looked up together. The function that it gives is then
    * called once for each. That gives a verdict if there is nothing to write, and throws a Fault for a bad record.
    */
-  forPage(entries: DeadLetterEntry[]): Promise<(entry: DeadLetterEntry) => Promise<DecodedDeadLetter | Verdict>>;
+  forPage(entries: DeadLetterEntry[]): Promise<(entry: DeadLetterEntry) => Promise<Decoded>>;
 }
 
 export const SUPERSEDED: Verdict = { fate: "superseded" };
@@ -60,6 +66,34 @@ export function asDecoded(
     document: () => parseExact(decoded) as Document,
     kindOf: () => (isDelete ? "delete" : "write"),
   };
+}
+
+/** The change of a dead letter's record, or those of its pieces that failed. Each gets back the version that it had. */
+export function changesOf(
+  entry: DeadLetterEntry,
+  whole: Records,
+  toChange: ToChange,
+): ((DecodedDeadLetter & { records: Records }) | Verdict)[] {
+  const { pieceOf, count = 0 } = toChange.split?.(whole) ?? {};
+  if (!pieceOf) return [{ records: whole, change: toChange(whole, 0, entry.version) }];
+  const failed = entry.items && new Set(entry.items);
+  return range(count).flatMap((rank) => {
+    const piece = pieceOf(rank);
+    const steps = piece.item?.split(".") ?? [];
+    // If today's transforms leave it whole, it takes the place of all its pieces.
+    const hasFailed =
+      piece.item === undefined || steps.some((_, last) => failed?.has(steps.slice(0, last + 1).join(".")));
+    if (failed && !hasFailed) return [];
+    // A record that failed before it was split had only one version, and the next belongs to a later record.
+    const hadVersion = entry.output !== undefined || failed?.has(piece.item ?? "");
+    const records = recordsOfPieces(whole, [piece]);
+    try {
+      return { records, change: toChange(records, 0, entry.version + (hadVersion ? rank : 0)) };
+    } catch (fault) {
+      if (!isBlamedOn("record", fault)) throw fault;
+      return { fate: "failed", fault };
+    }
+  });
 }
 
 export const wasBefore = ({ startTime }: Load, { version }: DeadLetterEntry): boolean =>

@@ -12,13 +12,17 @@ import type { OutputPlan } from "../outputs.ts";
 import { left, SUPERSEDED, TRUNCATED, type Verdict } from "./decoder.ts";
 import { recheck, type Replay, targetHolds, writeToTarget } from "./writer.ts";
 
+/** A record, or a piece of one, that is to be written. It has a verdict once nothing more is to be done for it. */
 interface Candidate {
   entry: DeadLetterEntry;
   records: Traceable;
   change: Change;
+  verdict?: Verdict;
 }
 
-type Verdicts = Map<DeadLetterEntry, Verdict>;
+/** A dead letter shares the first of these fates that any of its pieces meets. */
+const FATES: Verdict["fate"][] = ["failed", "left", "written", "superseded", "filtered"];
+const FILTERED: Verdict = { fate: "filtered" };
 
 const WITHHELD = left(
   "The dead letter lacks part of its record, in which a remove or keep step might have dropped something.",
@@ -28,36 +32,36 @@ const MAY_BE_DELETED = left(
 );
 
 /** Leaves out those whose documents were deleted after they were read. */
-async function undeleted(candidates: Candidate[], replay: Replay, verdicts: Verdicts): Promise<Candidate[]> {
+async function undeleted(candidates: Candidate[], replay: Replay): Promise<Candidate[]> {
   const { plan, search, decoder } = replay;
   if (decoder.rereadsSource) return candidates;
   const superseded = await new Tombstones(search, plan.identity).supersededAmong(
     candidates.map(({ change }) => change),
   );
-  for (const { entry, change } of candidates) {
+  for (const candidate of candidates) {
+    const { entry, change } = candidate;
     const predatesTombstones =
       entry.format < DEAD_LETTER_FORMAT && decoder.target.deleteWhen !== undefined && change.source !== undefined;
-    if (superseded.has(change)) verdicts.set(entry, SUPERSEDED);
-    else if (predatesTombstones && !(await targetHolds(replay, change))) verdicts.set(entry, MAY_BE_DELETED);
+    if (superseded.has(change)) candidate.verdict = SUPERSEDED;
+    else if (predatesTombstones && !(await targetHolds(replay, change))) candidate.verdict = MAY_BE_DELETED;
   }
-  return candidates.filter(({ entry }) => !verdicts.has(entry));
+  return candidates.filter(({ verdict }) => !verdict);
 }
 
-async function candidatesAmong(entries: DeadLetterEntry[], replay: Replay, verdicts: Verdicts): Promise<Candidate[]> {
+async function decodeAll(entries: DeadLetterEntry[], replay: Replay): Promise<(Candidate | Verdict)[][]> {
   const decode = await replay.decoder.forPage(entries);
-  const candidates = [];
-  for (const entry of entries) {
+  return Array.fromAsync(entries, async (entry): Promise<(Candidate | Verdict)[]> => {
+    if (entry.id === STALL_DEAD_LETTER) return [left("The sync itself tries it again.")];
     try {
-      const decoded = entry.id === STALL_DEAD_LETTER ? left("The sync itself tries it again.") : await decode(entry);
-      if ("fate" in decoded) verdicts.set(entry, decoded === TRUNCATED && entry.withheld ? WITHHELD : decoded);
-      else if (!decoded.change) verdicts.set(entry, { fate: "filtered" });
-      else candidates.push({ entry, records: decoded.records, change: decoded.change });
+      return [await decode(entry)].flat().map((decoded) => {
+        if ("fate" in decoded) return decoded === TRUNCATED && entry.withheld ? WITHHELD : decoded;
+        return decoded.change ? { entry, records: decoded.records, change: decoded.change } : FILTERED;
+      });
     } catch (fault) {
       if (!isBlamedOn("record", fault)) throw fault;
-      verdicts.set(entry, { fate: "failed", fault });
+      return [{ fate: "failed", fault }];
     }
-  }
-  return undeleted(candidates, replay, verdicts);
+  });
 }
 
 /** Gives the dead letters of what the outputs reject. */
@@ -77,51 +81,63 @@ async function sendToOutputs(candidates: Candidate[], outputs: OutputPlan[], rep
 }
 
 /** For the target's dead letters. An output that then rejects the record makes a dead letter of its own. */
-async function toTarget(entries: DeadLetterEntry[], replay: Replay, verdicts: Verdicts): Promise<void> {
+async function toTarget(candidates: Candidate[], replay: Replay): Promise<void> {
   const { plan, search } = replay;
-  const candidates = await candidatesAmong(entries, replay, verdicts);
   const changes = candidates.map(({ change }) => change);
   const found = await writeToTarget(replay, changes);
-  candidates.forEach(({ entry }, place) => verdicts.set(entry, at(found, place)));
-  const written = candidates.filter((_, place) => at(found, place).fate === "written");
+  candidates.forEach((candidate, place) => (candidate.verdict = at(found, place)));
+  const written = candidates.filter(({ verdict }) => verdict?.fate === "written");
   const deletes = written.map(({ change }) => change).filter(({ source }) => source === undefined);
   if (!replay.decoder.rereadsSource) await new Tombstones(search, plan.identity).record(deletes);
-  await new DeadLetterStore(search, plan.identity, plan).store(await sendToOutputs(written, plan.outputs, replay));
+  const versions = new Map(written.map(({ records, entry }) => [records, entry.version]));
+  // It names no piece, since it may replace an earlier dead letter that named others.
+  const rejected = (await sendToOutputs(written, plan.outputs, replay)).map((deadLetter) => ({
+    ...deadLetter,
+    records: deadLetter.records.pieceOf?.(0).records ?? deadLetter.records,
+    version: versions.get(deadLetter.records) ?? deadLetter.version,
+  }));
+  await new DeadLetterStore(search, plan.identity, plan).store(rejected);
 }
 
 /** The dead letters of one output go to it alone, since everything else has had their records. */
-async function toOutput(name: string, entries: DeadLetterEntry[], replay: Replay, verdicts: Verdicts): Promise<void> {
-  const outputs = replay.plan.outputs.filter((output) => output.name === name);
-  if (outputs.length === 0) {
-    for (const entry of entries) verdicts.set(entry, left("Its output is no longer in the spec."));
-    return;
-  }
-  const candidates = await candidatesAmong(entries, replay, verdicts);
-  for (const { entry, change } of candidates) verdicts.set(entry, await recheck(replay, change));
-  const current = candidates.filter(({ entry }) => verdicts.get(entry)?.fate === "written");
+async function toOutput(candidates: Candidate[], output: OutputPlan, replay: Replay): Promise<void> {
+  for (const candidate of candidates) candidate.verdict = await recheck(replay, candidate.change);
+  const current = candidates.filter(({ verdict }) => verdict?.fate === "written");
   // As a required output that takes loads, so that it says what became of each record.
-  const required = outputs.map((output) => ({ ...output, required: true, includeLoads: true }));
-  const rejected = await sendToOutputs(current, required, replay);
+  const rejected = await sendToOutputs(current, [{ ...output, required: true, includeLoads: true }], replay);
   const faults = new Map(rejected.map(({ records, fault }) => [records, fault]));
-  for (const { entry, records } of current) {
-    const fault = faults.get(records);
-    if (fault) verdicts.set(entry, { fate: "failed", fault });
+  for (const candidate of current) {
+    const fault = faults.get(candidate.records);
+    if (fault) candidate.verdict = { fate: "failed", fault };
   }
 }
 
-/** Receipts name a record by its version, which dead letters from different pods can share. */
-function withDistinctVersions(entries: DeadLetterEntry[]): DeadLetterEntry[][] {
-  const byVersion = [...Map.groupBy(entries, ({ version }) => version).values()];
-  const rounds = Math.max(...byVersion.map(({ length }) => length));
+/** Receipts name a record by its version, which dead letters from different pods, or a record's pieces, can share. */
+function withDistinctVersions(candidates: Candidate[]): Candidate[][] {
+  const byVersion = [...Map.groupBy(candidates, ({ change }) => change.version).values()];
+  const rounds = byVersion.reduce((most, { length }) => Math.max(most, length), 0);
   return range(rounds).map((round) => byVersion.flatMap((same) => same[round] ?? []));
 }
 
-export async function replayPage(entries: DeadLetterEntry[], replay: Replay): Promise<Verdicts> {
-  const verdicts: Verdicts = new Map();
-  for (const [output, own] of Map.groupBy(entries, (entry) => entry.output)) {
-    for (const some of withDistinctVersions(own)) {
-      await (output === undefined ? toTarget(some, replay, verdicts) : toOutput(output, some, replay, verdicts));
+function verdictOn(pieces: (Candidate | Verdict)[]): Verdict {
+  const verdicts = pieces.map((piece) => ("fate" in piece ? piece : piece.verdict));
+  return FATES.map((fate) => verdicts.find((verdict) => verdict?.fate === fate)).find(Boolean) ?? FILTERED;
+}
+
+export async function replayPage(entries: DeadLetterEntry[], replay: Replay): Promise<Map<DeadLetterEntry, Verdict>> {
+  const verdicts = new Map<DeadLetterEntry, Verdict>();
+  for (const [name, own] of Map.groupBy(entries, (entry) => entry.output)) {
+    const output = replay.plan.outputs.find((each) => each.name === name);
+    if (name !== undefined && !output) {
+      for (const entry of own) verdicts.set(entry, left("Its output is no longer in the spec."));
+      continue;
     }
+    const decoded = await decodeAll(own, replay);
+    for (const round of withDistinctVersions(decoded.flat().filter((piece) => "change" in piece))) {
+      const candidates = await undeleted(round, replay);
+      await (output ? toOutput(candidates, output, replay) : toTarget(candidates, replay));
+    }
+    own.forEach((entry, place) => verdicts.set(entry, verdictOn(at(decoded, place))));
   }
   return verdicts;
 }
