@@ -10,7 +10,7 @@ const TICKS_PER_SECOND = 100;
 export const RECORDS = Number(process.env.BENCH_RECORDS ?? 1_000_000);
 
 /** A process's own CPU seconds, and those of the children that it has waited for. */
-function cpuOf(pid) {
+export function cpuOf(pid) {
   const ticks = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ").slice(11, 15).map(Number);
   return { own: (ticks[0] + ticks[1]) / TICKS_PER_SECOND, children: (ticks[2] + ticks[3]) / TICKS_PER_SECOND };
 }

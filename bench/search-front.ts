@@ -18,6 +18,9 @@ export async function startFront(server) {
   /** By index, the lines of the bulk requests that were only acknowledged. */
   const swallowed = new Map();
 
+  /** Told of the body of each bulk request, once the server has answered it. */
+  const listeners = new Set();
+
   async function swallow(request, index) {
     let lines = 0;
     for await (const chunk of request) {
@@ -38,6 +41,11 @@ export async function startFront(server) {
     const onward = https.request(server.url + request.url, options, (reply) =>
       reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
     );
+    if (listeners.size > 0 && request.url.includes("/_bulk") && !request.url.startsWith("/tributary-")) {
+      const chunks = [];
+      request.on("data", (chunk) => chunks.push(chunk));
+      response.on("finish", () => listeners.forEach((listener) => listener(Buffer.concat(chunks))));
+    }
     onward.on("error", () => response.destroy());
     pipeline(request, onward, () => undefined);
   });
@@ -48,6 +56,10 @@ export async function startFront(server) {
     swallow(index) {
       swallowed.set(index, 0);
       return () => swallowed.get(index) / 2;
+    },
+    onBulk(listener) {
+      listeners.add(listener);
+      return { [Symbol.dispose]: () => listeners.delete(listener) };
     },
     [Symbol.dispose]: () => front.close().closeAllConnections(),
   };

@@ -11,12 +11,13 @@ export interface LagStatus {
   lag?: number;
   progress?: Partial<Record<Amount, number>>;
   cursors?: { lagSeconds?: number }[];
+  log?: { lagSeconds?: number };
 }
 
 /** The most telling comes first. */
-export function statusLags({ lag, cursors = [], progress = {} }: LagStatus): Lag[] {
+export function statusLags({ lag, cursors = [], log = {}, progress = {} }: LagStatus): Lag[] {
   const { percent, bytesTotal, bytesDone = 0, hitsTotal, hitsDone = 0, rowsEstimated, rowsDone = 0 } = progress;
-  const seconds = cursors.flatMap(({ lagSeconds }) => lagSeconds ?? []);
+  const seconds = [...cursors, log].flatMap(({ lagSeconds }) => lagSeconds ?? []);
   const lags: Lag[] = [];
   if (lag !== undefined) lags.push({ value: lag, unit: "records" });
   if (bytesTotal !== undefined) lags.push({ value: percent === 100 ? 0 : bytesTotal - bytesDone, unit: "bytes" });

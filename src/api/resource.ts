@@ -8,6 +8,7 @@ export interface Metadata {
   name: string;
   namespace: string;
   generation?: number;
+  deletionTimestamp?: string;
   annotations?: Record<string, string>;
 }
 

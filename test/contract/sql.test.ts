@@ -6,3 +6,8 @@ import { sourceContract } from "./contract.ts";
 describe.for([["postgres", "elasticsearch"], ...inFullSuite(["mysql", "opensearch"])])("from %s", ([dialect, server]) =>
   sourceContract(recordSource(dialect), server),
 );
+
+describe.for(inFullSuite(["postgres", "elasticsearch"], ["mysql", "opensearch"]))(
+  "from the log of %s",
+  ([dialect, server]) => sourceContract(recordSource(dialect, "Log"), server),
+);

@@ -2,11 +2,22 @@
 import mysql from "mysql2/promise";
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { chmodSync, chownSync, existsSync, globSync } from "node:fs";
+import { chmodSync, chownSync, existsSync, globSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
 import { promisify } from "node:util";
 import pg from "pg";
 import { makeCertificates } from "./certificates.ts";
-import { dataFolder, freePort, local, NOBODY, runFolder, startServer, unprivileged, write } from "./processes.ts";
+import {
+  dataFolder,
+  freePort,
+  local,
+  NOBODY,
+  runFolder,
+  startServer,
+  stopServer,
+  unprivileged,
+  write,
+} from "./processes.ts";
 
 function run(command, env) {
   const [program, ...args] = unprivileged(command);
@@ -44,7 +55,7 @@ export const connectMysql = ({ host, port }, database) =>
     dateStrings: true,
   });
 
-function servePostgres(name, data, server, settings = {}) {
+function servePostgres(name, data, server, settings = {}, { tool = "postgres", env } = {}) {
   const options = Object.entries({
     listen_addresses: server.host,
     port: server.port,
@@ -59,34 +70,35 @@ function servePostgres(name, data, server, settings = {}) {
   });
   return startServer(
     name,
-    unprivileged([local("postgres/bin/postgres"), "-D", data, ...options.flatMap((pair) => ["-c", pair.join("=")])]),
+    unprivileged([local(tool, "bin/postgres"), "-D", data, ...options.flatMap((pair) => ["-c", pair.join("=")])]),
     {
+      env,
       ready: async () => (await (await connectPostgres(server)).end(), true),
     },
   );
 }
 
-export async function startPostgres() {
-  const { files, server } = await prepare("postgres");
-  const data = dataFolder("postgres");
+/** With a name, it is a server of one test's own, from any installed `tool`. Stop that with `removeServer(name)`. */
+export async function startPostgres(
+  name = "postgres",
+  { tool = "postgres", env, settings = { max_slot_wal_keep_size: "4GB" } } = {},
+) {
+  const { files, server } = await prepare(name);
+  const data = dataFolder(name);
   const login = [
     "--username=admin",
-    `--pwfile=${write(runFolder("postgres/password"), server.password)}`,
+    `--pwfile=${write(runFolder(name, "password"), server.password)}`,
     "--auth=scram-sha-256",
   ];
-  await run([local("postgres/bin/initdb"), "-D", data, "--encoding=UTF8", "--locale=C", "--no-sync", ...login], {
+  await run([local(tool, "bin/initdb"), "-D", data, "--encoding=UTF8", "--locale=C", "--no-sync", ...login], {
     TZ: "UTC",
   });
   write(
     `${data}/pg_hba.conf`,
     "hostssl all client all cert\nhost all all all scram-sha-256\nhost replication all all scram-sha-256\n",
   );
-  await servePostgres("postgres", data, server, {
-    ssl: "on",
-    ssl_ca_file: files.ca,
-    ssl_cert_file: files.cert,
-    ssl_key_file: files.key,
-  });
+  const secured = { ssl: "on", ssl_ca_file: files.ca, ssl_cert_file: files.cert, ssl_key_file: files.key };
+  await servePostgres(name, data, server, { ...settings, ...secured }, { tool, env });
 
   const admin = await connectPostgres(server);
   await admin.query(`CREATE USER etl PASSWORD '${server.password}' IN ROLE pg_read_all_data, pg_write_all_data, pg_read_all_stats;
@@ -138,22 +150,47 @@ export async function startPgBouncer(name, postgres, poolSize) {
   return server;
 }
 
-export async function startMysql() {
-  const { files, server } = await prepare("mysql");
+/** Makes a data folder, and gives the command that serves it. */
+async function initializeMysql(name) {
   const isMariadb = existsSync(local("mysql/bin/mariadbd"));
-  const program = local("mysql/bin", isMariadb ? "mariadbd" : "mysqld");
-  const base = ["--no-defaults", `--datadir=${dataFolder("mysql")}`];
+  const base = ["--no-defaults", `--datadir=${dataFolder(name)}`];
+  const command = [local("mysql/bin", isMariadb ? "mariadbd" : "mysqld"), ...base];
   await run(
     isMariadb
       ? ["mariadb-install-db", ...base, "--auth-root-authentication-method=normal", "--skip-test-db"]
-      : [program, ...base, "--initialize-insecure"],
+      : [...command, "--initialize-insecure"],
   );
+  return command;
+}
+
+/** The unpacked package lacks the programs that `mariadb-install-db` calls. */
+async function initializeMariadb(name) {
+  const [share, data] = [local("mariadb/usr/share/mysql"), dataFolder(name)];
+  const libraries = globSync(local("mariadb/{usr/,}lib/*-linux-gnu")).join(":");
+  const program = ["env", `LD_LIBRARY_PATH=${libraries}`, local("mariadb/usr/sbin/mariadbd")];
+  const command = [...program, "--no-defaults", `--datadir=${data}`, `--lc-messages-dir=${share}`];
+  const scripts = ["system_tables", "performance_tables", "system_tables_data"].map((script) =>
+    readFileSync(`${share}/mysql_${script}.sql`, "utf8"),
+  );
+  mkdirSync(data);
+  const bootstrap = run([...command, "--bootstrap"]);
+  bootstrap.child.stdin.end(
+    ["CREATE DATABASE mysql;", "USE mysql;", "SET @auth_root_socket = NULL;", ...scripts].join("\n"),
+  );
+  await bootstrap;
+  return command;
+}
+
+/** With a name, it is a server of one test's own. Stop that with `removeServer(name)`. */
+export async function startMysql(name = "mysql", { flavor, options: more = [] } = {}) {
+  const { files, server } = await prepare(name);
+  const command = await (flavor === "mariadb" ? initializeMariadb : initializeMysql)(name);
   const options = [
     ...[
       `--port=${server.port}`,
       `--bind-address=${server.host}`,
       "--socket=mysql.sock",
-      `--pid-file=${runFolder("mysql/pid")}`,
+      `--pid-file=${runFolder(name, "pid")}`,
     ],
     ...[`--ssl-ca=${files.ca}`, `--ssl-cert=${files.cert}`, `--ssl-key=${files.key}`, "--loose-mysqlx=OFF"],
     ...["--log-bin=binlog", "--server-id=1", "--binlog-format=ROW", "--binlog-row-metadata=FULL", "--sync-binlog=0"],
@@ -165,7 +202,7 @@ export async function startMysql() {
       "--innodb-buffer-pool-size=512M",
     ],
   ];
-  await startServer("mysql", unprivileged([program, ...base, ...options]), {
+  await startServer(name, unprivileged([...command, ...options, ...more]), {
     ready: async () => (await (await connectMysql(server)).end(), true),
   });
 
@@ -175,4 +212,10 @@ export async function startMysql() {
   );
   await admin.end();
   return server;
+}
+
+export async function removeServer(name) {
+  await stopServer(name);
+  for (const folder of [dirname(dataFolder(name)), runFolder(name)])
+    rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
 }

@@ -24,6 +24,7 @@ export function startCli(args, manifests, build = root) {
 
   return {
     ended,
+    output,
     pid: child.pid,
     signal: (name) => child.kill(name),
     terminate: () => child.kill("SIGTERM"),

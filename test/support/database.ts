@@ -10,6 +10,9 @@ const DIALECTS = {
     scheme: "postgresql",
     words: { TIME: "timestamptz", NOW: "now()" },
     drop: "WITH (FORCE)",
+    // Not even FORCE drops a database whose slot is being read.
+    beforeDrop: (name) => `ALTER DATABASE ${name} ALLOW_CONNECTIONS false;
+      SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '${name}' AND backend_type = 'walsender'`,
     async connect(server, name) {
       const client = await connectPostgres(server, name);
       const numbered = (text, count = 0) => text.replaceAll("?", () => `$${++count}`);
@@ -43,9 +46,8 @@ export function jdbcConnection(
   ];
 }
 
-export async function createDatabase(dialect, name) {
-  const server = readStack()[dialect];
-  const { connect, words, drop } = DIALECTS[dialect];
+export async function createDatabase(dialect, name, server = readStack()[dialect]) {
+  const { connect, words, drop, beforeDrop } = DIALECTS[dialect];
   const sessions = [];
   // Connects each time, since a test may restart the server.
   async function administer(statement) {
@@ -81,6 +83,7 @@ export async function createDatabase(dialect, name) {
     },
     async [Symbol.asyncDispose]() {
       await Promise.allSettled(sessions.map((connection) => connection.end()));
+      if (beforeDrop) await administer(beforeDrop(name)).catch(() => undefined);
       await dropDatabase();
     },
   };

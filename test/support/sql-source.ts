@@ -3,12 +3,13 @@ import { createDatabase, jdbcConnection } from "./database.ts";
 import { resource } from "./manifests.ts";
 
 /** A database with the given tables, and a JdbcSync whose source is the given one unless a test's spec says otherwise. */
-export function sqlSource(dialect, schema, defaultSource) {
+export function sqlSource(dialect, schema, defaultSource, ownServer) {
   return async (name) => {
-    const { sql, session, insert, server, ...database } = await createDatabase(dialect, name);
+    const { sql, session, insert, server, ...database } = await createDatabase(dialect, name, ownServer);
     onTestFinished(database[Symbol.asyncDispose]);
     await sql(schema);
-    const access = { server: { ...server }, options: {} };
+    const isFollower = dialect === "postgres" && defaultSource?.capture === "Log";
+    const access = { server: { ...server }, options: isFollower ? { username: "follower" } : {} };
     return {
       sql,
       session,
@@ -26,13 +27,15 @@ export function sqlSource(dialect, schema, defaultSource) {
 }
 
 /** Rows that hold the contract suite's JSON records. */
-export function recordSource(dialect) {
+export function recordSource(dialect, capture = "Poll") {
   const schema =
     "CREATE TABLE records (seq int PRIMARY KEY, body text, modified_at TIME DEFAULT '2020-01-01 00:00:00')";
   const source = {
     query: "SELECT seq, body FROM records",
     key: ["seq"],
-    changes: [{ table: "records", key: ["seq"], cursor: "modified_at" }],
+    ...(capture === "Log"
+      ? { capture, keepSlot: true }
+      : { changes: [{ table: "records", key: ["seq"], cursor: "modified_at" }] }),
   };
   const unwrap = [{ remove: ["seq"] }, { parseJson: { field: "body", target: "." } }];
   return async (name) => {

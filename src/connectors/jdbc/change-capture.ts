@@ -1,7 +1,7 @@
 import type { Reset } from "../../api/requests.ts";
 
 /**
- * Says which documents may have changed. It gives only their keys: the sync reads each again from the query, so a key
+ * Says, when it is polled, which documents may have changed. The sync reads each again from the query, so a key
  * too many costs a read and does no harm, and a key too few is left to the sweep. A key is the text of its columns, in
  * the order of `source.key`, and one list holds at most KEYS_PER_STATEMENT of them.
  *
@@ -20,8 +20,6 @@ export interface ChangeCapture<Position, Range> {
    * caught up. A position is stored only after the keys that came with it, and all earlier ones, have been delivered.
    */
   changes(from: Position): AsyncIterable<{ keys: string[][]; position: Position }>;
-  /** Called after each checkpoint. No earlier position will be asked for, so the database may drop its log up to here. */
-  acknowledge?(position: Position): Promise<void>;
   /**
    * Called for a reset to a time or a cursor value. It gives what to read again, or throws a refusal. The position
    * does not move, so a reset can skip nothing.

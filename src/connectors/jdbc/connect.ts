@@ -5,12 +5,10 @@ import { failOver } from "../../core/failover.ts";
 import { excerpt, Fault, messageOf } from "../../core/fault.ts";
 import { networkFault } from "../../core/http.ts";
 import type { Timeouts } from "../../core/servers.ts";
-import type { Database, Paging, Row } from "./database.ts";
-import type { Connect, ConnectOptions } from "./dialect.ts";
-import type { JdbcEndpoint } from "./schema.ts";
+import type { Row } from "./database.ts";
+import { type Connect, CONNECT_TIMEOUT_MS, type ConnectOptions, type Dialect, type Server } from "./dialect.ts";
+import type { JdbcEndpoint, SqlSourceSpec } from "./schema.ts";
 import { parseJdbcUrl } from "./url.ts";
-
-const CONNECT_TIMEOUT_MS = 10_000;
 
 function faultsOf(subject: string, address: string): ConnectOptions["fault"] {
   return (kind, error) => {
@@ -29,11 +27,14 @@ function faultsOf(subject: string, address: string): ConnectOptions["fault"] {
 /** We own the socket, so that no driver can hang on a dead connection or outlive an abort. */
 async function openDatabase(
   connect: Connect,
-  paging: Paging,
+  dialect: Dialect,
   options: Omit<ConnectOptions, "socket">,
   { timeout, signal }: Timeouts,
-): Promise<Database | undefined> {
-  const socket = new Socket({ signal }).setKeepAlive(true, 30_000).setNoDelay();
+): Promise<Server | undefined> {
+  const newSocket = (): Socket => new Socket({ signal }).setKeepAlive(true, 30_000).setNoDelay();
+  const [socket, others] = [newSocket(), new Set<Socket>()];
+  // PostgreSQL does not shut down while a reader of its log is behind, but it does close ordinary connections.
+  socket.once("close", () => others.forEach((other) => other.destroy(new Error("the connection was closed"))));
   function withTimeout<T>(work: Promise<T>, limit = timeout): Promise<T> {
     const timer = setTimeout(() => socket.destroy(new Error(`no reply within ${limit / 1000} seconds`)), limit);
     return work.finally(() => clearTimeout(timer));
@@ -45,7 +46,13 @@ async function openDatabase(
   onFailure.move();
 
   return {
-    ...paging,
+    ...dialect.paging,
+    dialect,
+    newConnection() {
+      const other = newSocket().on("error", () => undefined);
+      others.add(other.once("close", () => others.delete(other)));
+      return { ...options, socket: other };
+    },
     identifier: session.identifier,
     describe: (...query) => withTimeout(session.describe(...query)),
     eachRow: (...query) => withTimeout(session.eachRow(...query)),
@@ -64,14 +71,23 @@ async function openDatabase(
   };
 }
 
-/** Connects to the first of the URL's hosts that accepts the login. `timeouts.timeout` bounds each statement. */
+interface Choices extends Partial<Pick<SqlSourceSpec, "timeZone" | "capture">> {
+  /** In place of the URL's. */
+  hosts?: { host: string; port: number }[];
+}
+
+/**
+ * Connects to the first of the URL's hosts that accepts the login and, under `capture: Log`, has a log to read.
+ * `timeouts.timeout` bounds each statement.
+ */
 export async function connectTo(
   endpoint: JdbcEndpoint,
   readSecret: ReadSecret,
   timeouts: Timeouts,
-  timeZone = "UTC",
-): Promise<Database> {
-  const { dialect, hosts, tlsMode, ...settings } = parseJdbcUrl(endpoint);
+  { timeZone = "UTC", capture = "Poll", hosts: only }: Choices = {},
+): Promise<Server> {
+  const { dialect, hosts: all, tlsMode, ...settings } = parseJdbcUrl(endpoint);
+  const hosts = only ?? all;
   const { connect } = await dialect.loadDriver();
   const password = endpoint.password && (await readSecret(endpoint.password.secretKeyRef));
   const tls = {
@@ -81,16 +97,26 @@ export async function connectTo(
   };
   const subject = `Connection "${endpoint.name}"`;
 
-  async function connectToHost({ host, port }: (typeof hosts)[number]): Promise<Database> {
+  async function connectToHost({ host, port }: (typeof hosts)[number]): Promise<Server> {
     const options = { ...settings, host, port, password, timeZone, fault: faultsOf(subject, `${host}:${port}`) };
     let database;
-    if (tlsMode !== "disable") database = await openDatabase(connect, dialect.paging, { ...options, tls }, timeouts);
+    if (tlsMode !== "disable") database = await openDatabase(connect, dialect, { ...options, tls }, timeouts);
     if (tlsMode === "disable" || tlsMode === "prefer") {
-      database ??= await openDatabase(connect, dialect.paging, options, timeouts);
+      database ??= await openDatabase(connect, dialect, options, timeouts);
     }
     if (database) return database;
     const message = `${subject}: ${host}:${port} offers no TLS, which the Connection requires.`;
     throw new Fault("environment", "TLSFailed", message);
   }
-  return failOver(hosts, connectToHost, timeouts);
+  if (capture === "Poll") return failOver(hosts, connectToHost, timeouts);
+
+  const driver = await dialect.loadLog();
+  async function connectToLog(host: (typeof hosts)[number]): Promise<Server> {
+    await using onFailure = new AsyncDisposableStack();
+    const database = onFailure.use(await connectToHost(host));
+    await driver.checkHost?.(database);
+    onFailure.move();
+    return database;
+  }
+  return failOver(hosts, connectToLog, timeouts);
 }

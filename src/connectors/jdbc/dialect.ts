@@ -1,7 +1,11 @@
 import type { Socket } from "node:net";
 import type { Fault } from "../../core/fault.ts";
 import type { TlsMaterial } from "../../core/servers.ts";
-import type { Paging, Session } from "./database.ts";
+import type { Database, Paging, Session } from "./database.ts";
+import type { ChangeLog, LogRequest } from "./log/change-log.ts";
+import type { TableName } from "./log/row-change.ts";
+
+export const CONNECT_TIMEOUT_MS = 10_000;
 
 export type TlsMode = "disable" | "prefer" | "require" | "verify-ca" | "verify-full";
 
@@ -21,6 +25,44 @@ export interface Dialect {
   impliedTlsMode?: (has: HasParameter) => TlsMode | undefined;
   /** Called each time a worker or a probe connects, before the first host is tried. */
   loadDriver(): Promise<{ connect: Connect }>;
+  /** Called under `capture: Log`. */
+  loadLog(): Promise<LogDriver>;
+  /** Given if the server keeps its log for each reader, so that a reader which stops can fill its disk. */
+  loadSlots?: () => Promise<SlotDriver>;
+}
+
+/** An open database, and the way to more connections to the same host with the same login. */
+export interface Server extends Database {
+  dialect: Dialect;
+  /** For one more connection. Its socket is destroyed when this database's own closes. */
+  newConnection(): ConnectOptions;
+}
+
+export interface LogDriver {
+  /** Throws if this host's log cannot be read, so that the URL's next host is tried. */
+  checkHost?(database: Server): Promise<void>;
+  /** Throws a Fault that blames the spec if the log could not be read, or the server has little room for a reader. */
+  checkNewReader(database: Server, tables: TableName[]): Promise<void>;
+  openLog(database: Server, request: LogRequest): Promise<ChangeLog>;
+}
+
+export interface SlotReport {
+  /** Undefined if there is no slot. */
+  retainedBytes?: number;
+  /** Whether it held more than its limit, and was dropped. */
+  isDropped: boolean;
+  /** What would make the server safer. */
+  advice?: string;
+}
+
+/** What is done for a sync's slot whether or not its worker runs. `name` is that of the LogRequest. */
+export interface SlotDriver {
+  /** Drops the slot if it holds back more than `maxBytes`, and undoes whatever else has begun to harm the database. */
+  guardSlot(database: Server, name: string, maxBytes: number): Promise<SlotReport>;
+  /** Removes all that the sync has made in the database. */
+  releaseSlot(database: Server, name: string): Promise<void>;
+  /** Removes what a temporary slot leaves behind, if no other run uses it and the next can make it again. */
+  cleanUpTemporarySlot(database: Server, name: string): Promise<void>;
 }
 
 /**

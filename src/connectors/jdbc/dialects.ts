@@ -10,6 +10,8 @@ export const postgres: Dialect = {
   defaultPort: 5432,
   paging: { comparesRows: true, limit: limitOffset, timeText: (time) => new Date(time).toISOString() },
   loadDriver: () => import("./postgres/driver.ts"),
+  loadLog: () => import("./postgres/log.ts"),
+  loadSlots: () => import("./postgres/slots.ts"),
 };
 
 const mysqlTime = (time: number): string => new Date(time).toISOString().replace("T", " ").slice(0, -1);
@@ -19,6 +21,7 @@ export const mariadb: Dialect = {
   defaultPort: 3306,
   paging: { comparesRows: false, limit: limitOffset, timeText: mysqlTime },
   loadDriver: () => import("./mysql/driver.ts"),
+  loadLog: () => import("./mysql/log.ts"),
 };
 
 const mysql: Dialect = {

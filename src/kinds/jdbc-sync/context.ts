@@ -1,6 +1,5 @@
-import type { ChangeCapture } from "../../connectors/jdbc/change-capture.ts";
 import { connectTo } from "../../connectors/jdbc/connect.ts";
-import type { Database } from "../../connectors/jdbc/database.ts";
+import type { Server } from "../../connectors/jdbc/dialect.ts";
 import { type PageSize, ParentQuery } from "../../connectors/jdbc/parents.ts";
 import { amountOf } from "../../core/units.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
@@ -9,21 +8,20 @@ import type { WorkerContext } from "../host.ts";
 import type { ChangeDetector, ChangeSet } from "./change-detector.ts";
 import { compilePending, type PendingChange } from "./pending-changes.ts";
 import type { SqlPlan } from "./plan.ts";
-import type { CapturePosition, CaptureRange, SqlPosition } from "./state.ts";
+import type { SqlPosition } from "./state.ts";
 
 /** A query with no index to page by sorts its whole result for each page. */
 const STATEMENT_TIMEOUT_MS = 600_000;
 
 export interface OpenQuery {
   plan: SqlPlan;
-  database: Database;
+  database: Server;
   query: ParentQuery<PendingChange>;
   pageSize: PageSize;
 }
 
-/** What the load, the polls and the sweep of one attempt share. */
+/** What the load, the capture of changes and the sweep of one attempt share. */
 export interface SqlContext extends OpenQuery {
-  capture: ChangeCapture<CapturePosition, CaptureRange>;
   changeDetector: ChangeDetector;
   search: SearchClient;
   claim: UnitClaim<SqlPosition>;
@@ -47,7 +45,7 @@ export async function openQuery(
   opened: AsyncDisposableStack,
 ): Promise<OpenQuery> {
   const timeouts = { timeout: STATEMENT_TIMEOUT_MS, signal };
-  const database = opened.use(await connectTo(plan.jdbc, readSecret, timeouts, plan.source.timeZone));
+  const database = opened.use(await connectTo(plan.jdbc, readSecret, timeouts, plan.source));
   const query = await ParentQuery.open(database, plan.source, compilePending(plan));
   const pageSize = { maxBytes: amountOf(plan.batch.maxBytes), maxRecords: plan.batch.maxRecords };
   return { plan, database, query, pageSize };

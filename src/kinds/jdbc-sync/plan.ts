@@ -1,4 +1,5 @@
 import type { Target } from "../../api/target.ts";
+import type { LogRequest } from "../../connectors/jdbc/log/change-log.ts";
 import type { JdbcEndpoint } from "../../connectors/jdbc/schema.ts";
 import { parseJdbcUrl } from "../../connectors/jdbc/url.ts";
 import { digest } from "../../core/digest.ts";
@@ -16,6 +17,8 @@ export interface SqlPlan extends SyncPlan, Pick<JdbcSync["spec"], "source" | "re
   recipe: string;
   /** Changes when documents go to another place, where none of the earlier ones are. */
   destination: string;
+  /** Under `capture: Log`. Only an operator can drop a slot that its worker has left behind. */
+  slot?: LogRequest["slot"];
 }
 
 export const revisionOf = (plan: SqlPlan): string => digest(plan);
@@ -50,7 +53,7 @@ export function checkSqlSync({ spec }: JdbcSync): void {
       `is required with several folds, since their joins multiply each other's rows. ${remedy}`,
     );
   }
-  if (changes.length === 0 && !spec.reconcile.enabled) {
+  if (spec.source.capture === "Poll" && changes.length === 0 && !spec.reconcile.enabled) {
     throw invalidSpec("spec.reconcile.enabled", "must be true when there are no spec.source.changes.");
   }
 }
@@ -70,6 +73,12 @@ function zoneInUrl(jdbc: JdbcEndpoint): string | undefined {
 const replacingFields = (target: Target): Target =>
   target.action === "Upsert" ? { ...target, replacesFields: true } : target;
 
+function slotOf({ capture, keepSlot }: SqlPlan["source"], { isLocal }: Namespace): SqlPlan["slot"] {
+  if (capture === "Poll") return undefined;
+  if (!isLocal) return "Supervised";
+  return keepSlot ? "Unsupervised" : "Temporary";
+}
+
 export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Promise<SqlPlan> {
   const jdbc = await resolveEndpoint(namespace, "jdbc", sync.spec.source.connection, "spec.source.connection");
   const shared = withUpdates(await resolveSyncPlan(sync, namespace));
@@ -88,6 +97,7 @@ export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Prom
     source,
     reconcile,
     jdbc,
+    slot: slotOf(source, namespace),
     recipe: digest([connection, query, key, fold, maxChildren, timeZone, transforms, target]),
     destination: digest([shared.search.name, shared.target.index ?? shared.target.dated?.name]),
   };

@@ -1,3 +1,4 @@
+import type { Outcome } from "../../api/conditions.ts";
 import type { ReconcilerOf } from "../descriptor.ts";
 import { destinationsOf, endpointsOf, resolveStateCluster } from "../sync/plan.ts";
 import { reconcileSync, type SyncSteps } from "../sync/reconcile.ts";
@@ -11,12 +12,24 @@ import { sqlOutcome } from "./status.ts";
 const PROGRESS_INTERVAL_MS = 2000;
 
 /** A lag that was 0 before the trouble began must not go on saying so. */
-function withoutLag({ status }: JdbcSync): Partial<JdbcSyncStatus> {
-  return { throughput: undefined, cursors: status?.cursors?.map((cursor) => ({ ...cursor, lagSeconds: undefined })) };
+function withoutLag({ spec: { source }, status }: JdbcSync): Partial<JdbcSyncStatus> {
+  // A pass that fails may have started a worker, and so a slot.
+  const log = status?.log ?? (source.capture === "Log" ? { connection: source.connection } : undefined);
+  return {
+    throughput: undefined,
+    cursors: status?.cursors?.map((cursor) => ({ ...cursor, lagSeconds: undefined })),
+    log: log && { ...log, lagSeconds: undefined },
+  };
 }
 
+/** Status keeps `log` until the slot has been dropped. */
+const mayHaveSlot = ({ spec, status }: JdbcSync): boolean => spec.source.capture === "Log" || status?.log !== undefined;
+
 const steps: SyncSteps<JdbcSync, SqlPlan, JdbcSyncStatus> = {
-  whileSuspended: (sync) => ({ status: withoutLag(sync) }),
+  whileSuspended(sync) {
+    const { throughput, cursors } = withoutLag(sync);
+    return { status: { throughput, cursors } };
+  },
   resolveStateCluster,
   resolve: resolveSqlPlan,
   targetOf: ({ target }) => target,
@@ -35,6 +48,13 @@ const steps: SyncSteps<JdbcSync, SqlPlan, JdbcSyncStatus> = {
 
 export const reconciler: ReconcilerOf<typeof jdbcSyncKind> = {
   references: (spec) => [spec.source.connection, ...destinationsOf(spec)],
-  reconcile: (sync, host) => reconcileSync(steps, sync, host),
+  async reconcile(sync, host) {
+    const reconcile = (): Promise<Outcome<JdbcSyncStatus>> => reconcileSync(steps, sync, host);
+    return mayHaveSlot(sync) ? (await import("./log/reconcile.ts")).withSlot(sync, host, reconcile) : reconcile();
+  },
   unobserved: withoutLag,
+  finalizer: {
+    isNeeded: mayHaveSlot,
+    run: async (sync, host) => (await import("./log/reconcile.ts")).finalize(sync, host),
+  },
 };

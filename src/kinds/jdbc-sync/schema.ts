@@ -6,17 +6,22 @@ import { cursorStatus, logStatus, sqlSource, tableStatus } from "../../connector
 import { syncFieldsWithOutputs } from "../sync/schema.ts";
 
 const reconcile = z.strictObject({
-  enabled: z.boolean().default(true).describe("Whether sweeps run."),
+  enabled: z
+    .boolean()
+    .default(true)
+    .describe("Whether sweeps run. Under `capture: Log`, those that a change calls for always do."),
   interval: duration
     .optional()
-    .describe("The pause between sweeps: 5m by default, or 10s when there are no `changes`."),
+    .describe(
+      "The pause between sweeps: 5m by default, 10s when there are no `changes`, and 6h when the log shows every change.",
+    ),
   maxDocumentsPerSecond: z.int().min(1).default(5000).describe("How fast a sweep may go."),
   maxDeletePercent: z
     .int()
     .min(0)
     .max(100)
     .default(25)
-    .describe("The share of documents that a sweep may delete without approval."),
+    .describe("The share of documents that a sweep, or one transaction, may delete without approval."),
   approveDeletes: z
     .string()
     .max(64)
@@ -54,7 +59,10 @@ const status = syncStatus.extend({
   throughput: throughput.optional(),
   cursors: z.array(cursorStatus).optional().describe("One per entry of `changes`."),
   log: logStatus.optional().describe("Under `capture: Log`, how the log is followed."),
-  tables: z.array(tableStatus).optional().describe("Each table under the query, and how its changes are found."),
+  tables: z
+    .array(tableStatus)
+    .optional()
+    .describe("How each table under the query is followed. Under `capture: Poll`, only those that no cursor watches."),
   inSyncAsOf: z
     .string()
     .optional()

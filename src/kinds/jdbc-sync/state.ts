@@ -1,6 +1,8 @@
 // What a JdbcSync stores besides its key index: one checkpoint.
 import type { Load } from "../../api/sync.ts";
+import type { LogPosition } from "../../connectors/jdbc/log/change-log.ts";
 import type { PollPosition, PollRange } from "../../connectors/jdbc/polling/capture.ts";
+import type { TableStatus } from "../../connectors/jdbc/schema.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import type { Checkpoint } from "../../state/claim.ts";
 import { StateTable } from "../../state/store.ts";
@@ -29,6 +31,22 @@ export type SweepPhase =
   | { name: "count"; rank: number; written: number; gone: number }
   | { name: "delete"; rank: number; allowed: number };
 
+/** Under `capture: Log`. */
+export interface LogState {
+  /** Every change before it is in the index, or is left to a sweep that is due. Absent after it was lost. */
+  position?: LogPosition;
+  /** Of the rules by which changes were followed up to there. */
+  fingerprint?: string;
+  /** Whether every change to the query's result leaves a trace in the log. */
+  isComplete: boolean;
+  /** Why a sweep must begin. One that is already under way may have passed the rows in question. */
+  sweepDue?: string;
+  /** The reason that the sweep under way began for, unless it is the periodic one. */
+  sweeping?: string;
+  /** The last time that the log could not be read on from the position. */
+  lastGap?: { time: number; why: string };
+}
+
 export interface SqlPosition {
   load: Load;
   /** The plan's spec hash and destination when the load began. */
@@ -40,6 +58,9 @@ export interface SqlPosition {
   book: string;
   loading: LoadProgress;
   cursors: CapturePosition;
+  log?: LogState;
+  /** How each table under the query is followed. */
+  tables?: TableStatus[];
   /** What a reset to a time or a cursor value has yet to read again. */
   rereading?: CaptureRange[];
   /** Everything committed before this moment, and visible to polls, has been delivered. */
@@ -51,7 +72,7 @@ export interface SqlPosition {
   /** When the index was last known to be whole; 0 asks for a sweep at once. */
   sweptAt: number;
   lastSweep?: SweepReport;
-  /** When the last first load, or sweep that held nothing back, began. */
+  /** When the last first load, or sweep that held nothing back, began, or a later time that the log proves. */
   inSyncAt?: number;
   /** How many documents stay although the latest form of their rows was rejected. */
   stale?: number;

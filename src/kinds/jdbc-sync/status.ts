@@ -7,6 +7,7 @@ import { amountOf, plural } from "../../core/units.ts";
 import { isOfOutput } from "../../elasticsearch/target-indices.ts";
 import { deletedAmong } from "../sync/differences.ts";
 import { describeLoad, lossMessage, startOverMessage } from "../sync/loads.ts";
+import { describeLog, steadied, sweepReasonOf, unfollowedDegradation, unfollowedMessage } from "./log/status.ts";
 import { revisionOf, type SqlPlan } from "./plan.ts";
 import type { JdbcSyncStatus } from "./schema.ts";
 import { approvalToken, HEARTBEAT_MS, type SqlCheckpoint, type SqlPosition } from "./state.ts";
@@ -25,11 +26,12 @@ function awaitingApproval(position: SqlPosition, { gone, written }: { gone: numb
   return { state: "stalled", reason: "DeletionNeedsApproval", message: `${problem} ${remedy}` };
 }
 
-function degradationOf({ reconcile }: SqlPlan, { heldBack, foundEmpty, stale }: SqlPosition): Outcome["degraded"] {
+function degradationOf({ reconcile }: SqlPlan, { heldBack, foundEmpty, stale, log }: SqlPosition): Outcome["degraded"] {
   if (heldBack ?? foundEmpty) {
-    const remedy = reconcile.enabled
-      ? "A sweep counts them, and asks for approval."
-      : "Set spec.reconcile.enabled, so that a sweep can count them and ask for approval.";
+    const remedy =
+      reconcile.enabled || log
+        ? "A sweep counts them, and asks for approval."
+        : "Set spec.reconcile.enabled, so that a sweep can count them and ask for approval.";
     const message = heldBack
       ? `The index keeps ${plural(heldBack.gone, "document")} that the query no longer gives, until deletion is approved.`
       : `The query suddenly gave no rows at all, so their documents have not been deleted. ${remedy}`;
@@ -40,8 +42,8 @@ function degradationOf({ reconcile }: SqlPlan, { heldBack, foundEmpty, stale }: 
   return { reason: "StaleDocuments", message: `${problem} The dead letters say why.` };
 }
 
-function sweepMessage({ reconcile }: SqlPlan, { lastSweep }: SqlPosition): string {
-  if (!reconcile.enabled) return " Sweeps are off, so hard deletes made since status.inSyncAsOf may be missed.";
+function sweepMessage({ reconcile }: SqlPlan, { lastSweep, log }: SqlPosition): string {
+  if (!reconcile.enabled && !log) return " Sweeps are off, so hard deletes made since status.inSyncAsOf may be missed.";
   const fields = lastSweep?.alwaysDiffering?.map((field) => `"${field}"`).join(", ");
   if (!fields) return "";
   return ` The last sweep wrote most documents again, and all of those differed in ${fields}. A value such as now() makes every sweep write and announce every row; take it out of the query.`;
@@ -67,7 +69,9 @@ export function sqlOutcome(
   const { rows, estimatedRows, done } = position.loading;
   const { load, events } = describeLoad(position.load, previous?.load);
   const lag = lagOf(plan, position, now);
-  const isSwept = plan.reconcile.enabled && position.lastSweep !== undefined;
+  const isLogged = plan.source.capture === "Log";
+  const logged = isLogged && position.log ? describeLog(plan, position.log, lag, previous?.log) : undefined;
+  const isSwept = (plan.reconcile.enabled || isLogged) && position.lastSweep !== undefined;
   const status: JdbcSyncStatus = {
     counters,
     load,
@@ -76,7 +80,9 @@ export function sqlOutcome(
       rowsEstimated: estimatedRows,
       percent: done ? 100 : Math.min(99, Math.floor((100 * rows) / Math.max(1, estimatedRows))),
     },
-    cursors: describeCursors(plan.source, position.cursors, lag),
+    cursors: isLogged ? undefined : describeCursors(plan.source, position.cursors, lag),
+    ...(logged && { log: logged.log }),
+    tables: position.tables,
     inSyncAsOf: position.inSyncAt === undefined ? undefined : timestamp(position.inSyncAt),
     // Sweeps write again whatever a deleted index of the target held.
     deletedIndices: deletedAmong(checkpoint.targets.filter(([name]) => !isSwept || isOfOutput(name))),
@@ -97,9 +103,17 @@ export function sqlOutcome(
     if (position.rereading) {
       return { state: "ready", reason: "CatchingUp", message: "Reading rows again, after a reset." };
     }
+    const sweepReason =
+      sweepReasonOf(position.log) ?? (position.log && position.sweptAt === 0 ? "it was asked for" : undefined);
+    if (sweepReason) return { state: "ready", reason: "CatchingUp", message: `Sweeping, because ${sweepReason}.` };
     if (lag > 0) return { state: "ready", reason: "CatchingUp", message: "Delivering a backlog of changes." };
-    const message = `Following the database.${sweepMessage(plan, position)}${lossMessage(counters)}`;
+    const message = `Following the database.${unfollowedMessage(position)}${sweepMessage(plan, position)}${lossMessage(counters)}`;
     return { state: "ready", reason: "CaughtUp", message };
   };
-  return { ...conclude(), status, events, degraded: degradationOf(plan, position) };
+  return {
+    ...conclude(),
+    status: steadied(plan, status, previous, now),
+    events: [...events, ...(logged?.events ?? [])],
+    degraded: degradationOf(plan, position) ?? unfollowedDegradation(plan, position),
+  };
 }

@@ -1,7 +1,6 @@
 // What a JdbcSync's one pod does.
 import { randomUUID } from "node:crypto";
 import type { Load } from "../../api/sync.ts";
-import { openPolling } from "../../connectors/jdbc/polling/capture.ts";
 import { randomId } from "../../core/digest.ts";
 import { invalidSpec } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
@@ -14,7 +13,7 @@ import { superseded } from "../../state/fence.ts";
 import { RequestStore } from "../../state/request-store.ts";
 import { ensureStateIndex } from "../../state/store.ts";
 import { refuseNoOpSteps } from "../../transforms/columns.ts";
-import type { Task, WorkerContext } from "../host.ts";
+import type { Report, Task, WorkerContext } from "../host.ts";
 import { Destinations } from "../sync/delivery.ts";
 import { causeOfNewLoad, LoadWatch, newLoad } from "../sync/loads.ts";
 import { untilRequested } from "../sync/requests/watch.ts";
@@ -24,7 +23,8 @@ import { type OpenQuery, openQuery, type SqlContext } from "./context.ts";
 import { KeyIndexSink } from "./key-index-sink.ts";
 import { KeyIndex } from "./key-index.ts";
 import { revisionOf, type SqlPlan } from "./plan.ts";
-import { SqlSource } from "./source.ts";
+import { openPollCapture } from "./poll-source.ts";
+import type { Capture } from "./source.ts";
 import { SQL_UNIT, sqlCheckpoints, type SqlPosition } from "./state.ts";
 
 /** What outlives an attempt. */
@@ -33,9 +33,10 @@ interface Worker extends Pick<SqlContext, "search" | "once" | "signal"> {
   destinations: Destinations;
   requests: RequestStore;
   watch: LoadWatch;
+  report: Report;
 }
 
-type Attempt = Worker & Omit<SqlContext, "changeDetector">;
+type Attempt = Worker & Omit<SqlContext, "changeDetector"> & { capture: Capture };
 
 /** Each row would look missing whenever it is read, and would be doubled after a rollover. */
 async function refuseDataStream(search: SearchClient, { target: { index } }: SqlPlan): Promise<void> {
@@ -55,22 +56,11 @@ async function startOfLoad(attempt: Attempt, cause: Load["cause"], keyIndexId?: 
     revision: revisionOf(plan),
     book: keyIndexId ?? randomId(),
     polledAt: Date.now(),
-    cursors: (await capture.start()).position,
+    ...(await capture.start()),
     loading: { rows: 0, estimatedRows: await query.estimateRows(), intoEmptyBook: !keyIndexId, done: false },
     sweptAt: 0,
     approvalCode: randomId(),
   };
-}
-
-async function resumed({ plan, capture, once }: Attempt, saved: SqlPosition): Promise<SqlPosition> {
-  const { position: cursors, hasGap } = await capture.start(saved.cursors);
-  const position = { ...saved, revision: revisionOf(plan), cursors };
-  if (!plan.reconcile.enabled) {
-    return { ...position, sweep: undefined, heldBack: undefined, foundEmpty: saved.heldBack ? true : saved.foundEmpty };
-  }
-  if (hasGap) return { ...position, sweep: undefined, sweptAt: 0 };
-  // Deletes that were held back may just have been approved.
-  return once || saved.heldBack || saved.foundEmpty ? { ...position, sweptAt: 0 } : position;
 }
 
 /** The stored position, or else that of a new load, which it stores. */
@@ -88,7 +78,7 @@ async function startingPosition(attempt: Attempt, isReset: boolean): Promise<Sql
   const cause = causeOfNewLoad(saved && { isSpecChanged }, lineage, known);
   if (saved && !cause && !isReset) {
     watch.hasSeenState = true;
-    return resumed(attempt, saved);
+    return attempt.capture.resume({ ...saved, revision: revisionOf(plan) });
   }
 
   if (saved) log.warn({ cause: cause ?? "Reset" }, "Starting over");
@@ -117,8 +107,10 @@ async function requestedPosition(attempt: Attempt): Promise<SqlPosition> {
 
 /** Returns false if the target was replaced, so that the sync must start over. */
 async function runAttempt(worker: Worker, opened: OpenQuery, onCheckpoint: () => void): Promise<boolean> {
-  const [{ id, search, watch }, { plan, database }] = [worker, opened];
-  const capture = await openPolling(database, plan.source);
+  const [{ id, search, watch, once }, { plan }] = [worker, opened];
+  using capture = await (plan.source.capture === "Log"
+    ? (await import("./log/capture.ts")).openLogCapture(opened, worker)
+    : openPollCapture(opened, once));
   await ensureStateIndex(search, plan.identity);
   const claimant = { id, returning: watch.hasSeenState, floor: 0 };
   const claim = await UnitClaim.take(sqlCheckpoints(search, plan.identity), SQL_UNIT, claimant);
@@ -127,13 +119,17 @@ async function runAttempt(worker: Worker, opened: OpenQuery, onCheckpoint: () =>
   const position = await requestedPosition(attempt);
 
   const changeDetector = new ChangeDetector(plan, search, position.book, (version) => claim.wasLeftUncounted(version));
-  const source = new SqlSource({ ...attempt, changeDetector }, position);
+  const batches = (failed: AbortSignal): ReturnType<Capture["batches"]> =>
+    untilRequested(capture.batches({ ...attempt, changeDetector }, position, failed), worker.requests, [
+      "trigger",
+      "reset",
+    ]);
   const keySink = new KeyIndexSink({ ...attempt, changeDetector });
   const { toChange } = keySink;
   const delivery = worker.destinations.deliveryFor(claim, { history: claim.counters, onCheckpoint, toChange });
   try {
     const sink = keySink.around(delivery.sink);
-    await deliver(() => untilRequested(source.batches(), worker.requests, ["trigger", "reset"]), { ...delivery, sink });
+    await deliver(batches, { ...delivery, sink });
     return true;
   } catch (error) {
     watch.noteReplaced(position.load, error);
@@ -146,12 +142,16 @@ export async function runSqlWorker({ plan, once }: Task<SqlPlan>, context: Worke
   using search = new SearchClient(plan.search, readSecret, { timeout: WORKER_TIMEOUT_MS, signal });
   await using destinations = await Destinations.open(plan, search, context);
   const requests = new RequestStore(search, plan.identity);
-  const worker = { id: randomUUID(), once, search, destinations, requests, watch: new LoadWatch(), signal };
+  const worker = { id: randomUUID(), once, search, destinations, requests, watch: new LoadWatch(), report, signal };
   async function connectAndRun(onProgress: () => void): Promise<void> {
     await using connection = new AsyncDisposableStack();
     const opened = await openQuery(plan, context, connection);
     let isOver = false;
     while (!isOver) isOver = await runAttempt(worker, opened, onProgress);
   }
-  await retry(connectAndRun, report, signal);
+  try {
+    await retry(connectAndRun, report, signal);
+  } finally {
+    if (plan.slot === "Temporary") await (await import("./log/slot.ts")).cleanUpTemporarySlot(plan, readSecret);
+  }
 }

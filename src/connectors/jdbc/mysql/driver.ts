@@ -1,5 +1,5 @@
 // MySQL and MariaDB.
-import mysql, { type Connection, type FieldPacket } from "mysql2";
+import mysql, { type Connection, type ConnectionOptions, type FieldPacket } from "mysql2";
 import { once } from "node:events";
 import { at } from "../../../core/collections.ts";
 import { type Fault, invalidSpec, messageOf } from "../../../core/fault.ts";
@@ -20,7 +20,7 @@ const offsetAt = (hours: number): string => {
 };
 const CLOCK = `SELECT UNIX_TIMESTAMP(NOW(3)) * 1000, LEAST(${[-24, 0, 2].map(offsetAt).join(", ")}) * 1000`;
 
-function classify(error: unknown, { fault }: ConnectOptions, path?: string): Fault {
+export function classify(error: unknown, { fault }: ConnectOptions, path?: string): Fault {
   const { errno = 0, sqlState } = error as { errno?: number; sqlState?: string };
   if (errno < 1000) return fault("network", error);
   if ([1045, 1698, 1130, 1251, 3159].includes(errno)) return fault("authentication", error);
@@ -97,26 +97,36 @@ function sessionOn(connection: Connection, options: ConnectOptions): Session {
   };
 }
 
+export function driverOptions({
+  socket,
+  host,
+  port,
+  database,
+  user,
+  password,
+  tls,
+}: ConnectOptions): ConnectionOptions {
+  return {
+    host,
+    port,
+    database,
+    user,
+    password,
+    // The driver passes TLS no name for an IP address, and Node then checks the certificate against `_host`.
+    stream: () => Object.assign(socket.connect(port, host), { _host: host }),
+    ssl: tls && { ...tls, verifyIdentity: tls.verifiesHost },
+    supportBigNumbers: true,
+    bigNumberStrings: true,
+    dateStrings: true,
+    jsonStrings: true,
+    maxPreparedStatements: 32,
+    flags: ["-LOCAL_FILES"],
+  };
+}
+
 export const connect: Connect = async (options) => {
-  const { socket, host, port, database, user, password, tls } = options;
   try {
-    const connection = mysql.createConnection({
-      host,
-      port,
-      database,
-      user,
-      password,
-      // The driver passes TLS no name for an IP address, and Node then checks the certificate against `_host`.
-      stream: () => Object.assign(socket.connect(port, host), { _host: host }),
-      ssl: tls && { ...tls, verifyIdentity: tls.verifiesHost },
-      rowsAsArray: true,
-      supportBigNumbers: true,
-      bigNumberStrings: true,
-      dateStrings: true,
-      jsonStrings: true,
-      maxPreparedStatements: 32,
-      flags: ["-LOCAL_FILES"],
-    });
+    const connection = mysql.createConnection({ ...driverOptions(options), rowsAsArray: true });
     const session = sessionOn(connection, options);
     await once(connection, "connect");
     for (const statement of SESSION_SETTINGS) await connection.promise().query(statement);

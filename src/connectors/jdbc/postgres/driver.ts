@@ -16,10 +16,18 @@ type Result = Pick<pg.QueryArrayResult<Row>, "rows" | "fields">;
 const READER = "tributary (read-only)";
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
+/** They decide the text of values, which must be the same in a query's rows and in the log. */
+export const TEXT_SETTINGS = [
+  "DateStyle = ISO",
+  "IntervalStyle = iso_8601",
+  "bytea_output = hex",
+  "extra_float_digits = 3",
+];
+
 // Set for each transaction, which also works through a pooler. A merge join would scan the child table from its
 // start for every page, and compiling a query costs more than running one page of it.
-const BEGIN = `BEGIN READ ONLY; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; SET LOCAL bytea_output = hex;
-  SET LOCAL extra_float_digits = 3; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;
+const BEGIN = `BEGIN READ ONLY; ${TEXT_SETTINGS.map((setting) => `SET LOCAL ${setting};`).join(" ")}
+  SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;
   SET LOCAL application_name = '${READER}'`;
 
 const CLOCK = `
@@ -34,7 +42,7 @@ const CLOCK = `
       UNION ALL -- When a prepared transaction began is not recorded.
       SELECT gid, 0 FROM pg_prepared_xacts WHERE database = current_database()) AS open)`;
 
-function classify(error: unknown, { fault }: ConnectOptions, path?: string): Fault {
+export function classify(error: unknown, { fault }: ConnectOptions, path?: string): Fault {
   if (!(error instanceof pg.DatabaseError)) {
     return fault(/password must be/.test(messageOf(error)) ? "authentication" : "network", error);
   }
@@ -71,6 +79,8 @@ function sessionOn(client: pg.Client, options: ConnectOptions): Session {
       await client.query("ROLLBACK");
       return { rows, fields };
     } catch (error) {
+      // Until its failed transaction ends, the connection would refuse every statement.
+      if (error instanceof pg.DatabaseError) await client.query("ROLLBACK").catch(() => undefined);
       throw classify(error, options, path);
     }
   }
@@ -104,7 +114,8 @@ function sessionOn(client: pg.Client, options: ConnectOptions): Session {
   };
 }
 
-export const connect: Connect = async (options) => {
+/** Not yet connected. */
+export function newClient(options: ConnectOptions, more?: { replication: "database" }): pg.Client {
   const { socket, host, port, database, user, password, tls } = options;
   const checkHost: typeof checkServerIdentity = (_, certificate) =>
     tls?.verifiesHost ? checkServerIdentity(host, certificate) : undefined;
@@ -118,9 +129,14 @@ export const connect: Connect = async (options) => {
     password: () => password ?? "",
     stream: () => socket,
     ssl: tls ? { ...tls, checkServerIdentity: checkHost } : false,
+    ...more,
   });
   // The next query reports a lost connection.
-  client.on("error", () => undefined);
+  return client.on("error", () => undefined);
+}
+
+export const connect: Connect = async (options) => {
+  const client = newClient(options);
   try {
     await client.connect();
   } catch (error) {

@@ -1,0 +1,48 @@
+import { expect, test } from "vitest";
+import { openClusterSync } from "../support/cluster-sync.ts";
+import { shopSource, withShopModel } from "../support/shop.ts";
+import { inFullSuite } from "../support/suite.ts";
+
+async function openClusterShop(source) {
+  const shop = withShopModel(await openClusterSync(shopSource("postgres"), "JdbcSync"));
+  await shop.seed(20);
+  await shop.deploy({ source: { keepSlot: false, ...source } });
+  await shop.says("CaughtUp");
+  return shop;
+}
+
+test("follows the log with a slot of its own, and drops it although its Connection and Secret are deleted first", async () => {
+  const shop = await openClusterShop();
+  await shop.sql("UPDATE brands SET name = 'renamed'");
+  await shop.converges();
+  const { log, tables } = await shop.status();
+  expect(await shop.slots()).toMatchObject([{ slot_name: log.slot, temporary: false }]);
+  expect(tables).toHaveLength(3);
+
+  await shop.kubectl("delete", "secret/db-user", "connections.tributary.dev/db", `jdbcsync/${shop.name}`);
+
+  expect([await shop.slots(), await shop.published()]).toEqual([[], []]);
+});
+
+test.for(inFullSuite("a suspended sync"))(
+  "drops the slot of %s past maxRetainedLog, and again after a return to polling",
+  async () => {
+    const shop = await openClusterShop({ maxRetainedLog: "200Mi" });
+    await shop.edit({ suspend: true });
+    await shop.says("Suspended");
+    await expect.poll(shop.slots).toMatchObject([{ active: false }]);
+    await shop.sql(
+      "UPDATE brands SET name = 'renamed'; INSERT INTO unrelated SELECT n, md5(n::text) FROM generate_series(1, 20000) n",
+    );
+
+    await shop.edit({ source: { maxRetainedLog: "1Mi" } });
+    await expect.poll(shop.slots).toEqual([]);
+    await shop.edit({ suspend: false, source: { maxRetainedLog: "1Gi" } });
+    await shop.converges();
+    await expect.poll(() => shop.kubectl("get", "events")).toMatch(/(?=.*SlotDropped)(?=.*LogGap)/s);
+
+    await shop.edit({ source: { capture: "Poll" } });
+    await expect.poll(async () => (await shop.get("JdbcSync")).metadata.finalizers).toBeUndefined();
+    expect([await shop.slots(), await shop.published(), (await shop.status()).log]).toEqual([[], [], undefined]);
+  },
+);

@@ -1,0 +1,40 @@
+import { describe, expect, test } from "vitest";
+import { followsTheLog } from "../support/log-capture.ts";
+import { runWith } from "../support/requests.ts";
+import { openShop } from "../support/shop.ts";
+
+describe.each(["postgres", "mysql"])("from the log of %s", (dialect) => {
+  followsTheLog((count) => openShop(dialect, count));
+});
+
+test("under `tributary run` leaves nothing in the database, and sweeps at its next start", async () => {
+  const shop = await openShop("postgres");
+  shop.spec.source = { keepSlot: false };
+  const running = await shop.follow();
+  expect(await shop.slots()).toMatchObject([{ temporary: true }]);
+  expect(await shop.published()).toEqual(["brands", "products", "variants"]);
+
+  await running.stop();
+  expect([await shop.slots(), await shop.published()]).toEqual([[], []]);
+  await shop.sql("DELETE FROM products WHERE id = 1; UPDATE brands SET name = 'renamed'");
+  await shop.follow();
+
+  expect(await shop.indexed()).toEqual(await shop.expected());
+});
+
+test("refuses a reset to a time, and misses nothing when it goes from the log to polling and back", async () => {
+  const shop = await openShop("mysql");
+  await shop.run();
+  expect((await runWith(shop, "reset", { time: "2020-01-01T00:00:00Z" })).result.message).toContain(
+    "there is no cursor",
+  );
+
+  for (const capture of ["Poll", "Log"]) {
+    shop.spec = { source: { capture, keepSlot: undefined } };
+    await shop.sql(`UPDATE brands SET name = '${capture}'`);
+    const running = await shop.follow();
+    await shop.converges();
+    const { load, log } = await running.stop();
+    expect([load.cause, log !== undefined]).toEqual(["FirstLoad", capture === "Log"]);
+  }
+});
