@@ -6,9 +6,11 @@ tools = $(foreach name,$(1),.local/$(name)/.installed)
 STACK := $(call tools,java kubernetes opensearch elasticsearch hdfs postgres mysql kafka rabbitmq spark kerberos)
 # kafkajs, which asks whether the broker is up, sets a timer in the past.
 STACK_NODE := node --disable-warning=TimeoutNegativeWarning
+FURTHER_SERVERS := $(call tools,debezium debezium-mysql avro-converter schema-registry serializers hive3 mariadb)
+FURTHER_SERVERS += $(call tools,pgbouncer pgvector locales opensearch-knn)
 REAL_NODE := $(call tools,containerd coredns network-policies)
 CHECKERS := $(call tools,promtool lua actionlint)
-FROM_MAVEN := $(call tools,elasticsearch schema-registry $(basename $(notdir $(wildcard test/stack/maven/*.xml))))
+FROM_MAVEN := $(call tools,elasticsearch schema-registry opensearch-knn $(basename $(notdir $(wildcard test/stack/maven/*.xml))))
 
 .PHONY: tools build lint format generate test test-full test-release test-real real-up real-down chaos life-cycle fuzz bench demo up down
 
@@ -31,7 +33,7 @@ test: build $(STACK) $(CHECKERS)
 	npm test -- $(ARGS)
 
 # Adds what is too long for every commit: test/long, and the cases that tests mark with `inFullSuite`.
-test-full: build $(STACK) $(CHECKERS) $(call tools,debezium debezium-mysql avro-converter schema-registry serializers hive3 mariadb pgbouncer pgvector)
+test-full: build $(STACK) $(CHECKERS) $(FURTHER_SERVERS)
 	FULL_SUITE=1 npm test -- $(ARGS)
 
 # Builds the image and installs the package, as a release would. It needs root, buildah and debootstrap.

@@ -96,6 +96,18 @@ case $name in
   rsyslog)
     unpack rsyslog rsyslog-kafka rsyslog-elasticsearch librdkafka1 libestr0 libfastjson4 liblognorm5
     ;;
+  opensearch-knn)
+    # A second OpenSearch, so that the stack's own starts without the plugin.
+    mkdir -p "$into/libexec" && cp -al .local/opensearch/libexec/opensearch "$into/libexec/"
+    maven dependency:copy -DoutputDirectory="$into" -Dartifact=org.opensearch.plugin:opensearch-knn:3.5.0.0:zip
+    unzip -q "$into"/*.zip -d "$into/libexec/opensearch/plugins/opensearch-knn" && rm "$into"/*.zip
+    ;;
+  locales)
+    unpack locales
+    for locale in de_DE ja_JP ar_KW; do
+      I18NPATH=$into/usr/share/i18n localedef --inputfile=$locale --charmap=UTF-8 "$into/$locale.UTF-8"
+    done
+    ;;
   pgbouncer)
     unpack pgbouncer libevent-2.1-7 libc-ares2
     ;;
