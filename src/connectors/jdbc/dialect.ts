@@ -42,7 +42,7 @@ export interface LogDriver {
   /** Throws if this host's log cannot be read, so that the URL's next host is tried. */
   checkHost?(database: Server): Promise<void>;
   /** Throws a Fault that blames the spec if the log could not be read, or the server has little room for a reader. */
-  checkNewReader(database: Server, tables: TableName[]): Promise<void>;
+  checkNewReader(database: Server, tables: TableName[], otherNewReaders: number): Promise<void>;
   openLog(database: Server, request: LogRequest): Promise<ChangeLog>;
 }
 

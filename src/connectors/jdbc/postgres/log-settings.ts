@@ -71,12 +71,12 @@ export async function checkHost(database: Database): Promise<void> {
   throw new Fault("environment", "NoPrimary", message);
 }
 
-export async function checkNewReader(database: Database, tables: TableName[]): Promise<void> {
+export async function checkNewReader(database: Database, tables: TableName[], others: number): Promise<void> {
   if (await isStandby(database)) {
     throw logNotAvailable("the server is a standby", "Connect to the primary.");
   }
   const { user, mayCreate, slots, maxSlots, senders, maxSenders } = await checkedSettings(database);
-  if (2 * slots >= maxSlots || 2 * senders >= maxSenders) {
+  if (2 * (slots + others) >= maxSlots || 2 * (senders + others) >= maxSenders) {
     const remedy = "Raise max_replication_slots and max_wal_senders, and restart the server.";
     throw logNotAvailable("half of the server's replication slots or senders are taken", remedy);
   }

@@ -18,6 +18,8 @@ import type { SqlPlan } from "../plan.ts";
 import type { JdbcSync } from "../schema.ts";
 
 export const GUARD_INTERVAL_MS = 10_000;
+/** A database that does not answer holds up the whole pass. */
+const PAUSE_AFTER_FAILURE_MS = 30_000;
 const CLEAN_UP_MS = 3000;
 /** How long the deletion of a sync waits for a database that cannot be reached, which may have been deleted too. */
 const FINALIZER_PATIENCE_MS = 300_000;
@@ -105,6 +107,7 @@ export async function guardSlot(sync: JdbcSync, host: Host): Promise<Guarded | u
     return last.report && { ...last.report, isDropped: false };
   }
   let { access, report } = last ?? {};
+  let pause = GUARD_INTERVAL_MS;
   try {
     const former = sync.status?.log?.connection;
     const before = access ?? (former === undefined ? undefined : await accessTo(former, host).catch(() => undefined));
@@ -124,8 +127,9 @@ export async function guardSlot(sync: JdbcSync, host: Host): Promise<Guarded | u
   } catch (error) {
     report = report && { ...report, retainedBytes: undefined, isDropped: false };
     if (report?.slot) warn(identity, error);
+    pause = PAUSE_AFTER_FAILURE_MS;
   }
-  known.set(identity, { access, report, generation, dueAt: Date.now() + GUARD_INTERVAL_MS });
+  known.set(identity, { access, report, generation, dueAt: Date.now() + pause });
   return report;
 }
 

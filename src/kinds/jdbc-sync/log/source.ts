@@ -90,9 +90,15 @@ export class LogSource extends SqlSource {
   async *#loop(): AsyncGenerator<SqlBatch> {
     const stale = new StaleDocuments(this.sql);
     const skipTo = this.#isSkipping() ? (await this.#log.end()).order : undefined;
+    // The sweep is owed even if the definitions are changed back.
+    if (skipTo !== undefined) this.#setState({ fingerprint: undefined });
     for (;;) {
       this.#stopped.throwIfAborted();
-      if (Date.now() >= this.#watch.dueAt && !(await this.#watch.look())) throw startAgain("a definition has changed");
+      if (Date.now() >= this.#watch.dueAt && !(await this.#watch.look())) {
+        this.#setState({ fingerprint: undefined });
+        yield this.heartbeat();
+        throw startAgain("a definition has changed");
+      }
       if (!this.#last.isFull || this.#fanOuts.size <= MANY_FAN_OUTS) yield* this.#follow(skipTo);
       if (this.#fanOuts.size > 0) yield* this.#fanOut();
       if (this.#heldSince && !this.#last.isPartial && this.#fanOuts.size === 0) yield* this.#releaseDeletions();
