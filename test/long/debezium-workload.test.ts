@@ -63,8 +63,9 @@ test.for([
   onTestFinished(async () => {
     await debezium[Symbol.asyncDispose]();
     const dropSlots = "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = ?";
-    if (dialect === "postgres")
+    if (dialect === "postgres") {
       await expect.poll(() => database.sql(dropSlots, [name]).catch(() => undefined)).toEqual([]);
+    }
     await database[Symbol.asyncDispose]();
   });
 

@@ -24,8 +24,9 @@ test("turning index.knn on migrates the index, and vectors survive a further mig
   const index = await openIndex("opensearch", server);
   const documents = { 1: { embedding: [0.1, 1] }, 2: { embedding: [-1, 0.5] } };
   await index.run({ ...BEFORE, mappings: { properties: { embedding: { type: "float" } } } });
-  for (const [id, document] of Object.entries(documents))
+  for (const [id, document] of Object.entries(documents)) {
     await index.search.call("PUT", `/${index.name}/_doc/${id}`, document);
+  }
 
   const spec = { ...afterWith({}), ...WITH_VECTORS };
   expect(await index.run(spec)).toMatchObject({ reason: "InSync", index: `${index.name}-000002` });

@@ -40,8 +40,9 @@ function check(kafka: KafkaSourceSpec, { idExpression, action }: TargetSpec, pat
   topicMatcher(kafka);
   startOf(kafka);
   const registered = [kafka.valueFormat, keyFormatOf(kafka)].find(isRegistered);
-  if (registered && !kafka.schemaRegistry)
+  if (registered && !kafka.schemaRegistry) {
     throw invalidSpec(`${path}.schemaRegistry`, `is required for ${registered}.`);
+  }
   if (kafka.unwrapSchema && kafka.valueFormat !== "json") {
     throw invalidSpec(`${path}.unwrapSchema`, "applies only to valueFormat json.");
   }

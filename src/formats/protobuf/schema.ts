@@ -80,8 +80,9 @@ export class ProtobufSchema {
   #qualify(field: protobuf.Field): void {
     if (Object.hasOwn(protobuf.types.basic, field.type)) return;
     for (const name of candidatesFor(field.type, (field.declaringField ?? field).parent)) {
-      if (!this.#types.has(name))
+      if (!this.#types.has(name)) {
         for (const type of addKnownType(this.#root, name)) this.#types.set(type.fullName, type);
+      }
       if (!this.#types.has(name)) continue;
       field.type = name;
       return;
