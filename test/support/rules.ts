@@ -2,8 +2,10 @@
 import { onTestFinished } from "vitest";
 import { connectTo } from "../../src/connectors/jdbc/connect.ts";
 import { deriveRules } from "../../src/connectors/jdbc/rules/derive.ts";
-import { createDatabase, jdbcConnection } from "./database.ts";
+import { createDatabase, DATABASES, jdbcConnection } from "./database.ts";
 import { uniqueName } from "./manifests.ts";
+
+export const RULE_DATABASES = DATABASES;
 
 export async function openRules(dialect, statements, options) {
   const name = uniqueName();

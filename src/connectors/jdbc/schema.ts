@@ -50,6 +50,7 @@ const change = withRules(
       .describe("A query to poll, where no one table has both the key and the cursor; or one to `match` rows with."),
     key: columns.describe("The columns that hold the parent's key, in the order of `source.key`."),
     cursor: column
+      .optional()
       .describe(
         "A timestamp or numeric column that rises whenever a row is written. Without it, the entry is a rule for `capture: Log`.",
       ),

@@ -92,6 +92,11 @@ class RandomQuery {
         () => this.#joined(inner, r, depth),
       ],
       [
+        () => ({
+          ...inner,
+          isTable: false,
+          sql: `SELECT ${all}, sum(${r}.v) OVER (PARTITION BY ${r}.id) AS v ${from}`,
+        }),
         () => only(`SELECT ${all}, rank() OVER (ORDER BY ${r}.v) AS v ${from}`),
         () => only(`SELECT ${all}, ${r}.v ${from} ${order} LIMIT ${1 + (this.schema.size >> 1)}`),
         () => only(`SELECT max(${r}.id) AS id, min(${r}.a) AS a, max(${r}.b) AS b, sum(${r}.v) AS v ${from}`),

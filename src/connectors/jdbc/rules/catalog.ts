@@ -67,6 +67,8 @@ export interface Routine {
   body?: string;
   /** Set if its result can change when no table that `body` names does. */
   obstacle?: Obstacle;
+  /** For the fingerprint, if there is more to know. */
+  facts?: unknown;
 }
 
 export interface CatalogEntries {

@@ -34,6 +34,8 @@ export interface Target {
   column?: TableColumn;
   /** Set if rows with equal values have been merged or compared on the way, whatever their text. */
   isMerged?: boolean;
+  /** Set if the value comes from other scans too, as in a UNION. */
+  isShared?: boolean;
   /** Why the filter cannot be pushed down after all. Such a target only serves to explain a sweep. */
   blockedBecause?: string;
 }
@@ -70,9 +72,7 @@ export const UNKNOWN: Value = { targets: [], isNullable: true, read: () => undef
 
 export const columnsIn = (spelling: Spelling): TableColumn[] => spelling.filter((part) => typeof part !== "string");
 
-export const blocked = (value: Value, because: string, isSpared: (target: Target) => boolean = () => false): Value => ({
+export const blocked = (value: Value, because: string): Value => ({
   ...value,
-  targets: value.targets.map((target) =>
-    isSpared(target) ? { ...target, isMerged: true } : { ...target, blockedBecause: target.blockedBecause ?? because },
-  ),
+  targets: value.targets.map((target) => ({ ...target, blockedBecause: target.blockedBecause ?? because })),
 });

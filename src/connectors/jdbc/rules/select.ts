@@ -16,7 +16,7 @@ import {
   withValues,
 } from "./scope.ts";
 import { namesOf } from "./syntax.ts";
-import { either, withinGroups } from "./values.ts";
+import { either, type Grouping, targetsThrough } from "./values.ts";
 
 function withCtes({ withClause }: SelectStmt, outer?: Scope): Scope {
   const ctes: Cte[] = [];
@@ -107,19 +107,21 @@ function plainSelect(analysis: FromAnalysis, statement: SelectStmt, outer: Scope
   );
   if (distinctOn?.length === 0) readAll(output);
   const hasSubtotals = groupClause?.some((node) => "GroupingSet" in node);
-  const isAggregated =
-    groups ??
-    (expressions.hasAggregate || (statement.havingClause !== undefined && !catalog.reader.isMysql) ? [] : undefined);
+  const isAggregated = groups !== undefined || expressions.hasAggregate;
+  const groupings: Grouping[] = [
+    ...(isAggregated ? [{ by: hasSubtotals ? [] : (groups ?? []), because: BECAUSE.grouping }] : []),
+    ...partitions.map((by) => ({ by, because: BECAUSE.window })),
+  ];
 
   const scans = lineage.scans.slice(first);
-  return withValues(output, (given) => {
-    if (typeof given.literal === "string") return constantOver(given, given.literal, scans);
+  return withValues(output, (value) => {
+    if (typeof value.literal === "string") return constantOver(value, value.literal, scans);
+    const distinct = distinctOn
+      ? [{ by: distinctOn.length > 0 ? distinctOn : [value], because: BECAUSE.distinctOn }]
+      : [];
     // A filter on an outer query's column says nothing about that query's rows.
-    let value = { ...given, targets: given.targets.filter(({ scan }) => scans.includes(scan)) };
-    if (isAggregated) value = withinGroups(value, hasSubtotals ? [] : isAggregated, BECAUSE.grouping);
-    if (hasSubtotals || isAggregated?.length === 0) value = { ...value, isNullable: true };
-    for (const partition of partitions) value = withinGroups(value, partition, BECAUSE.window);
-    return distinctOn ? withinGroups(value, distinctOn.length > 0 ? distinctOn : [value], BECAUSE.distinctOn) : value;
+    const targets = targetsThrough(value, [...groupings, ...distinct]).filter(({ scan }) => scans.includes(scan));
+    return { ...value, targets, isNullable: value.isNullable || Boolean(hasSubtotals) || (isAggregated && !groups) };
   });
 }
 

@@ -67,10 +67,16 @@ export function referencesIn(select: SelectStmt): References {
 /** For text that cannot be parsed: whatever it might refer to. */
 export function possibleReferencesIn(text: string): References {
   const words = [...new Set(wordsIn(text))];
-  const isCalled = (word: string): boolean => new RegExp(`${RegExp.escape(word)}["\`]?\\s*\\(`, "i").test(text);
+  const beforeParentheses = text
+    .split("(")
+    .slice(0, -1)
+    .map((part) => part.trimEnd().slice(-130));
+  const called = new Set(
+    beforeParentheses.flatMap((part) => wordsIn(/(["`])[^"`]+\1$|[\w$\P{ASCII}]+$/u.exec(part)?.[0] ?? "")),
+  );
   return {
     tables: /\b(from|table)\b/i.test(text) ? words : [],
-    calls: words.filter((word) => !/\w/.test(word) || isCalled(word)).map((word) => [word]),
+    calls: words.filter((word) => !/\w/.test(word) || called.has(word)).map((word) => [word]),
     clocks: words.filter((word) => CLOCK_WORD.test(word)),
   };
 }

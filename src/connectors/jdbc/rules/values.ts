@@ -1,6 +1,6 @@
 // How values are made from one another.
 import { isUniqueBy, type TableColumn } from "./catalog.ts";
-import { blocked, columnsIn, type Scan, type Spelling, type Target, UNKNOWN, type Value } from "./lineage.ts";
+import { columnsIn, type Scan, type Spelling, type Target, UNKNOWN, type Value } from "./lineage.ts";
 import { BECAUSE } from "./reasons.ts";
 
 const TEXT = { form: "text" };
@@ -47,7 +47,8 @@ export function concatenation(values: Value[]): Value {
     if (!parts.every((part) => part !== undefined)) return [];
     const spelling = parts.flatMap((part) => part.spelling);
     const blockedBecause = parts.find((part) => part.blockedBecause)?.blockedBecause;
-    return [{ scan, spelling, blockedBecause, isMerged: parts.some((part) => part.isMerged) }];
+    const [isMerged, isShared] = [parts.some((part) => part.isMerged), parts.some((part) => part.isShared)];
+    return [{ scan, spelling, blockedBecause, isMerged, isShared }];
   });
   return { ...UNKNOWN, targets, type: TEXT, isNullable };
 }
@@ -70,7 +71,7 @@ export function either(values: Value[], merges: boolean): Value {
     .map((target): Target => {
       const isSound = isOneForm && (!merges || columnsIn(target.spelling).every(({ isExact }) => isExact));
       const blockedBecause = target.blockedBecause ?? (isSound ? undefined : BECAUSE.mixedTypes);
-      return { ...target, column: isOneFamily || !isSound ? target.column : undefined, blockedBecause };
+      return { ...target, column: isOneFamily || !isSound ? target.column : undefined, blockedBecause, isShared: true };
     });
   const hasOrigins = isOneFamily && values.every(({ origins }) => origins);
   return {
@@ -85,17 +86,32 @@ export function either(values: Value[], merges: boolean): Value {
 const isSameSpelling = (first: Spelling, second: Spelling): boolean =>
   first.length === second.length && first.every((part, place) => part === second[place]);
 
-/** The value after rows have been grouped or partitioned. A filter on it passes only if it keeps or drops whole groups. */
-export function withinGroups(value: Value, groups: Value[], because: string): Value {
-  const grouped = groups.flatMap(({ targets }) => targets);
-  return blocked(value, because, ({ scan, spelling }) => {
-    const own = grouped.filter((target) => target.scan === scan && !target.blockedBecause);
-    if (own.some((target) => isSameSpelling(target.spelling, spelling))) return true;
-    const [columns, used] = [own.flatMap(({ column }) => column ?? []), columnsIn(spelling)];
-    const isOneRow = isUniqueBy(
-      scan.relation,
-      columns.filter(({ isNullable }) => !isNullable),
-    );
-    return used.length > 0 && (isOneRow || used.every((column) => column.isExact && columns.includes(column)));
-  });
+/** Rows that are taken together: a GROUP BY, a window's partition or a DISTINCT ON. */
+export interface Grouping {
+  by: Value[];
+  because: string;
 }
+
+/** Whether a filter on the value keeps or drops whole groups. */
+function keepsGroupsWhole(value: Value, { scan, spelling, isShared }: Target, by: Value[]): boolean {
+  if (by.some(({ targets }) => targets === value.targets)) return true;
+  // What holds for this scan's rows need not hold for the other scans' rows in the same group.
+  const own = by
+    .flatMap(({ targets }) => targets)
+    .filter((each) => each.scan === scan && !each.blockedBecause && !each.isShared);
+  if (isShared) return false;
+  if (own.some((target) => isSameSpelling(target.spelling, spelling))) return true;
+  const [columns, used] = [own.flatMap(({ column }) => column ?? []), columnsIn(spelling)];
+  const isOneRow = isUniqueBy(
+    scan.relation,
+    columns.filter(({ isNullable }) => !isNullable),
+  );
+  return used.length > 0 && (isOneRow || used.every((column) => column.isExact && columns.includes(column)));
+}
+
+export const targetsThrough = (value: Value, groupings: Grouping[]): Target[] =>
+  value.targets.map((target) => ({
+    ...target,
+    isMerged: groupings.length > 0 || target.isMerged,
+    blockedBecause: target.blockedBecause ?? groupings.find(({ by }) => !keepsGroupsWhole(value, target, by))?.because,
+  }));

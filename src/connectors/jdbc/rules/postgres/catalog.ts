@@ -39,17 +39,20 @@ const STORES = `
   WITH RECURSIVE family(oid) AS (SELECT c.oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = oid)
   SELECT json_agg(json_build_object(
     'quoted', format('%s.%I', s.relnamespace::regnamespace, s.relname), 'kind', s.relkind, 'file', s.relfilenode,
+    'attachedBy', (SELECT max(xmin::text) FROM pg_inherits WHERE inhrelid = s.oid),
     'isLogged', s.relpersistence = 'p', 'isFull', s.relreplident = 'f',
     'identity', (SELECT ${INDEX_COLUMNS} FROM pg_index i WHERE indrelid = s.oid AND indisvalid AND indimmediate
       AND CASE s.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)
   ) ORDER BY s.oid)
   FROM family JOIN pg_class s USING (oid) WHERE s.relkind NOT IN ('p', 'v')`;
 
+/** A transaction's id shows that something was redefined, even if it has since been put back as it was. */
 const RELATIONS = `
   SELECT json_agg(json_build_object(
     'schema', nspname, 'name', relname, 'quoted', format('%I.%I', nspname, relname), 'kind', relkind,
     'isVisible', pg_table_is_visible(c.oid),
     'definition', CASE relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END,
+    'definedBy', (SELECT max(xmin::text) FROM pg_rewrite WHERE ev_class = c.oid),
     'policies', CASE WHEN relrowsecurity THEN (
       SELECT coalesce(string_agg(concat(pg_get_expr(polqual, polrelid), ' /* ', polroles, polpermissive, ' */'), ' AND ' ORDER BY oid), 'false')
       FROM pg_policy WHERE polrelid = c.oid AND polcmd IN ('r', '*') AND polqual IS NOT NULL) END,
@@ -65,6 +68,7 @@ const RELATIONS = `
 /** An aggregate, or an operator that is not built in, stands for the functions that it calls. */
 const ROUTINES = `
   SELECT json_agg(json_build_object('name', called.name, 'volatility', provolatile, 'language', lanname,
+    'definedBy', p.xmin::text,
     'isBuiltIn', pronamespace = 'pg_catalog'::regnamespace,
     'body', CASE WHEN lanname NOT IN ('c', 'internal') AND pronamespace <> 'pg_catalog'::regnamespace
       THEN CASE prosrc WHEN '' THEN pg_get_functiondef(p.oid) ELSE concat(prosrc, E'\\n-- ', proconfig) END END
@@ -195,13 +199,19 @@ function relationOf(facts: RelationFacts): Relation {
 const READS_CLOCK = ["now", "age", "statement_timestamp", "transaction_timestamp"];
 const READS_TABLES = /^((table|schema|database|query|cursor)_to_xml|crosstab|connectby)/;
 
-function routineOf({ name, body, volatility, language, isBuiltIn }: RoutineFacts): Routine {
+function routineOf(facts: RoutineFacts): Routine {
+  const { name, body, volatility, language, isBuiltIn } = facts;
   if (body === undefined) {
     if (READS_TABLES.test(name)) return { name, obstacle: HIDES_TABLES };
     return { name, obstacle: volatility === "v" || (isBuiltIn && READS_CLOCK.includes(name)) ? VARIES : undefined };
   }
   const isOpen = language === "sql" || (language === "plpgsql" && !/\bexecute\b/i.test(body));
-  return { name, body, obstacle: isOpen || (volatility === "i" && language !== "plpgsql") ? undefined : HIDES_TABLES };
+  return {
+    name,
+    body,
+    facts,
+    obstacle: isOpen || (volatility === "i" && language !== "plpgsql") ? undefined : HIDES_TABLES,
+  };
 }
 
 const parsed = <Facts>(text?: string | null): Facts[] =>
