@@ -1,5 +1,6 @@
 // Parses SQL, and finds the names in it.
-import { type FuncCall, type Node, parseSync, type RangeVar, type SelectStmt } from "libpg-query";
+import { type FuncCall, type Node, type ParseResult, parseSync, type RangeVar, type SelectStmt } from "libpg-query";
+import { setFlagsFromString } from "node:v8";
 import { type CatalogReader, wordsIn } from "./catalog.ts";
 
 export const namesOf = (nodes: Node[] = []): string[] =>
@@ -10,9 +11,22 @@ export function selectIn(node?: Node): SelectStmt {
   throw new Error("it is not a SELECT");
 }
 
+/**
+ * The parser is WebAssembly, and V8 takes 100 MB to optimise its grammar, which is one huge function. Functions are
+ * compiled when first called, so the flag keeps just the parser's from being optimised.
+ */
+function parse(text: string): ParseResult {
+  setFlagsFromString("--wasm-tier-up-filter=0");
+  try {
+    return parseSync(text);
+  } finally {
+    setFlagsFromString("--wasm-tier-up-filter=-1");
+  }
+}
+
 /** Throws if the text is not one SELECT. `isStored` says that the server printed it, as it does a view. */
 export function parseSelect(reader: CatalogReader, text: string, isStored: boolean): SelectStmt {
-  const [first, ...others] = parseSync(reader.respell(text, isStored)).stmts ?? [];
+  const [first, ...others] = parse(reader.respell(text, isStored)).stmts ?? [];
   return selectIn(others.length === 0 ? first?.stmt : undefined);
 }
 
