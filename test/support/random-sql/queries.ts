@@ -114,13 +114,15 @@ class RandomQuery {
 
   #setOperation(first, r, depth) {
     const [second, s] = [this.#relation(depth), this.#alias()];
+    const order = this.pick([COLUMNS, COLUMNS, ["id", "b", "a"], ["b", "a", "b"]]);
     const [links, origins] = ["links", "origins"].map((kind) =>
-      first[kind].filter((column) => second[kind].includes(column)),
+      first[kind].filter((column) => second[kind].includes(order[COLUMNS.indexOf(column)])),
     );
-    const side = ({ sql }, alias) => `SELECT ${alias}.id, ${alias}.a, ${alias}.b, ${alias}.v FROM ${sql} ${alias}`;
+    const side = ({ sql }, alias, columns = COLUMNS) =>
+      `SELECT ${columns.map((column, place) => `${alias}.${column} AS ${COLUMNS[place]}`)}, ${alias}.v FROM ${sql} ${alias}`;
     if (links.length === 0 || origins.length === 0) return { ...first, isTable: false, sql: side(first, r) };
     const operation = this.pick(["UNION ALL", "UNION ALL", "UNION", "EXCEPT", "INTERSECT"]);
-    return { sql: `${side(first, r)} ${operation} ${side(second, s)}`, links, origins };
+    return { sql: `${side(first, r)} ${operation} ${side(second, s, order)}`, links, origins };
   }
 
   /** Ties the relation `s` to the relation `r`. */
@@ -175,7 +177,9 @@ class RandomQuery {
         () => ({ join: `CROSS JOIN ${from}`, where: on, value: `${s}.v`, joined: [child, s] }),
         () => ({ value: `(SELECT ${this.pick([`sum(${s}.v)`, "count(*)", concatenated])} FROM ${from} WHERE ${on})` }),
         () => ({ value: `(SELECT ${s}.v ${latest})` }),
-        () => ({ value: `CASE WHEN EXISTS (SELECT * FROM ${from} WHERE ${on}) THEN 1 ELSE 0 END` }),
+        () => ({
+          value: `CASE WHEN EXISTS (SELECT ${this.#viewDepth > 0 ? 1 : "*"} FROM ${from} WHERE ${on}) THEN 1 ELSE 0 END`,
+        }),
         () => ({ where: `${this.pick(["", "NOT "])}EXISTS (SELECT 1 FROM ${from} WHERE ${on} AND ${s}.v < 6)` }),
         () => ({ where: isIn("", this.#filter(s)) }),
         this.dialect !== "mariadb" &&
@@ -216,7 +220,7 @@ class RandomQuery {
     for (let count = 0; count < additions; count++) {
       const { join, where, value, joined } = this.#addition(...this.pick(members), depth);
       if (join) joins.push(join);
-      if (where) conditions.push(where);
+      if (where) conditions.push(`(${where})`);
       if (value) values.push(`coalesce(${value}, 17) * ${3 + 8 * count}`);
       if (joined) members.push(joined);
     }
