@@ -64,6 +64,12 @@ comparing("verify", "Compare each sync's index with its source, without writing.
   .option("--ignore-foreign", "overlook documents that the sync did not write", false)
   .action(lazily(() => import("./verify.ts")));
 
+comparing("explain", "Print how each table under a JdbcSync's query is followed, and what would help. Writes nothing.")
+  .option("--name <sync>", "only this sync of the manifests")
+  .addOption(new Option("-o, --output <format>", "print the tables as status has them").choices(["json"]))
+  .option("--exit-code", "exit 2 unless every table is followed by key", false)
+  .action(lazily(() => import("./explain.ts")));
+
 addOperations(program);
 
 program

@@ -3,9 +3,10 @@ import { expect, test } from "vitest";
 import { range, sum } from "../../src/core/collections.ts";
 import { NAIVE } from "../support/random-sql/queries.ts";
 import { RandomRun } from "../support/random-sql/run.ts";
-import { RULE_DATABASES } from "../support/rules.ts";
+import { RULE_DATABASES, ruleServers } from "../support/rules.ts";
 import { IS_FULL_SUITE } from "../support/suite.ts";
 
+const openRules = ruleServers();
 const IS_LONG = Boolean(process.env.RANDOM_SQL_TRANSACTIONS);
 /** On each database. */
 const TRANSACTIONS = Number(process.env.RANDOM_SQL_TRANSACTIONS ?? (IS_FULL_SUITE ? 600 : 300));
@@ -17,7 +18,7 @@ const FAULTS = ["kill", "ddl", "freeze", "restart", "ddl", "disconnect", "freeze
 async function exercise(dialect) {
   const runs = [];
   for (let done = 0; done < TRANSACTIONS; done += PER_SCHEMA) {
-    const run = await RandomRun.open(dialect, FIRST_SEED + runs.length, { count: IS_FULL_SUITE ? 6 : 3 });
+    const run = await RandomRun.open(openRules, dialect, FIRST_SEED + runs.length, { count: IS_FULL_SUITE ? 6 : 3 });
     const tables = [...run.positions.values()].flatMap((position) => position.tables);
     for (const burst of range(Math.ceil(Math.min(PER_SCHEMA, TRANSACTIONS - done) / BURST))) {
       await run.burst(BURST, burst % 3 === 1 ? FAULTS[((burst - 1) / 3) % FAULTS.length] : undefined);
@@ -50,6 +51,6 @@ test(
 );
 
 test.runIf(IS_FULL_SUITE).each(NAIVE)("catches the naive rule for $query", async (query) => {
-  const run = await RandomRun.open("postgres", 1, { queries: [query] });
+  const run = await RandomRun.open(openRules, "postgres", 1, { queries: [query] });
   await expect(Array.fromAsync(range(20), () => run.burst(BURST))).rejects.toThrow(`${query.name} missed`);
 });

@@ -2,13 +2,13 @@
 // that changed. All look-ups run after all the changes, as they do when a sync lags.
 import { describe, expect, test } from "vitest";
 import { range } from "../../src/core/collections.ts";
-import { DATABASES } from "../support/database.ts";
 import { differingIds, documentsOf, NAIVE, randomQuery, TUNED_VIEW } from "../support/random-sql/queries.ts";
 import { RandomSchema } from "../support/random-sql/schema.ts";
 import { seededRandom } from "../support/random.ts";
-import { openRules, touchedBy } from "../support/rules.ts";
+import { RULE_DATABASES, ruleServers, touchedBy } from "../support/rules.ts";
 import { IS_FULL_SUITE } from "../support/suite.ts";
 
+const openRules = ruleServers();
 const FIRST_SEED = Number(process.env.RULES_SEED ?? 1);
 const SCHEMAS = Number(process.env.RULES_SCHEMAS ?? (IS_FULL_SUITE ? 3 : 1));
 const [QUERIES, ROUNDS, SIZE] = [30, 20, 16];
@@ -94,7 +94,7 @@ async function openWorld(dialect, seed) {
   return { schema, follow };
 }
 
-describe.each(DATABASES)("%s", (dialect) => {
+describe.each(RULE_DATABASES)("%s", (dialect) => {
   test.each(range(SCHEMAS).map((place) => FIRST_SEED + place))(
     "finds every changed document of random queries, with seed %i",
     async (seed) => {

@@ -4,8 +4,9 @@ import { polledTables, unwatchedTables } from "../../src/connectors/jdbc/rules/p
 import { cli } from "../support/cli.ts";
 import { jdbcConnection } from "../support/database.ts";
 import { resource } from "../support/manifests.ts";
-import { openRules, RULE_DATABASES, touchedBy } from "../support/rules.ts";
+import { RULE_DATABASES, ruleServers, touchedBy } from "../support/rules.ts";
 
+const openRules = ruleServers();
 const TABLES = [
   "CREATE TABLE brands (id int PRIMARY KEY, name varchar(20), note text)",
   "CREATE TABLE products (id int PRIMARY KEY, brand_id int, name varchar(20), views int, made TIME NULL)",
@@ -252,11 +253,11 @@ test("PostgreSQL's own syntax, types and kinds of table", async () => {
 describe.each(RULE_DATABASES.filter((dialect) => dialect !== "postgres"))("%s's own", (dialect) => {
   test("syntax is understood, in a query and as the server prints it in a view", async () => {
     const world = await open(dialect, [
-      "CREATE TABLE `user` (`offset` int PRIMARY KEY, end int, `a``b` int, date date, body json)",
+      "CREATE TABLE `user` (`only` int PRIMARY KEY, end int, `a``b` int, date date, body json)",
     ]);
     const joined = "FROM products p JOIN variants v ON v.product_id = p.id";
     const queries = [
-      "SELECT offset AS id, end, `a``b`, DATE, CASE WHEN end > 1 THEN end END AS c FROM user # a comment",
+      "SELECT only AS id, end, `a``b`, DATE, CASE WHEN end > 1 THEN end END AS c FROM user # a comment",
       "SELECT SQL_BIG_RESULT DISTINCT STRAIGHT_JOIN p.ID, \"it's\" AS 'a b', 'x\\'y' z FROM products AS p FORCE INDEX (by_brand) STRAIGHT_JOIN brands b ON b.id = p.brand_id",
       "SELECT p.id FROM products p JOIN brands b INNER JOIN variants v CROSS JOIN prices r ON r.variant_id = v.id WHERE b.id = p.brand_id && v.product_id = p.id",
       `SELECT p.id, GROUP_CONCAT(DISTINCT v.size ORDER BY v.size DESC SEPARATOR ', ') AS sizes, COUNT(*) n ${joined} GROUP BY p.id HAVING n > 1`,
@@ -266,10 +267,10 @@ describe.each(RULE_DATABASES.filter((dialect) => dialect !== "postgres"))("%s's 
       `SELECT p.id, CAST(v.size AS DECIMAL(9, 2)) a, CONVERT(p.name USING latin1) b, TRIM(LEADING 'x' FROM p.name) c, SUBSTRING(p.name FROM 1 FOR 2) d,
         POSITION('a' IN p.name) e, _utf8mb4'a' COLLATE utf8mb4_bin f, p.name LIKE 'a|%' ESCAPE '|' g, v.size <=> 1 h ${joined}`,
       "SELECT p.id, (SELECT JSON_OBJECT('size', size) FROM variants WHERE product_id = p.id ORDER BY size LIMIT 1, 1) AS second FROM products p",
-      "SELECT u.offset AS id, j.n FROM user u, JSON_TABLE(u.body, '$[*]' COLUMNS (n int PATH '$.n')) AS j",
+      "SELECT u.only AS id, j.n FROM user u, JSON_TABLE(u.body, '$[*]' COLUMNS (n int PATH '$.n')) AS j",
       "SELECT product_id AS id, SUM(size) OVER (PARTITION BY product_id ORDER BY id ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) s FROM variants",
       "WITH `sized` (id, most) AS (SELECT product_id, MAX(size) FROM variants GROUP BY 1) SELECT id, most, (SELECT 1 FROM DUAL) one FROM products JOIN sized USING (id)",
-      ...(dialect === "mysql" ? ["SELECT offset AS id, body->>'$.a' AS a, 1 MEMBER OF (body) AS b FROM user"] : []),
+      ...(dialect === "mysql" ? ["SELECT only AS id, body->>'$.a' AS a, 1 MEMBER OF (body) AS b FROM user"] : []),
     ];
     for (const [place, query] of queries.entries()) await world.sql(`CREATE VIEW v${place} AS ${query}`);
     await expectFollowing(world, [

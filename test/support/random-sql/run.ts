@@ -8,7 +8,6 @@ import { startCli } from "../cli.ts";
 import { jdbcConnection } from "../database.ts";
 import { resource, searchConnection } from "../manifests.ts";
 import { seededRandom } from "../random.ts";
-import { openRules } from "../rules.ts";
 import { searchAdmin } from "../search.ts";
 import { differingIds, documentsOf, randomQuery, TUNED_VIEW } from "./queries.ts";
 import { RandomSchema } from "./schema.ts";
@@ -27,7 +26,7 @@ export class RandomRun {
   #process;
 
   /** `queries` take the place of random ones. */
-  static async open(dialect, seed, { count = 6, queries } = {}) {
+  static async open(openRules, dialect, seed, { count = 6, queries } = {}) {
     const schema = new RandomSchema(seededRandom(dialect, seed), dialect, SIZE);
     queries ??= range(count).map((place) => randomQuery(schema, dialect, `q${place}`, place % 3 === 2));
     const analyze = `ANALYZE ${schema.isPostgres ? "" : "TABLE "}${schema.tables.map(({ name }) => name)}`;
