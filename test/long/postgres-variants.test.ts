@@ -1,9 +1,8 @@
 // What the stack's PostgreSQL lacks: pgvector, other locales' money, and a clock that is about to be put back.
-import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { connectPostgres, startPostgres } from "../stack/databases.ts";
-import { dataFolder, local, stopServer } from "../stack/processes.ts";
+import { connectPostgres, removeServer, startPostgres } from "../stack/databases.ts";
+import { local } from "../stack/processes.ts";
 import { jdbcConnection } from "../support/database.ts";
 import { resource, uniqueName } from "../support/manifests.ts";
 import { openSync } from "../support/sync.ts";
@@ -13,10 +12,7 @@ let server;
 beforeAll(async () => {
   server = await startPostgres(serverName, { tool: "pgvector", env: { LOCPATH: local("locales") } });
 });
-afterAll(async () => {
-  await stopServer(serverName);
-  rmSync(dataFolder(serverName), { recursive: true });
-});
+afterAll(() => removeServer(serverName));
 
 /** A sync of the table `items`, in a database with one setting of its own. */
 async function openTable(setting, schema, source) {
