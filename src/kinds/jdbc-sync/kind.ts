@@ -12,5 +12,6 @@ export const jdbcSync: DescriptorOf<typeof jdbcSyncKind> = {
   work: async (task: Task<SqlPlan>, context) => (await import("./worker.ts")).runSqlWorker(task, context),
   describeRequest,
   workOnDeadLetters: async (plan: SqlPlan, context) => (await import("./replay.ts")).workOnDeadLetters(plan, context),
+  explain: async (...given) => (await import("./explain.ts")).explain(...given),
   verify: async (...given) => (await import("./verify.ts")).verify(...given),
 };
