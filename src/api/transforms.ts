@@ -197,7 +197,7 @@ const transform = withRules(
   exactlyOne(...operations.keyof().options),
 );
 
-export const transforms = z.array(transform).max(100).default([]).describe("Steps applied to each record, in order.");
+export const transforms = z.array(transform).max(500).default([]).describe("Steps applied to each record, in order.");
 
 export type TransformSpec = z.output<typeof transform>;
 export type Operation = keyof z.output<typeof operations>;

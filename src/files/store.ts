@@ -65,6 +65,8 @@ export interface FileAccess {
    * a new or changed file is planned, and before each task. Without it, the last 4 KiB tell an append from a rewrite.
    */
   digest?(file: FileRef): Promise<string>;
+  /** When the file's content was written, from a store whose `modified` also moves with a copy. Called for each task. */
+  writtenAt?(file: FileRef): Promise<number>;
   /**
    * Set where a file may be missing for a while and then come back under its name, as when an editor saves it. The sync
    * then keeps the state of deleted files, so that the new file's documents still replace the old.

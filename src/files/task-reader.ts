@@ -45,7 +45,7 @@ class TaskReader {
     const { cuts } = this.#reader;
     const opened = await openRecordFile(stored, this.#reader);
     const { splittable } = opened;
-    const modified = new Date(file.modified).toJSON();
+    const modified = new Date((await this.#reader.files.writtenAt?.(file)) ?? file.modified).toJSON();
     const splitOf = (offset: number): number => (splittable ? Math.floor(offset / cuts.splitSize) : 0);
     const firstByte = Math.max(this.#task.start?.offset ?? 0, this.#task.from * cuts.splitSize);
 

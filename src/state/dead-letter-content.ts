@@ -1,10 +1,12 @@
 // What a dead letter holds of its record: everything except the fields that `remove` and `keep` steps drop before any
-// step has read them. Those may be personal data that the user meant never to store.
+// step has read them. Those may be personal data that the user meant never to store, as are the values that `hash` and
+// `mask` steps hide.
 import type { TransformSpec } from "../api/transforms.ts";
-import { unlessRejected } from "../core/fault.ts";
+import { type Fault, unlessRejected } from "../core/fault.ts";
 import { type Document, isDocument, parseRecordJson, type Value } from "../core/json.ts";
 import type { Records, Traceable } from "../core/records.ts";
 import type { DeadLetter } from "../engine/ports.ts";
+import { compileHiding } from "./hidden-values.ts";
 import { compilePruning, type Pruned } from "./unread-fields.ts";
 
 const MAX_DECODED_BYTES = 2 ** 20;
@@ -59,7 +61,7 @@ function documentOf(records: Source, record: number): Document | undefined {
 }
 
 /** A parser's message goes on to quote the text that it failed on, so it is cut where the quotation starts. */
-const withoutQuotation = (message: string): string =>
+export const withoutQuotation = (message: string): string =>
   message.replace(/(?<=\s)(?:["'{]|\[\D|\[\d+[^\]\d]|\S*\d{4}).*/s, "…");
 
 function textsIn(value: Value): string[] {
@@ -98,13 +100,53 @@ function safePosition(
   return { ...rest, headers: Object.fromEntries(kept) };
 }
 
+/** What is left of a record's document. */
+interface Remainder extends Pruned {
+  /** Its `meta`, with the marks that keep a replay from hiding a value twice. */
+  position: Document;
+  /** Whether it has been through some of the steps, and so is no longer in its source's format. */
+  isTransformed?: boolean;
+  /** Those of `dropped` that a step hides. */
+  secrets?: string[];
+}
+
+function compileRemainder(
+  transforms: TransformSpec[],
+): ((document: Document, position: Document) => Remainder) | undefined {
+  const [hide, prune] = [compileHiding(transforms), compilePruning(transforms)];
+  if (!hide && !prune) return undefined;
+  return (original, meta) => {
+    const { document = original, way, marks, secrets = [] } = hide?.(original, meta) ?? {};
+    const position = marks ? { ...meta, hidden: marks } : meta;
+    const isTransformed = way === "transformed";
+    const pruned = isTransformed ? undefined : prune?.(document, () => position);
+    return {
+      document: pruned?.document ?? document,
+      dropped: [...(pruned?.dropped ?? []), ...secrets],
+      isDoubtful: way === "removed" || pruned?.isDoubtful === true,
+      position,
+      isTransformed,
+      secrets: way && secrets,
+    };
+  };
+}
+
+function safeMessage({ message, where = "" }: Fault, remainder: Remainder | undefined): string {
+  const isWhole = remainder !== undefined && !remainder.isDoubtful;
+  const cut = isWhole ? message : withoutQuotation(message);
+  // An expression's error can hold a value with no quotes around it.
+  return holdsAny(cut, remainder?.secrets ?? [])
+    ? `${where}: the cause is left out, since it quotes a hidden value.`
+    : cut;
+}
+
 export class DeadLetterContents {
-  readonly #prune: ReturnType<typeof compilePruning>;
+  readonly #remainderOf: ReturnType<typeof compileRemainder>;
   readonly #plan?: PlanExpressions;
 
   constructor(plan?: PlanExpressions) {
     this.#plan = plan;
-    this.#prune = plan && compilePruning(plan.transforms);
+    this.#remainderOf = plan && compileRemainder(plan.transforms);
   }
 
   of(deadLetter: DeadLetter): Content {
@@ -118,11 +160,12 @@ export class DeadLetterContents {
       position,
       isWhole: !records.truncated,
     });
-    if (!this.#plan || !this.#prune || raw.length === 0) return whole();
+    if (!this.#plan || !this.#remainderOf || raw.length === 0) return whole();
 
     const document = documentOf(records, record);
-    const pruned = document && this.#prune(document, () => position);
-    const isOwnJson = document !== undefined && JSON.stringify(objectIn(raw)) === JSON.stringify(document);
+    const pruned = document && this.#remainderOf(document, position);
+    const isOwnJson =
+      document !== undefined && !pruned?.isTransformed && JSON.stringify(objectIn(raw)) === JSON.stringify(document);
     // An envelope holds more than its document, such as the row as it was before.
     if (pruned?.dropped.length === 0 && (isOwnJson || !source.kindOf)) return whole();
 
@@ -130,18 +173,20 @@ export class DeadLetterContents {
     const rest = pruned && JSON.stringify(pruned.document);
     return {
       ...(isOwnJson && rest ? { raw: Buffer.from(rest) } : { decoded: rest }),
-      message: isWhole ? fault.message : withoutQuotation(fault.message),
-      position: safePosition(this.#plan, deadLetter, position, pruned),
+      message: safeMessage(fault, pruned),
+      position: safePosition(this.#plan, deadLetter, pruned?.position ?? position, pruned),
       withheld: true,
       isDelete: (!isOwnJson && pruned && source.kindOf?.(record) === "delete") || undefined,
       isWhole,
     };
   }
 
-  /** What `of` keeps as `raw` of a record that is one JSON object. */
-  rawOf(json: string, position: Document): string {
-    const document = this.#prune && objectIn(json);
-    const pruned = document && this.#prune(document, () => position);
+  /** What `of` keeps of a record that is one JSON object. */
+  rawOf(json: string, stored: Document): string {
+    const position = { ...stored };
+    delete position.hidden;
+    const document = this.#remainderOf && objectIn(json);
+    const pruned = document && this.#remainderOf(document, position);
     return pruned?.dropped.length ? JSON.stringify(pruned.document) : json;
   }
 }

@@ -1,14 +1,15 @@
 // Takes out of a record what its `remove` and `keep` steps drop before any step has read it.
 // The transforms make the same document of what is left, so a replay loses nothing.
 import type { ASTNode } from "@marcbachmann/cel-js";
-import type { TransformSpec } from "../api/transforms.ts";
-import { digest } from "../core/digest.ts";
+import type { SpecOf, TransformSpec } from "../api/transforms.ts";
+import { at } from "../core/collections.ts";
 import { unlessRejected } from "../core/fault.ts";
-import { type Document, isDocument, parseExact, parseRecordJson, setOwn, type Value } from "../core/json.ts";
+import { type Document, isDocument, parseRecordJson, setOwn, type Value } from "../core/json.ts";
 import { descendants, syntaxOf } from "../transforms/cel-environment.ts";
-import { compileCondition, type Expression, isVariable, selection } from "../transforms/expression.ts";
-import { POSITION } from "../transforms/field.ts";
-import { compileTransforms, type Transform } from "../transforms/transforms.ts";
+import { flowsOf, ROOT } from "../transforms/effects.ts";
+import { isVariable, selection } from "../transforms/expression.ts";
+import { POSITION, unescaped } from "../transforms/field.ts";
+import { compileRehearsal } from "./rehearsal.ts";
 
 /** A dotted name, in parts. */
 type Name = string[];
@@ -24,13 +25,14 @@ interface Step {
   moves: { from: Name; to: Name }[];
   lowercases?: boolean;
   parse?: { field: Name; target: Name };
-  condition?: Expression<boolean>;
-  apply: Transform;
+  dedot?: SpecOf<"dedot">;
+  /** Whether its one move is a split, which moves each item of a list, and reads a text. */
+  splits?: boolean;
 }
 
-const nameOf = (text: string): Name => text.split(".");
+const nameOf = (text: string): Name => unescaped(text).split(".");
 const linksOfKey = (key: string): Link[] =>
-  nameOf(key).map((part, n, all) => ({ part, endsKey: n === all.length - 1 }));
+  key.split(".").map((part, n, all) => ({ part, endsKey: n === all.length - 1 }));
 const linksOfName = (name: Name): Link[] => name.flatMap(linksOfKey);
 const hasPosition = (name: Name): boolean => name.some((part) => POSITION.test(part));
 
@@ -75,22 +77,42 @@ function usesOf(source: string): Pick<Step, "reads" | "tests"> {
   return uses;
 }
 
+const nameOrRoot = (text: string): Name => (text === ROOT ? [] : nameOf(text));
+
 function stepOf(spec: TransformSpec): Step {
-  const { when, filter, set = {}, rename = {}, convert = {}, parseJson, date, grok } = spec;
+  const { when, filter, set = {}, rename = {}, parseJson, split, dedot } = spec;
   const uses = [when, filter, ...Object.values(set)].filter((source) => source !== undefined).map(usesOf);
-  const fields = [...Object.keys(convert), date?.field, grok?.field].filter((name) => name !== undefined);
-  const target = parseJson?.target ?? parseJson?.field ?? ".";
+  const isFollowed = Boolean(spec.set ?? spec.rename ?? parseJson ?? split ?? dedot ?? spec.hash ?? spec.mask);
+  const fields = isFollowed ? [] : flowsOf(spec).flatMap(({ from }) => from);
+  const moves = split ? { [split.field]: split.target ?? split.field } : rename;
   return {
-    reads: [...uses.flatMap(({ reads }) => reads), ...fields.map(nameOf)],
+    reads: [...uses.flatMap(({ reads }) => reads), ...[...new Set(fields)].map(nameOrRoot)],
     tests: uses.flatMap(({ tests }) => tests),
     lowercases: spec.lowercaseNames !== undefined,
+    dedot,
     remove: spec.remove?.map(nameOf),
     keep: spec.keep?.map(nameOf),
-    moves: Object.entries(rename).map(([from, to]) => ({ from: nameOf(from), to: nameOf(to) })),
-    parse: parseJson && { field: nameOf(parseJson.field), target: target === "." ? [] : nameOf(target) },
-    condition: when === undefined ? undefined : compileCondition(when, "when"),
-    apply: compileTransforms([{ ...spec, when: undefined }]),
+    moves: Object.entries(moves).map(([from, to]) => ({ from: nameOf(from), to: nameOrRoot(to) })),
+    splits: split !== undefined,
+    parse: parseJson && { field: nameOf(parseJson.field), target: nameOrRoot(parseJson.target ?? parseJson.field) },
   };
+}
+
+/** A place once the dots in its keys are replaced. Nesting a key changes no name. */
+function dedotted(place: Link[], { fields = [ROOT], separator, nest, recursive }: SpecOf<"dedot">): Link[] {
+  const start = fields.map((name) => match(nameOrRoot(name), place)).find((span) => typeof span === "number");
+  if (nest || start === undefined) return place;
+  const links = place.slice(0, start);
+  let [head, isDone] = ["", false];
+  for (const link of place.slice(start)) {
+    if (isDone || !("part" in link)) links.push(link);
+    else if (!link.endsKey) head += link.part + separator;
+    else {
+      links.push({ ...link, part: head + link.part });
+      [head, isDone] = ["", !recursive];
+    }
+  }
+  return links;
 }
 
 /** Where a value goes that `from` names with the first `span` links. Undefined if it enters or leaves a list. */
@@ -170,7 +192,9 @@ class Pruning {
 
   #mayDropInside(place: Link[], first: number): boolean {
     const later = this.#steps.slice(first);
-    const mayMove = later.some(({ moves, parse, lowercases }) => moves.length > 0 || parse !== undefined || lowercases);
+    const mayMove = later.some(
+      ({ moves, parse, lowercases, dedot }) => moves.length > 0 || (parse ?? dedot) !== undefined || lowercases,
+    );
     return later.some(
       ({ keep, remove }) => keep ?? remove?.some((name) => mayMove || match(name, place) !== undefined),
     );
@@ -188,7 +212,7 @@ class Pruning {
     const covers = (names: Name[]): boolean => names.map(spanOf).some((span) => span !== undefined);
 
     for (const [offset, step] of this.#steps.slice(first).entries()) {
-      const { reads, tests, remove, keep, moves, parse, lowercases } = step;
+      const { reads, tests, remove, keep, moves, parse, lowercases, dedot, splits } = step;
       if (covers(reads)) return usage;
       usage.isTested ||= tests.some((name) => spanOf(name) === place.length || match(name, place) === "inside");
       if (lowercases) {
@@ -197,6 +221,7 @@ class Pruning {
           "part" in link && n <= end ? { ...link, part: link.part.toLowerCase() } : link,
         );
       }
+      if (dedot) place = dedotted(place, dedot);
       const dropping = remove ?? keep;
       if (dropping?.some(hasPosition) && place.some((link) => "index" in link)) {
         // An earlier step may have changed what a position means.
@@ -208,7 +233,9 @@ class Pruning {
       for (const { from, to } of parse ? [{ from: parse.field, to: parse.target }] : moves) {
         const span = spanOf(from);
         if (span === undefined) continue;
-        const next = moved(place, span, from, to);
+        const item = splits ? place[span] : undefined;
+        if (splits && !(item && "index" in item)) return { ...usage, isEntered: true };
+        const next = moved(item ? place.toSpliced(span, 1) : place, span, from, to);
         if (!next) return usage;
         if (parse && !(isText && span === place.length)) return usage;
         if (parse) return { ...usage, parsed: { next: first + offset + 1, place: next } };
@@ -220,31 +247,6 @@ class Pruning {
   }
 }
 
-/**
- * Runs the steps on a copy of a record, skipping any that throws, such as the one that rejected it.
- * A step whose condition throws counts as taken, and `isGuess` says whether that may have decided what is dropped.
- */
-function follow(
-  steps: Step[],
-  document: Document,
-  meta: () => Document,
-): { taken: Step[]; outcome: string; isGuess: boolean } {
-  // Steps change their document in place.
-  let result = parseExact(JSON.stringify(document)) as Document;
-  let [isGuess, failures] = [false, 0];
-  const taken = steps.map((step) => {
-    const { condition, reads, tests, apply } = step;
-    const holds = condition ? unlessRejected(() => condition(result, meta)) : true;
-    if (holds === false) return { reads, tests, apply, moves: [] };
-    const next = holds && unlessRejected(() => apply(result, meta));
-    if (next) result = next;
-    else failures++;
-    if (!holds) isGuess ||= Boolean(step.remove ?? step.keep ?? step.parse ?? step.moves[0]);
-    return step;
-  });
-  return { taken, outcome: digest([result, failures]), isGuess };
-}
-
 /** Undefined if the steps drop nothing of any record. */
 export function compilePruning(
   specs: TransformSpec[],
@@ -252,14 +254,20 @@ export function compilePruning(
   const count = specs.findLastIndex(({ remove, keep }) => remove ?? keep) + 1;
   if (count === 0) return undefined;
   const steps = specs.slice(0, count).map(stepOf);
+  const rehearse = compileRehearsal(specs.slice(0, count));
+  const dropsOrMoves = ({ remove, keep, parse, moves }: Step): boolean => Boolean(remove ?? keep ?? parse ?? moves[0]);
 
   return (document, meta) => {
-    const { taken, outcome, isGuess } = follow(steps, document, meta);
+    const { turns, outcome } = rehearse(document, meta);
+    const taken = steps.map((step, n) =>
+      at(turns, n).taken.length > 0 ? step : { reads: step.reads, tests: step.tests, moves: [] },
+    );
     const pruning = new Pruning(taken);
     const rest = pruning.pruneInside(document, [], 0);
     const { dropped } = pruning;
+    const isGuess = steps.some((step, n) => at(turns, n).isGuess && dropsOrMoves(step));
     // A dropped value can still shape the document, as one does that a rename writes over another field.
-    const matters = (): boolean => isGuess || follow(steps, rest, meta).outcome !== outcome;
+    const matters = (): boolean => isGuess || rehearse(rest, meta).outcome !== outcome;
     return { document: rest, dropped, isDoubtful: pruning.isDoubtful || (dropped.length > 0 && matters()) };
   };
 }

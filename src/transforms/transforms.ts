@@ -152,8 +152,9 @@ const COMPILERS: Compilers = {
   },
   rename(names, path) {
     const moves = Object.entries(names).map(([from, to]) => ({ from: new Field(from), to: new Field(to) }));
-    const plain = fieldSet(Object.keys(names).filter((name) => !name.includes(".")));
-    const dotted = moves.map(({ from }) => from).filter(({ name }) => name.includes("."));
+    const sources = moves.map(({ from }) => from);
+    const plain = new FieldSet(sources.filter(({ splits }) => splits.length === 0));
+    const dotted = sources.filter(({ splits }) => splits.length > 0);
     const vacated = new FieldSet(dotted);
     return (doc) => {
       const values = moves.map(({ from }) => from.find(doc));

@@ -134,6 +134,12 @@ test.for([
   ["%{URI:a}", "http://h:80/é|x", {}, { a: "http://h:80/é|x" }],
   ["%{URI:a}", "http://h:80/x", { names: "Legacy" }, { a: "http://h:80/x", port: "80" }],
   ["(?<![0-9.])(?>%{INT:a})(?= ms)", "1.5 ms 7 s 30 ms", {}, { a: "30" }],
+  [
+    "%{SYSLOGPROG}",
+    "Mar 4 09:15:02 h p:",
+    { definitions: { SYSLOGPROG: "%{SYSLOGBASE}" } },
+    { timestamp: "Mar 4 09:15:02", logsource: "h", program: "p" },
+  ],
   ["%{WORD:a} %{WORD:a}", "x y", {}, { a: "y" }],
   ["%{WORD:a} %{WORD:a} %{WORD:line}", "x y z", { append: true, overwrite: ["line"] }, { a: ["x", "y"], line: "z" }],
   [["^%{INT:a}", "nothing", "%{INT:b}$"], "1 2", { matchAll: true, target: "t" }, { t: { a: "1", b: "2" } }],

@@ -79,6 +79,7 @@ test.for([
     { "a.b": 1, l: { c_d: { "e.f": 2 } } },
   ],
   [{ dedot: { nest: true } }, { "a.b": 1, a: { c: 2 }, "a.d.e": 3 }, { a: { b: 1, c: 2, d: { e: 3 } } }],
+  [{ rename: { "a\\.b": "a.b" } }, { "a.b": 1 }, { a: { b: 1 } }],
   [{ set: { "a.b\\.c": "1" } }, {}, { a: { "b.c": 1 } }],
   [{ set: { ".": 'doc.a.flatten("_").only(["b_c"])' } }, { a: { b: { c: 1 }, d: 2 } }, { b_c: 1 }],
   [

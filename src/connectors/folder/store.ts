@@ -106,6 +106,11 @@ class FolderAccess implements FileAccess {
     });
   }
 
+  async writtenAt(file: FileRef): Promise<number> {
+    await using handle = await this.#open(file);
+    return (await handle.stat()).mtimeMs;
+  }
+
   async find(file: FileRef): Promise<FileRef | undefined> {
     const now = (await this.#entryAt(file.path, file)) ?? (await this.#entryAt(await this.#search(file), file));
     return now && { path: file.path, fileId: file.fileId, length: now.length, modified: now.modified };

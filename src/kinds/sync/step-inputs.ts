@@ -4,6 +4,7 @@ import type { ReadSecret } from "../../api/connection.ts";
 import type { TransformSpec } from "../../api/transforms.ts";
 import { readHashKey } from "../../connectors/hash-key/connector.ts";
 import type { HashKeyEndpoint } from "../../connectors/hash-key/schema.ts";
+import { checkUrlPath } from "../../connectors/web/schema.ts";
 import { at } from "../../core/collections.ts";
 import { diagnose, Fault, messageOf } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
@@ -13,7 +14,7 @@ import { amountOf } from "../../core/units.ts";
 import { resuming } from "../../transforms/hiding.ts";
 import { inputOf, inputsOf, type Loaded, type StepInput } from "../../transforms/inputs.ts";
 import { connectionKind } from "../connection/schema.ts";
-import type { Plan, WorkerContext } from "../host.ts";
+import type { Plan, Report, WorkerContext } from "../host.ts";
 import type { FileVersion } from "./data-files.ts";
 import { resolveStore, type StoreEndpoint } from "./endpoints.ts";
 import { type Namespace, resolveEndpoint } from "./references.ts";
@@ -31,10 +32,14 @@ export interface StepsPlan {
 export const connectionsOfSteps = (transforms: TransformSpec[] = []): string[] =>
   inputsOf(transforms).map(({ connection }) => connection);
 
-async function resolveInput({ kind, connection, path }: StepInput, namespace: Namespace): Promise<StoreEndpoint> {
-  const isWeb = "http" in Object(namespace.find(connectionKind, connection)?.spec);
-  if (kind === "file" && !isWeb) return resolveStore(namespace, connection, path);
-  const type = kind === "file" ? "http" : kind;
+async function resolveInput(input: StepInput, namespace: Namespace): Promise<StoreEndpoint> {
+  const { connection, path } = input;
+  if (input.kind === "file") {
+    const spec = Object(namespace.find(connectionKind, connection)?.spec) as object;
+    if (!("http" in spec)) return resolveStore(namespace, connection, path);
+    checkUrlPath(input.file.path, path.replace(/connection$/, "path"));
+  }
+  const type = input.kind === "file" ? "http" : input.kind;
   return { type, endpoint: await resolveEndpoint(namespace, type, connection, path) };
 }
 
@@ -123,7 +128,7 @@ async function keepFresh(loader: Loader, signal: AbortSignal): Promise<void> {
     await loader.refresh().catch((error: unknown) => {
       if (signal.aborted) return;
       const { reason, message } = diagnose(error);
-      log.warn({ step: loader.input.path, reason }, `Going on with the version that was loaded last. ${message}`);
+      log.error({ step: loader.input.path, reason }, `Going on with the version that was loaded last. ${message}`);
     });
   }
 }
@@ -139,7 +144,9 @@ export async function withStepInputs(
   const finished = new AbortController();
   const running = AbortSignal.any([signal, finished.signal]);
   const { steps, loaders } = withLoaders({ ...plan, transforms: plan.transforms }, readSecret, running);
-  if (loaders.length > 0) await retry(() => refreshAll(loaders), report, signal);
+  // Only the work itself may say that all is well, since that makes its pod ready.
+  const reportFault: Report = (fault) => fault && report(fault);
+  await retry(() => refreshAll(loaders), reportFault, signal);
   const refreshing = loaders.map((loader) => keepFresh(loader, running));
   const loaded: typeof plan = { ...plan, transforms: isReplay ? resuming(steps) : steps };
   try {

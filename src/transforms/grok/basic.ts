@@ -104,7 +104,10 @@ export const spaced = (names: string): string => names.replace(/[A-Z][A-Z\d_]+/g
 /** The part of a URL that names a user. Its password is never captured. */
 export const credentials = (user: string): string => `(?:${user}(?::[^@]*)?@)?`;
 
-/** For a step with no `names`. These take more than Logstash's do, and none of them captures a port. */
+/**
+ * For a step with no `names`. These take more than Logstash's do, and none of them captures a port. They refer only to
+ * the commonest names, so a step's own definition of one such as HTTPD_COMMONLOG can build on them.
+ */
 export const LENIENT: Definitions = {
   QUOTEDSTRING: anyOf(quoted('"'), quoted("'")),
   EMAILADDRESS: r`[\w.%+=-]+@%{HOSTNAME}`,
@@ -118,14 +121,22 @@ export const LENIENT: Definitions = {
   URIPATH: r`/[^\s?#"]*`,
   URIPARAM: r`\?[^\s"]*`,
   URI: r`%{URIPROTO}://[^\s"]+`,
-  MONTH: r`\b(?i:jan|feb|mar|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[[:alpha:]]*`,
+  MONTH: r`\b(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[[:alpha:]]*|\b(?:Mai|Okt|Dez)\b`,
   DAY: r`\b(?i:mon|tue|wed|thu|fri|sat|sun)[[:alpha:]]*`,
   SECOND: r`(?:60|[0-5]?\d)(?:[.,]\d+)?`,
   TIME: "%{HOUR}:%{MINUTE}:%{SECOND}",
   TIMESTAMP_ISO8601: r`\d{4}-%{MONTHNUM}-%{MONTHDAY}[T ]%{HOUR}:%{MINUTE}(?::%{SECOND})?%{ISO8601_TIMEZONE}?`,
   LOGLEVEL:
     "(?i:trace|debug|info(?:rmation)?|notice|warn(?:ing)?|err(?:or)?|crit(?:ical)?|alert|fatal|severe|emerg(?:ency)?)",
-  PROG: r`[^\s\[:]+`,
+  MAC: r`\h\h(?:[:-]\h\h){5}|\h{4}\.\h{4}\.\h{4}`,
+  SYSLOGBASE:
+    r`%{SYSLOGTIMESTAMP:timestamp} (?:<%{INT:facility}.%{INT:priority}> )?%{IPORHOST:logsource} ` +
+    r`(?<program>[^\s\[:]+)(?:\[%{POSINT:pid}\])?:`,
+  COMMONAPACHELOG:
+    r`%{IPORHOST:clientip} %{NOTSPACE:ident} %{NOTSPACE:auth} \[%{HTTPDATE:timestamp}\] ` +
+    r`"(?:%{WORD:verb} %{NOTSPACE:request}(?: HTTP/%{NUMBER:httpversion})?|%{DATA:rawrequest})" ` +
+    r`(?:%{INT:response}|-) (?:-|%{INT:bytes})`,
+  COMBINEDAPACHELOG: "%{COMMONAPACHELOG} %{QS:referrer} %{QS:agent}",
 };
 
 const LETTER = r`\pL\pM`;
@@ -141,6 +152,6 @@ export const ANY_SCRIPT: Definitions = {
   EMAILADDRESS: r`[${ALPHANUMERIC}_.%+=-]+@%{HOSTNAME}`,
   HOSTNAME: r`${WORD_START}${LABEL}(?:\.${LABEL})*`,
   JAVACLASS: r`${IDENTIFIER}(?:\.${IDENTIFIER})*`,
-  MONTH: r`${WORD_START}(?i:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[${LETTER}]*`,
+  MONTH: r`${WORD_START}(?i:jan|feb|m[aä]r|apr|may|jun|jul|aug|sep|oct|nov|dec)[${LETTER}]*`,
   DAY: r`${WORD_START}(?i:mon|tue|wed|thu|fri|sat|sun)[${LETTER}]*`,
 };

@@ -1,11 +1,13 @@
 // Sends one page of dead letters through the current transforms to the target and the outputs.
 import { at, range } from "../../../core/collections.ts";
-import { isBlamedOn } from "../../../core/fault.ts";
+import { Fault, isBlamedOn } from "../../../core/fault.ts";
 import type { Traceable } from "../../../core/records.ts";
 import { NOTHING_COUNTED } from "../../../engine/counters.ts";
 import { STALL_DEAD_LETTER } from "../../../engine/failure-policy.ts";
 import type { Change, DeadLetter } from "../../../engine/ports.ts";
+import { withoutQuotation } from "../../../state/dead-letter-content.ts";
 import { DEAD_LETTER_FORMAT, type DeadLetterEntry, DeadLetterStore } from "../../../state/dead-letter-store.ts";
+import { hidesValues, isOutdated } from "../../../state/hidden-values.ts";
 import { Tombstones } from "../../../state/tombstones.ts";
 import { Destinations } from "../delivery.ts";
 import type { OutputPlan } from "../outputs.ts";
@@ -25,7 +27,10 @@ const FATES: Verdict["fate"][] = ["failed", "left", "written", "superseded", "fi
 const FILTERED: Verdict = { fate: "filtered" };
 
 const WITHHELD = left(
-  "The dead letter lacks part of its record, in which a remove or keep step might have dropped something.",
+  "The dead letter lacks part of its record, in which a remove or keep step might have dropped something, or a hash or mask step hidden it.",
+);
+const STEPS_CHANGED = left(
+  "It holds its record as it was after the last hash or mask step, and the steps up to that one have changed.",
 );
 const MAY_BE_DELETED = left(
   "An earlier release stored it, and did not note whether deleteWhen deleted its document later.",
@@ -48,10 +53,17 @@ async function undeleted(candidates: Candidate[], replay: Replay): Promise<Candi
   return candidates.filter(({ verdict }) => !verdict);
 }
 
+/** A record that is read again has its values in the clear, and a step's fault may quote one. */
+function withNothingHidden(fault: Fault, { decoder, plan }: Replay): Fault {
+  if (!decoder.rereadsSource || !plan.transforms.some(hidesValues)) return fault;
+  return new Fault(fault.blame, fault.reason, withoutQuotation(fault.message), fault.where);
+}
+
 async function decodeAll(entries: DeadLetterEntry[], replay: Replay): Promise<(Candidate | Verdict)[][]> {
   const decode = await replay.decoder.forPage(entries);
   return Array.fromAsync(entries, async (entry): Promise<(Candidate | Verdict)[]> => {
     if (entry.id === STALL_DEAD_LETTER) return [left("The sync itself tries it again.")];
+    if (!replay.decoder.rereadsSource && isOutdated(entry.position, replay.plan.transforms)) return [STEPS_CHANGED];
     try {
       return [await decode(entry)].flat().map((decoded) => {
         if ("fate" in decoded) return decoded === TRUNCATED && entry.withheld ? WITHHELD : decoded;
@@ -59,7 +71,7 @@ async function decodeAll(entries: DeadLetterEntry[], replay: Replay): Promise<(C
       });
     } catch (fault) {
       if (!isBlamedOn("record", fault)) throw fault;
-      return [{ fate: "failed", fault }];
+      return [{ fate: "failed", fault: withNothingHidden(fault, replay) }];
     }
   });
 }
