@@ -131,6 +131,30 @@ test("examples/blog follows its tables, and examples/blog/more adds every output
   expect(Object.keys(await posts())).toEqual(["1", "2"]);
 });
 
+test("examples/shop follows PostgreSQL's log, and leaves no replication slot when it is deleted", async () => {
+  const database = await createDatabase("postgres", "shop");
+  onTestFinished(database[Symbol.asyncDispose]);
+  const shop = await openExample(["shop"], ["shop-products"]);
+  await database.sql(example("shop/data/postgres.sql"));
+  const products = () => shop.search.byId("shop-products");
+  const slots = () => database.sql("SELECT slot_name FROM pg_replication_slots WHERE database = 'shop'");
+
+  await shop.applyExample("shop");
+
+  expect(await products()).toMatchObject({ 1: { categories: ["Outdoors", "Camping", "Tents"] }, 2: {}, 3: {} });
+  await database.sql("UPDATE brands SET name = 'Fell' WHERE id = 1");
+  await expect.poll(products).toMatchObject({ 1: { brand: "Fell" }, 2: { brand: "Fell" } });
+
+  // What changes while no pod runs is read from the slot.
+  await shop.kubectl("delete", "pods", "--all");
+  await database.sql("DELETE FROM products WHERE id = 2");
+  await expect.poll(async () => Object.keys(await products())).toEqual(["1", "3"]);
+
+  expect(await slots()).toHaveLength(1);
+  await shop.kubectl("delete", "jdbcsync", "products");
+  await expect.poll(slots).toEqual([]);
+});
+
 test("examples/news/feed writes files that the example's sync indexes", async () => {
   const news = await openExample(["lake"], ["santos"], "opensearch");
   const { url } = await startWebServer(() => ({ body: example("news/feed/sample.xml") }));

@@ -19,8 +19,8 @@ async function waitForTurn() {
 }
 
 async function boot(options) {
-  // What a crash of the machine left.
-  rmSync(FOLDER, { recursive: true, force: true });
+  // A crash of the machine may have left one.
+  await stopSandbox(FOLDER);
   await startSandbox(FOLDER, options);
   console.log("Starting the node and its servers...");
   if ((await inside("node", "--disable-warning=TimeoutNegativeWarning", "test/real/boot.ts")) === 0) return;
@@ -36,6 +36,9 @@ async function buildWhatIsMissing() {
 
 // The checkout is read-only inside, so vitest may not bundle its config there.
 const vitest = (args) => [
+  "env",
+  // kafkajs sets a timer in the past.
+  "NODE_OPTIONS=--disable-warning=TimeoutNegativeWarning",
   "node_modules/.bin/vitest",
   "run",
   "--config=test/real/vitest.config.js",

@@ -4,6 +4,7 @@
 #
 #   sandbox.sh hold FOLDER [PID]       Makes it, and removes it and FOLDER on SIGTERM or when the process PID ends.
 #   sandbox.sh enter FOLDER COMMAND... Runs a command in it, once FOLDER/ready exists.
+#   sandbox.sh remove FOLDER           Removes one whose holder was itself killed.
 set -euo pipefail
 action=$1 folder=$2
 shift 2
@@ -32,18 +33,23 @@ make_cgroups() {
 }
 
 remove_everything() {
-  trap '' INT TERM HUP
+  # Whoever read this script's errors may be gone.
+  trap '' INT TERM HUP PIPE
   set +e
-  # The end of `unshare` kills the namespace's first process. The kernel then ends the rest, and their mounts.
   kill -KILL $(jobs -p) 2>/dev/null
-  while read -r group; do
-    for _ in {1..600}; do
-      [ -d "$group" ] || break
+  local group left=yes began=$SECONDS
+  while [ -n "$left" ] && [ $((SECONDS - began)) -lt 120 ]; do
+    left=
+    while read -r group; do
+      # The namespaces and their mounts end with their last process.
+      find "$group" -name cgroup.procs -exec cat {} + | xargs --no-run-if-empty kill -KILL
       # A frozen process does not die, and runc freezes a container while it changes its limits.
-      find "$group" -name freezer.state -exec sh -c 'echo THAWED >"$1"' sh {} \; 2>/dev/null
-      find "$group" -depth -type d -exec rmdir {} + 2>/dev/null || sleep 0.2
-    done
-  done <"$folder/cgroups"
+      find "$group" -name freezer.state -exec sh -c 'echo THAWED >"$1"' sh {} \;
+      find "$group" -depth -type d -exec rmdir {} +
+      [ ! -d "$group" ] || left=yes
+    done <"$folder/cgroups" 2>/dev/null
+    sleep 0.2
+  done
   rm -rf --one-file-system "$folder"
 }
 
@@ -114,6 +120,9 @@ case $action in
     if [ $# -gt 0 ]; then tail --pid="$1" -f /dev/null & fi
     wait -n
     exit
+    ;;
+  remove)
+    [ ! -f "$folder/cgroups" ] || remove_everything
     ;;
   init)
     hostname tributary-node

@@ -8,7 +8,7 @@ import { local, write } from "../stack/processes.ts";
 import { uniqueName } from "../support/manifests.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { SANDBOX_IMAGE } from "./images.ts";
-import { runInSandbox, stopSandbox } from "./sandbox.ts";
+import { isUp, runInSandbox, stopSandbox } from "./sandbox.ts";
 
 /** What a kubelet, kube-proxy and containerd change when nothing holds them back. */
 const SETTINGS =
@@ -94,12 +94,24 @@ test("a sandbox removes itself when its owner is killed, even with a frozen proc
   const before = cgroups();
   const { folder, inside, processes, signal } = await startOwner();
   const freeze =
-    "cd /sys/fs/cgroup/freezer/pods && mkdir frozen && { sleep 600 & echo $! >frozen/tasks; } && echo FROZEN >frozen/freezer.state";
+    "cd /sys/fs/cgroup/freezer/pods && mkdir frozen && { sleep 600 >/dev/null 2>&1 & echo $! >frozen/tasks; } && echo FROZEN >frozen/freezer.state";
   expect(await inside("sh", "-c", freeze)).toBe(0);
 
   await signal("SIGKILL");
 
   await expect.poll(() => [existsSync(folder), processes(), cgroups()]).toEqual([false, [], before]);
+});
+
+test("a sandbox whose own script was killed can still be removed", async () => {
+  const before = cgroups();
+  const { folder, processes } = await startOwner();
+  process.kill(Number(readFileSync(`${folder}/holder`, "utf8")), "SIGKILL");
+  await expect.poll(() => isUp(folder)).toBe(false);
+
+  await stopSandbox(folder);
+
+  expect([existsSync(folder), cgroups()]).toEqual([false, before]);
+  await expect.poll(processes).toEqual([]);
 });
 
 test("a sandbox can write only to its own folder, and has no route out", async () => {

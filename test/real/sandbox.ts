@@ -61,7 +61,7 @@ export async function startSandbox(folder, { stay = false } = {}) {
 
 export async function stopSandbox(folder) {
   const holder = holderOf(folder);
-  if (holder === undefined) return;
+  if (holder === undefined) return void (await run([SCRIPT, "remove", folder]));
   process.kill(holder, "SIGTERM");
   while (isHolder(holder, folder)) await sleep(100);
 }

@@ -1,25 +1,35 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { parse } from "yaml";
+import { parse, stringify } from "yaml";
 import { installChart, OPERATOR_NAMESPACE, USUAL_VALUES } from "../stack/chart.ts";
 import { helm, kubectl } from "../stack/kubernetes.ts";
-import { ROLES_FILE } from "../stack/search.ts";
+import { runFolder } from "../stack/processes.ts";
+import { ROLES_FILE, setUser } from "../stack/search.ts";
+import { roleOf } from "../support/earlier-release.ts";
 import { holdInMidRun, runsOf, SYNC_KINDS } from "../support/every-kind.ts";
 import { numbered } from "../support/manifests.ts";
 import { scratchFolder } from "../support/scratch.ts";
+import { searchAdmin } from "../support/search.ts";
 import { EARLIER, unpackEarlier } from "./archives.ts";
 import { loadImage } from "./images.ts";
 import { openEveryKindOnNode, throughServices } from "./services.ts";
 
 const COUNT = 600;
 
-/** Gives the team's user a release's documented roles, and no others. */
-async function grant({ name, search, server }, file) {
-  const text = readFileSync(file, "utf8").replaceAll("YOUR-INDICES", `${name}*`).replaceAll("YOUR-NAMESPACE", name);
-  const roles = Object.entries(parse(text));
-  for (const [role, body] of roles) await search.call("PUT", `/_security/role/${name}-${role}`, body);
-  const user = { password: server.password, roles: roles.map(([role]) => `${name}-${role}`) };
-  await search.call("PUT", `/_security/user/${name}`, user);
+/** Defines the role of the team's user afresh, from a release's documented roles. The server reloads its file. */
+async function grant({ name, search, server }, file, names) {
+  const [path, role] = [runFolder("elasticsearch/config/roles.yml"), roleOf(file, names, name)];
+  writeFileSync(
+    path,
+    stringify({ ...parse(readFileSync(path, "utf8")), [name]: role }, { aliasDuplicateObjects: false }),
+  );
+  setUser(name, server.password, [name]);
+  const asUser = searchAdmin({ url: server.url, username: name, password: server.password });
+  async function privileges() {
+    await search.call("POST", `/_security/role/${name}/_clear_cache`);
+    return asUser.text("GET", "/_security/user/_privileges").catch(String);
+  }
+  await expect.poll(privileges).toContain(role.indices[0].names[0]);
 }
 
 test(`an upgrade from ${EARLIER}, by the manual's steps, lets every load go on from where it was`, async () => {
@@ -31,7 +41,7 @@ test(`an upgrade from ${EARLIER}, by the manual's steps, lets every load go on f
 
   const team = await openEveryKindOnNode(COUNT);
   team.manifests.find(({ spec }) => spec?.elasticsearch).spec.elasticsearch.username = team.name;
-  await grant(team, `${earlier}/docs/elasticsearch-roles.yaml`);
+  await grant(team, `${earlier}/docs/elasticsearch-roles.yaml`, ["tributary_state"]);
   // That release's operator looks up a short name in its own namespace.
   const removeServices = () => kubectl(["delete", "services,endpointslices", "--all", "-n", OPERATOR_NAMESPACE]);
   onTestFinished(removeServices);
@@ -47,7 +57,7 @@ test(`an upgrade from ${EARLIER}, by the manual's steps, lets every load go on f
   const checkpointsIn = (index) => team.search.hits(index, { wildcard: { identity: `*/${team.name}/*` } });
   expect(await checkpointsIn("tributary-state")).not.toEqual([]);
 
-  await grant(team, ROLES_FILE);
+  await grant(team, ROLES_FILE, ["tributary_state", "tributary_upgrade"]);
   await installChart({ resync: "3s" });
   await removeServices();
 

@@ -15,7 +15,7 @@ const COMMIT = "103222a";
 export const SHARED = ["tributary-state", "tributary-dead-letters"];
 
 /** The documented roles, as one, for a team whose namespace and indices have this name. */
-function roleOf(file, names, team) {
+export function roleOf(file, names, team) {
   const text = readFileSync(file, "utf8");
   const roles = parse(text.replaceAll("YOUR-INDICES", `${team}*`).replaceAll("YOUR-NAMESPACE", team));
   const chosen = [...names, "tributary_write", "tributary_export", "tributary_manage"].map((name) => roles[name]);
