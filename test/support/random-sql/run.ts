@@ -154,7 +154,7 @@ export class RandomRun {
   /** By query. */
   async #positions() {
     const hits = await this.search.hits(`tributary-state-${this.world.name}*`, { term: { type: "checkpoint" } });
-    return new Map(hits.map(({ _source: { sync, data } }) => [sync.split("/").at(-1), JSON.parse(data).position]));
+    return new Map(hits.map(({ _source: { identity, data } }) => [identity.split("/").at(-1), JSON.parse(data).position]));
   }
 
   async #indexed({ name, key }) {
