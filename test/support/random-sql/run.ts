@@ -14,7 +14,7 @@ import { RandomSchema } from "./schema.ts";
 
 /** Far more than a burst touches, so that a later change seldom repairs a document that was missed. */
 const SIZE = 300;
-const PATIENCE_MS = 120_000;
+const [LONGEST_PAUSE_MS, PATIENCE_MS] = [500, 120_000];
 /** A constraint, or a deadlock between our sessions or with DDL. */
 const isExpected = (error) => /^(23|40)/.test(error.sqlState ?? error.code);
 
@@ -52,6 +52,7 @@ export class RandomRun {
       await run.search.deleteIndices(world.name);
     });
     run.#start();
+    for (const { name } of queries) await run.#process.says(new RegExp(`/${name}\\b.*CaughtUp`));
     await run.#settle("the first load");
     Object.assign(run.tally, { changed: 0, changedWithNoSweep: 0 });
     return run;
@@ -154,15 +155,17 @@ export class RandomRun {
   /** By query. */
   async #positions() {
     const hits = await this.search.hits(`tributary-state-${this.world.name}*`, { term: { type: "checkpoint" } });
-    return new Map(hits.map(({ _source: { identity, data } }) => [identity.split("/").at(-1), JSON.parse(data).position]));
+    return new Map(
+      hits.map(({ _source: { identity, data } }) => [identity.split("/").at(-1), JSON.parse(data).position]),
+    );
   }
 
-  async #indexed({ name, key }) {
-    const sources = await this.search.sources(`${this.world.name}-${name}`);
-    return documentsOf(
-      sources.flatMap(({ rows, ...parent }) => rows.map((row) => ({ ...parent, ...row }))),
-      key,
-    );
+  /** The documents of each query, in one search. */
+  async #indexed(queries) {
+    const indexOf = ({ name }) => `${this.world.name}-${name}`;
+    const hits = Map.groupBy(await this.search.hits(queries.map(indexOf).join()), ({ _index }) => _index);
+    const rowsOf = ({ _source: { rows, ...parent } }) => rows.map((row) => ({ ...parent, ...row }));
+    return queries.map((query) => documentsOf((hits.get(indexOf(query)) ?? []).flatMap(rowsOf), query.key));
   }
 
   /** A sync that says that it is in sync, and is not, has missed a change. */
@@ -170,15 +173,18 @@ export class RandomRun {
     const since = Date.now();
     const expected = new Map();
     for (const { name, query, key } of this.queries) expected.set(name, documentsOf(await this.world.sql(query), key));
-    for (let [waiting, pause] = [this.queries, 20]; waiting.length > 0; pause = Math.min(500, pause * 2)) {
+    for (
+      let [waiting, pause] = [this.queries, 100];
+      waiting.length > 0;
+      pause = Math.min(LONGEST_PAUSE_MS, pause * 1.5)
+    ) {
       await sleep(pause);
-      const positions = await this.#positions();
-      const differing = await Promise.all(
-        waiting.map(async (each) => differingIds(await this.#indexed(each), expected.get(each.name))),
-      );
+      // Read first, so that the index is at least as new as what they claim.
+      const positions = pause < LONGEST_PAUSE_MS ? new Map() : await this.#positions();
+      const indexed = await this.#indexed(waiting);
       waiting = waiting.filter(({ name, query, setUp }, place) => {
-        const [position, ids] = [positions.get(name), differing[place]];
-        if (position?.loading.done && ids.length === 0) return false;
+        const [position, ids] = [positions.get(name), differingIds(indexed[place], expected.get(name))];
+        if (ids.length === 0) return false;
         const isMiss = position?.inSyncAt > since;
         if (!isMiss && Date.now() < since + PATIENCE_MS) return true;
         const details = {
