@@ -69,6 +69,8 @@ export async function* wholeValues(chunks: AsyncIterable<Buffer>, maxBytes: () =
       [start, pending] = [scanned, 1];
     }
     if (end - start > maxBytes()) throw new RangeError(`A message is larger than ${formatBytes(maxBytes())}.`);
+    // An idle connection must not hold on to the memory of its last value.
+    if (start === end) [memory, start, scanned, end] = [Buffer.alloc(0), 0, 0, 0];
   }
 }
 

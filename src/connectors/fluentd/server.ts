@@ -18,6 +18,11 @@ const HOST_NAME = "tributary";
 /** How much a sender may send, and how long it may take, before it has completed the handshake. */
 const [HANDSHAKE_BYTES, HANDSHAKE_MS] = [4096, 10_000];
 
+/** Past this, a chunk is read only under a permit. Meanwhile TCP holds its sender back. */
+const UNMETERED_BYTES = 128 * 1024;
+/** A sender that falls silent in mid-chunk must not keep its permit from the others. */
+const STALLED_MS = 15_000;
+
 /** The handshake, in which each side proves that it knows the shared key. Gives whether the sender did. */
 function answerPing(socket: net.Socket, message: Buffer, nonce: Buffer, key: string): boolean {
   const [type, sender, salt, proof] = itemsOf(message).slice(0, 4).map(payloadOf);
@@ -55,6 +60,36 @@ async function receive(sender: Sender, message: Buffer, listener: ListenerContex
   if (chunk) sender.acknowledged = written.then(() => socket.writable && socket.write(acknowledgementOf(chunk)));
 }
 
+/** Yields each message after the handshake under a permit, which is held until the next is asked for. */
+async function* messagesFrom(
+  socket: net.Socket,
+  listener: ListenerContext,
+  isTrusted: () => boolean,
+): AsyncGenerator<Buffer> {
+  const { permits } = listener;
+  const maxBytes = (): number => (isTrusted() ? listener.maxBytes : HANDSHAKE_BYTES);
+  let [permit, arrived] = [undefined as Disposable | undefined, 0];
+  async function* chunks(): AsyncGenerator<Buffer> {
+    for await (const chunk of socket.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+      socket.setTimeout(0);
+      if ((arrived += chunk.length) > UNMETERED_BYTES) permit ??= await permits.acquire();
+      yield chunk;
+      if (permit) socket.setTimeout(STALLED_MS);
+    }
+  }
+  socket.on("timeout", () => socket.destroy(new Error("It stopped in the middle of a chunk.")));
+  try {
+    for await (const message of wholeValues(chunks(), maxBytes)) {
+      if (isTrusted()) permit ??= await permits.acquire();
+      yield message;
+      permit?.[Symbol.dispose]();
+      [permit, arrived] = [undefined, 0];
+    }
+  } finally {
+    permit?.[Symbol.dispose]();
+  }
+}
+
 async function serve(socket: net.Socket, listener: ListenerContext): Promise<void> {
   const [key, nonce] = [await listener.token(), randomBytes(16)];
   let isTrusted = key === undefined;
@@ -65,8 +100,7 @@ async function serve(socket: net.Socket, listener: ListenerContext): Promise<voi
   cleanUp.use(addAbortListener(listener.closing, () => void sender.acknowledged.then(() => socket.end())));
   if (!isTrusted) socket.write(encode(["HELO", { nonce, auth: "", keepalive: true }]));
   try {
-    const chunks = socket.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>;
-    for await (const message of wholeValues(chunks, () => (isTrusted ? listener.maxBytes : HANDSHAKE_BYTES))) {
+    for await (const message of messagesFrom(socket, listener, () => isTrusted)) {
       if (isTrusted) await receive(sender, message, listener);
       else if (!(isTrusted = answerPing(socket, message, nonce, key ?? ""))) {
         throw new Error("It lacks the shared key.");

@@ -89,6 +89,15 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
     if (inbox.isFull) throw busy();
   }
 
+  async function unpack(sent: Buffer): Promise<Buffer | undefined> {
+    using held = new DisposableStack();
+    held.use(await listener.permits.acquire());
+    if (inbox.isFull) throw busy();
+    return await gunzipWithin(sent, maxBytes).catch(() =>
+      Promise.reject(new Refused(400, "The body is not valid gzip.")),
+    );
+  }
+
   async function bodyOf(request: http.IncomingMessage): Promise<Buffer> {
     let own = 0;
     const count = (bytes: number): void => {
@@ -97,8 +106,7 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
     };
     try {
       const sent = await readWithin(request, maxBytes, count);
-      const notGzip = (): Promise<never> => Promise.reject(new Refused(400, "The body is not valid gzip."));
-      const body = sent && isGzipped(request) ? await gunzipWithin(sent, maxBytes).catch(notGzip) : sent;
+      const body = sent && isGzipped(request) ? await unpack(sent) : sent;
       if (!body) throw new Refused(413, `The body is larger than ${formatBytes(maxBytes)}, as sent or decompressed.`);
       return body;
     } finally {

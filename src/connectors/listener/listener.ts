@@ -6,6 +6,8 @@ import { Server as TlsServer, type TlsOptions } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
 import { readTls } from "../../api/credentials.ts";
 import { Fault, messageOf } from "../../core/fault.ts";
+import { usableMemory } from "../../core/memory-limit.ts";
+import { Semaphore } from "../../core/semaphore.ts";
 import { SECRET_KEPT_MS, type TlsMaterial } from "../../core/servers.ts";
 import { sleep, within } from "../../core/time.ts";
 import { amountOf } from "../../core/units.ts";
@@ -14,6 +16,9 @@ import type { PartitionLease, StreamBatch, StreamContext, StreamSource } from ".
 import type { ListenerEndpoint, ListeningSpec } from "./schema.ts";
 
 const MAX_CONNECTIONS = 2000;
+/** A request is in memory as it came and unpacked, and as garbage until it is collected. */
+const MEMORY_PER_REQUEST_BYTE = 8;
+const MAX_PERMITS = 16;
 /** A Service has stopped sending to a pod once no connection has come for this long. */
 const QUIET_MS = 5000;
 /** With no other pod Ready, as during the eviction of the only one, a Service goes on sending to one that is stopping. */
@@ -24,6 +29,8 @@ const CLOSING_MS = 5000;
 export interface ListenerContext {
   inbox: Inbox;
   maxBytes: number;
+  /** Held while a request of up to `maxBytes` is unpacked, so that many senders at once cannot exhaust memory. */
+  permits: Semaphore;
   /** Undefined where senders need none. */
   token: () => Promise<string | undefined>;
   context: StreamContext;
@@ -61,9 +68,12 @@ export class Listener implements StreamSource {
     this.#spec = spec;
     this.#endpoint = endpoint;
     this.#createServer = createServer;
+    const maxBytes = amountOf(spec.maxRequestSize);
+    const fitting = Math.floor(usableMemory() / (MEMORY_PER_REQUEST_BYTE * maxBytes));
     this.#shared = {
       inbox: new Inbox(context.batch),
-      maxBytes: amountOf(spec.maxRequestSize),
+      maxBytes,
+      permits: new Semaphore(Math.max(1, Math.min(MAX_PERMITS, fitting))),
       token: () => this.#readToken(),
       context,
       draining: this.#draining.signal,
