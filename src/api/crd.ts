@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { GROUP, type Kind, VERSION } from "./resource.ts";
 
+type Schema = z.core.JSONSchema.BaseSchema;
+
 const SCALE = {
   specReplicasPath: ".spec.replicas",
   statusReplicasPath: ".status.replicas",
@@ -15,7 +17,7 @@ const NEVER_PRUNED = {
 };
 
 /** Rewrites one node of zod's JSON Schema into the structural form that Kubernetes takes. */
-function makeStructural({ jsonSchema: node }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+function makeStructural({ jsonSchema: node }: { jsonSchema: Schema }): void {
   const extra = node.additionalProperties;
   const isOpen = typeof extra === "object" && Object.keys(extra).length === 0;
   if (isOpen) node["x-kubernetes-preserve-unknown-fields"] = true;
@@ -29,8 +31,30 @@ function makeStructural({ jsonSchema: node }: { jsonSchema: z.core.JSONSchema.Ba
   if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
 }
 
-function openApi(schema: z.ZodType, description: string): object {
-  return { description, ...z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", override: makeStructural }) };
+/** With every default that the product applies. */
+export function openApi(schema: z.ZodType): Schema {
+  return z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", override: makeStructural });
+}
+
+/**
+ * Server-side apply compares a list as a whole, so a default that the API server put into an item would be a difference
+ * from git for ever. Such defaults are only described, and the operator applies them when it validates the spec.
+ */
+function withoutDefaultsInLists(schema: Schema, isInList = false): Schema {
+  const { default: fallback, description = "", properties, items } = schema;
+  const node = { ...schema };
+  if (isInList && fallback !== undefined) {
+    delete node.default;
+    node.description = `${description} The default is ${JSON.stringify(fallback)}.`;
+  }
+  if (items) node.items = withoutDefaultsInLists(items as Schema, true);
+  if (properties) {
+    const fields = Object.entries(properties as Record<string, Schema>);
+    node.properties = Object.fromEntries(
+      fields.map(([name, field]) => [name, withoutDefaultsInLists(field, isInList)]),
+    );
+  }
+  return node;
 }
 
 function readyColumn(name: string, field: string): object {
@@ -51,9 +75,9 @@ export function customResourceDefinition({
     apiVersion: { type: "string" },
     kind: { type: "string" },
     metadata: { type: "object" },
-    spec: openApi(spec, "The desired state."),
+    spec: { description: "The desired state.", ...withoutDefaultsInLists(openApi(spec)) },
     // The default tells kstatus that a resource which the operator has not yet seen is not current.
-    status: { ...openApi(status, "The observed state."), default: { observedGeneration: -1 } },
+    status: { description: "The observed state.", ...openApi(status), default: { observedGeneration: -1 } },
   };
   const version = {
     name: VERSION,

@@ -1,5 +1,5 @@
 // What the chart's values and the kustomize base give, and whether the API server would take it.
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, globSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { KINDS } from "../../src/kinds/registry.ts";
@@ -116,6 +116,23 @@ test("the API server stores all that the chart renders, so a GitOps tool finds n
   }
   expect(ofKind(rendered, "CustomResourceDefinition")).toHaveLength(KINDS.length);
   expect(JSON.stringify(ofKind(rendered, "Deployment"))).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
+});
+
+test("the API server adds nothing to a list of the examples, which server-side apply would take for a difference", async () => {
+  const { name } = await openNamespace();
+  const listsIn = (value, path) =>
+    Array.isArray(value) || typeof value !== "object"
+      ? [[path, value]].filter(() => Array.isArray(value))
+      : Object.entries(value).flatMap(([key, field]) => listsIn(field, `${path}.${key}`));
+  const objects = globSync(`${root}/examples/{applogs,blog,news,weblogs}/*.yaml`)
+    .flatMap((file) => objectsIn(readFileSync(file, "utf8")))
+    .map((object) => ({ ...object, metadata: { ...object.metadata, namespace: name } }));
+  const listsOf = (resources) => resources.flatMap(({ spec }, position) => listsIn(spec, position));
+
+  const { items } = JSON.parse(await dryRun(objects));
+
+  expect(listsOf(objects).length).toBeGreaterThan(10);
+  expect(listsOf(items)).toEqual(expect.arrayContaining(listsOf(objects)));
 });
 
 test("by default the chart adds nothing to Kubernetes' own roles, and a policy with no peers admits no one", async () => {
