@@ -93,7 +93,7 @@ test.for(Object.entries({ files: fileSource, kafka: kafkaSource, http: httpSourc
   "%s: a record's failed pieces share a dead letter, and a replay sends only those",
   async ([, source]) => {
     const sync = await open(source, { transforms: [{ convert: { id: "integer" } }, SPLIT] });
-    const [allow, hook] = [await refuseExtra(sync), await addWebhook(sync)];
+    const [allow, hook] = [await refuseExtra(sync), await addWebhook(sync, { includeLoads: true })];
     const bad = (n) => ({ n, extra: { why: "new" } });
     await sync.produce(asJson([order(1, 1, bad(2), 3, bad(4)), order("two", 5, 6)]));
 
@@ -114,11 +114,13 @@ test.for(Object.entries({ files: fileSource, kafka: kafkaSource, http: httpSourc
 test("pieces that repeat a large field go out in requests of the usual size, up to a limit", async () => {
   const sync = await open(fileSource, { batch: { maxBytes: "256Ki" } });
   const withNote = (length, count) => ({ ...order("a", ...Array(count).keys()), note: "x ".repeat(length / 2) });
+  const sizes = [];
+  sync.proxy.on((request) => void (sync.isBulk(request) && sizes.push(request.body.length)));
   await sync.produce(asJson([withNote(20_000, 100), withNote(100_000, 3000)]));
 
   expect((await sync.run()).counters).toEqual(counters({ read: 101, written: 100, deadLettered: 1 }));
 
-  expect(Math.max(...sync.proxy.requests.filter(sync.isBulk).map(({ body }) => body.length))).toBeLessThan(300_000);
+  expect([sizes.length > 5, Math.max(...sizes) < 300_000]).toEqual([true, true]);
   expect(await sync.deadLetters()).toMatchObject([{ message: expect.stringContaining("more than 256 MiB") }]);
 });
 

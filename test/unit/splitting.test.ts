@@ -133,7 +133,7 @@ test.for([
     const format = { text: { multiline: { pattern, what } } };
     const lengthsIn = async (content, chunkSize) =>
       (await recordsOf(storedFile(content, chunkSize), { format }))
-        .flatMap(decoded)
+        .flatMap((records) => decoded(records))
         .map(({ message }) => message?.length);
 
     // One ends just past the limit, and one far past it.
