@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
-import { customResourceDefinition } from "../src/api/crd.ts";
+import { customResourceDefinition, openApi } from "../src/api/crd.ts";
 import { KINDS } from "../src/kinds/registry.ts";
 import { renderChart } from "../test/stack/chart.ts";
 import { editorSchemas } from "./editor-schemas.ts";
@@ -35,15 +35,14 @@ function* fieldRows(schema, prefix) {
   }
 }
 
-function referenceSection({ spec }) {
-  const { properties } = spec.versions[0].schema.openAPIV3Schema;
-  const rows = [...fieldRows(properties.spec, "spec"), ...fieldRows(properties.status, "status")];
-  return `## ${spec.names.kind}\n\n| Field | Type | Default | Meaning |\n|---|---|---|---|\n${rows.join("\n")}\n`;
+function referenceSection({ kind, spec, status }) {
+  const rows = [...fieldRows(openApi(spec), "spec"), ...fieldRows(openApi(status), "status")];
+  return `## ${kind}\n\n| Field | Type | Default | Meaning |\n|---|---|---|---|\n${rows.join("\n")}\n`;
 }
 
 const definitions = KINDS.map(customResourceDefinition);
 const files = new Map([
-  ["docs/reference/fields.md", `# Every field\n\n${NOTICE}\n\n${definitions.map(referenceSection).join("\n")}`],
+  ["docs/reference/fields.md", `# Every field\n\n${NOTICE}\n\n${KINDS.map(referenceSection).join("\n")}`],
 ]);
 for (const definition of definitions) {
   const text = `# ${NOTICE}\n${asYaml(definition)}`;
