@@ -136,7 +136,9 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
       throw new Refused(503, "The records could not be written in time. Send them again; the sync's status says why.");
     });
     const reply = { received: messages.length, deadLettered: deadLetters.length, error: deadLetters[0]?.fault.message };
-    return [deadLetters.length > 0 && deadLetters.length === messages.length ? 400 : 200, reply];
+    // Of a record that was split, the other pieces may have been written.
+    const lost = deadLetters.filter(({ items }) => !items?.length).length;
+    return [lost > 0 && lost === messages.length ? 400 : 200, reply];
   }
 
   function answer(request: http.IncomingMessage, response: http.ServerResponse): void {
