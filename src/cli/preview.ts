@@ -1,25 +1,47 @@
 import { once } from "node:events";
 import { isBlamedOn } from "../core/fault.ts";
-import type { Change } from "../engine/ports.ts";
-import { checkResource, descriptorOf } from "../kinds/registry.ts";
-import { type AnyResource, Manifests } from "./manifests.ts";
+import { checkResource, descriptorOf, SYNC_KINDS } from "../kinds/registry.ts";
+import type { Previewed } from "../kinds/sync/preview.ts";
+import { withLoadedSteps } from "../kinds/sync/step-inputs.ts";
+import { type Subject, type SubjectOptions, subjectsOf } from "./subjects.ts";
 
-interface Options {
-  filename: string[];
-  input: string;
+/** How many records of a real source are read, unless the user says. */
+const FIRST_RECORDS = 10;
+const TIMEOUT_MS = 60_000;
+const OUTPUT_CHUNK = 2 ** 16;
+
+interface Options extends SubjectOptions {
+  input?: string;
+  limit?: string;
   name?: string;
   metadata: boolean;
+  steps: boolean;
 }
 
-async function chosenSync({ filename, name }: Options): Promise<AnyResource> {
-  const syncs = (await Manifests.read(filename)).resources.filter((resource) => "preview" in descriptorOf(resource));
-  const [chosen, ...others] = syncs.filter(({ metadata }) => name === undefined || metadata.name === name);
+function chosenSync(subjects: Subject[], name: string | undefined): Subject {
+  const syncs = subjects.filter(({ resource }) => "preview" in descriptorOf(resource));
+  const isNamed = ({ resource: { kind, metadata } }: Subject): boolean =>
+    [undefined, metadata.name, `${kind}/${metadata.name}`].includes(name);
+  const [chosen, ...others] = syncs.filter(isNamed);
   if (chosen && others.length === 0) return chosen;
-  if (syncs.length === 0) throw new Error("The manifests hold no HdfsToEsSync.");
-  throw new Error(`Choose a sync with --name: ${syncs.map(({ metadata }) => metadata.name).join(", ")}.`);
+  if (syncs.length === 0) throw new Error("The manifests hold no sync.");
+  const namesakes = Map.groupBy(
+    syncs.map(({ resource }) => resource),
+    ({ metadata }) => metadata.name,
+  );
+  const names = [...namesakes].flatMap(([own, same]) =>
+    same.length > 1 ? same.map(({ kind }) => `${kind}/${own}`) : own,
+  );
+  throw new Error(`Choose a sync with --name: ${names.join(", ")}.`);
 }
 
-function lineFor({ index, id, routing, source }: Change, withMetadata: boolean): string {
+function limitOf({ limit, input }: Options): number {
+  if (limit === undefined) return input ? Infinity : FIRST_RECORDS;
+  if (!/^[1-9]\d*$/.test(limit)) throw new Error("--limit must be a whole number above 0.");
+  return Number(limit);
+}
+
+function lineFor({ index, id, routing, source }: Previewed["changes"][number], withMetadata: boolean): string {
   const document = source?.toString().trim();
   if (!withMetadata) return document === undefined ? "" : `${document}\n`;
   const address = { _index: index || undefined, _id: id || undefined, _routing: routing };
@@ -28,22 +50,32 @@ function lineFor({ index, id, routing, source }: Change, withMetadata: boolean):
 }
 
 export default async function preview(options: Options, signal: AbortSignal): Promise<number> {
-  const sync = await checkResource(await chosenSync(options));
-  let exitStatus = 0;
+  const [limit, { input, steps }] = [limitOf(options), options];
+  const subject = chosenSync(await subjectsOf(options, SYNC_KINDS), options.name);
+  const namespace = { ...subject.namespace, onlyReads: true };
+  const sync = await withLoadedSteps(await checkResource(subject.resource), namespace, signal);
+  const request = { input, limit, steps, namespace, timeouts: { timeout: TIMEOUT_MS, signal }, warn: console.error };
+  let [read, rejected, lines] = [0, 0, ""];
+  async function flush(): Promise<void> {
+    const hasRoom = process.stdout.write(lines);
+    lines = "";
+    if (!hasRoom) await once(process.stdout, "drain");
+  }
   try {
-    for await (const results of descriptorOf(sync).preview?.(sync, options.input) ?? []) {
+    for await (const { changes, problems, steps: trace = [] } of descriptorOf(sync).preview?.(sync, request) ?? []) {
       signal.throwIfAborted();
-      let lines = "";
-      for (const result of results) {
-        if (typeof result === "string") {
-          console.error(result);
-          exitStatus = 1;
-        } else lines += lineFor(result, options.metadata);
-      }
-      if (!process.stdout.write(lines)) await once(process.stdout, "drain");
+      for (const line of trace) lines += `# ${line}\n`;
+      for (const change of changes) lines += lineFor(change, options.metadata);
+      if (problems.length > 0 || lines.length > OUTPUT_CHUNK) await flush();
+      for (const problem of problems) console.error(problem);
+      rejected += problems.length;
+      if (++read >= limit) break;
     }
   } catch (error) {
-    throw isBlamedOn("file", error) ? new Error(`${options.input}: ${error.message}`) : error;
+    throw input && isBlamedOn("file", error) ? new Error(`${input}: ${error.message}`) : error;
+  } finally {
+    await flush();
   }
-  return exitStatus;
+  if (read === 0) console.error(`${input ?? "The source"} has no records.`);
+  return rejected > 0 ? 1 : 0;
 }

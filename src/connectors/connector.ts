@@ -17,6 +17,7 @@ import type {
   StreamContext,
   StreamSource,
 } from "./streams/ports.ts";
+import type { SourcePreview } from "./streams/preview.ts";
 
 /** All that Tributary can do with one outside system. `registry.ts` lists the connectors. */
 /* eslint-disable @typescript-eslint/no-explicit-any -- The name of a variant, not the compiler, pairs it with its spec. */
@@ -83,6 +84,9 @@ export interface SourceType<
   open(plan: Plan, endpoints: Endpoints, context: StreamContext): Promise<StreamSource>;
   /** Called once by the job that replays dead letters, and by `tributary verify`. It connects on first use. */
   openReader(plan: Plan, endpoints: Endpoints, context: ScanContext): Promise<MessageReader>;
+
+  /** Called by `tributary preview`. Without it, only a sample of JSON lines can be previewed. */
+  loadPreview?(): Promise<SourcePreview<Spec, Endpoints, Plan>>;
 
   /** Called on each pass once there is a checkpoint, and also while no pod runs. If it throws, the lag is unknown. */
   lag?(plan: Plan, endpoints: Endpoints, context: ClientContext, saved: SavedCursors): Promise<SourceProgress>;

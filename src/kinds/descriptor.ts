@@ -5,9 +5,9 @@ import type { Action, Requests } from "../api/requests.ts";
 import type { Kind, Resource } from "../api/resource.ts";
 import type { TableStatus } from "../connectors/jdbc/schema.ts";
 import type { Timeouts } from "../core/servers.ts";
-import type { Change } from "../engine/ports.ts";
 import type { Host, Plan, Task, WorkerContext } from "./host.ts";
 import type { Verification } from "./sync/audit.ts";
+import type { Previewed, PreviewRequest } from "./sync/preview.ts";
 import type { Namespace } from "./sync/references.ts";
 
 export interface KindDescriptor<Spec = unknown, Status = unknown> {
@@ -34,8 +34,8 @@ export interface KindDescriptor<Spec = unknown, Status = unknown> {
   diff?(resource: Resource<Spec, Status>, namespace: Namespace, timeouts: Timeouts): Promise<Forecast>;
   /** For `tributary explain`: how each table under the source is followed. */
   explain?(resource: Resource<Spec, Status>, namespace: Namespace, timeouts: Timeouts): Promise<TableStatus[]>;
-  /** For `tributary preview`: a batch at a time, each record of a local sample as its change, or why it was rejected. */
-  preview?(resource: Resource<Spec, Status>, path: string): AsyncIterable<(Change | string)[]>;
+  /** For `tributary preview`: what becomes of each record of a sample, or of the source. It writes nothing. */
+  preview?(resource: Resource<Spec, Status>, request: PreviewRequest): AsyncIterable<Previewed>;
 }
 
 /** Declared as a method, so that the registry can hold the checks of all kinds under one type. */

@@ -20,6 +20,7 @@ const source: SourceType<"amqp", AmqpSourceSpec, { amqp: AmqpEndpoint }> = {
     const { decodeBodies } = await import("./messages.ts");
     return { decode: (message) => decodeBodies(spec, message) };
   },
+  loadPreview: async () => (await import("./preview.ts")).preview,
   async backlog({ queue }, { amqp }, { readSecret, timeouts }) {
     await using link = await (await import("./link.ts")).AmqpLink.open(amqp, readSecret, timeouts);
     return await link.queueLength(queue);

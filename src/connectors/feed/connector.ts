@@ -20,6 +20,7 @@ const source: SourceType<"feed", FeedSpec, { http: HttpEndpoint }> = {
     const { storedItem } = await import("./items.ts");
     return { decode: (message) => storedItem(message, spec, identity) };
   },
+  loadPreview: async () => (await import("./preview.ts")).preview,
   shownCursors(saved) {
     const cursor = (saved.feed as FeedCursor | undefined)?.cursor;
     return cursor ? [{ name: "feed", value: excerpt(cursor, 200) }] : undefined;

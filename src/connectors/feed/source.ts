@@ -1,14 +1,14 @@
 import type { Reset } from "../../api/requests.ts";
 import { chunks, range, sum } from "../../core/collections.ts";
 import { digest } from "../../core/digest.ts";
-import { excerpt, Fault, messageOf } from "../../core/fault.ts";
 import { sleep } from "../../core/time.ts";
 import { amountOf } from "../../core/units.ts";
 import { type Entry, Inbox } from "../streams/inbox.ts";
 import type { NewLoad, PartitionLease, StreamBatch, StreamContext, StreamSource } from "../streams/ports.ts";
 import { type Reply, WebClient } from "../web/client.ts";
 import type { HttpEndpoint } from "../web/schema.ts";
-import { apiPage, feedPage, itemRecords, type Page } from "./items.ts";
+import { itemRecords, type Page } from "./items.ts";
+import { pageIn, requestPage } from "./pages.ts";
 import type { FeedSpec } from "./schema.ts";
 import { SeenItems, type StoredHashes } from "./seen.ts";
 
@@ -93,32 +93,19 @@ export class FeedSource implements StreamSource {
   }
 
   async #poll({ etag, lastModified, cursor }: FeedCursor): Promise<Polled> {
-    const { path = "", json, interval } = this.#spec;
+    const { interval } = this.#spec;
     const asked = digest([etag, lastModified, cursor]);
     if (this.#latest?.asked !== asked || Date.now() > this.#latest.until) {
-      const headers = {
-        accept: json ? "application/json" : "application/rss+xml, application/atom+xml, */*;q=0.5",
-        "accept-encoding": "gzip",
-        ...(etag && { "if-none-match": etag }),
-        ...(lastModified && { "if-modified-since": lastModified }),
-      };
-      const query = json?.cursor && { [json.cursor.parameter]: cursor };
-      const reply = this.#client.request(path, { method: "GET", headers }, query);
+      const reply = requestPage(this.#client, this.#spec, { etag, lastModified, cursor });
       this.#latest = { asked, reply, until: Date.now() + Math.min(RETRY_MS, amountOf(interval)) };
     }
     const reply = await this.#latest.reply;
     if (reply.status === 304 || reply.status === 204) return { items: [], etag, lastModified, cursor };
-    if (reply.status !== 200) throw this.#client.refusal(reply);
-    try {
-      const page = json ? apiPage(reply, json, cursor) : feedPage(reply);
-      // ETag and Last-Modified apply to one URL, which a new cursor changes.
-      return page.cursor === cursor
-        ? { ...page, etag: reply.headers.etag, lastModified: reply.headers["last-modified"] }
-        : page;
-    } catch (error) {
-      const problem = `${this.#client.subject} gives no ${json ? "usable JSON" : "RSS or Atom feed"} (${excerpt(messageOf(error))})`;
-      throw new Fault("environment", "FeedUnreadable", `${problem}. Check the URL and spec.source.feed.`);
-    }
+    const page = pageIn(reply, this.#client, this.#spec, cursor);
+    // ETag and Last-Modified apply to one URL, which a new cursor changes.
+    return page.cursor === cursor
+      ? { ...page, etag: reply.headers.etag, lastModified: reply.headers["last-modified"] }
+      : page;
   }
 
   #admit(inbox: Inbox, { items, cursor, etag, lastModified }: Polled, before: FeedCursor): FeedCursor {

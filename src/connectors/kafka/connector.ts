@@ -20,6 +20,7 @@ const source: SourceType<"kafka", KafkaSourceSpec, KafkaEndpoints, KafkaPlan> = 
   loadPlanner: async () => (await import("./plan.ts")).planner,
   open: async (...given) => new (await import("./source.ts")).KafkaSource(...given),
   openReader: async (...given) => new (await import("./topic-reader.ts")).TopicReader(...given),
+  loadPreview: async () => (await import("./preview.ts")).preview,
   lag: async (...given) => (await import("./positions.ts")).lagOf(...given),
   describeReset(_, { time, cursor, only }) {
     if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) throw refused("Kafka's cursor is an offset, such as 1200.");

@@ -10,4 +10,7 @@ export const fileExport: DescriptorOf<typeof esToHdfsSyncKind> = {
   loadReconciler: async () => (await import("./reconcile.ts")).reconciler,
   work: async (task: Task<ExportPlan>, context) => (await import("./worker.ts")).runExportWorker(task, context),
   describeRequest,
+  async *preview(...given) {
+    yield* (await import("./preview.ts")).preview(...given);
+  },
 };

@@ -4,6 +4,7 @@ import type { RawHit } from "../../elasticsearch/hit-page.ts";
 import { SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
 import { Throttle } from "../../engine/throttle.ts";
 import type { Column } from "../../formats/writing/columns.ts";
+import type { Row } from "../../formats/writing/encoder.ts";
 import { type Misfit, misfitText, VALUE_DOES_NOT_FIT } from "../../formats/writing/fit.ts";
 import { hiveTextLine } from "../../formats/writing/hive-text.ts";
 import type { ExportContent, ExportWork } from "./plan.ts";
@@ -15,30 +16,30 @@ const SEARCH_TIME_MS = 300_000;
 /** An object that is not mapped can have a new key in every document. */
 const MAX_MISFITS = 200;
 
+/** Like `compileRows`, but gives all of a row's misfits and throws for none. */
+export function compileCheckedRows(
+  plan: ExportContent,
+  columns: Column[] | undefined,
+): (hit: RawHit) => { row: Row | undefined; misfits: Misfit[] } {
+  let misfits: Misfit[] = [];
+  const report = (misfit: Misfit): void => void misfits.push(misfit);
+  const toRow = compileRows(plan, columns, report);
+  return (hit) => {
+    misfits = [];
+    const row = toRow(hit);
+    if (plan.target.format.hiveText && columns && Array.isArray(row)) hiveTextLine(row, columns, report);
+    return { row, misfits };
+  };
+}
+
 /** The first misfit of each kind in each field. */
-export class Misfits {
+class Misfits {
   readonly #found = new Map<string, Misfit & { subject: string }>();
-  readonly #check: (hit: RawHit) => void;
-  #ofHit: Misfit[] = [];
 
-  constructor(plan: ExportContent, columns: Column[] = []) {
-    const report = (misfit: Misfit): void => void this.#ofHit.push(misfit);
-    const toRow = compileRows(plan, columns, report);
-    this.#check = (hit) => {
-      const row = toRow(hit);
-      if (plan.target.format.hiveText && Array.isArray(row)) hiveTextLine(row, columns, report);
-    };
-  }
-
-  /** A hit that fails for another reason, such as a transform, is passed over. */
-  check(hit: RawHit): void {
-    unlessRejected(() => this.#check(hit));
-    for (const misfit of this.#ofHit) {
-      const key = `${misfit.remedy} ${misfit.field}`;
-      if (this.#found.has(key) || this.#found.size >= MAX_MISFITS) continue;
+  add(hit: RawHit, misfit: Misfit): void {
+    const key = `${misfit.remedy} ${misfit.field}`;
+    if (!this.#found.has(key) && this.#found.size < MAX_MISFITS)
       this.#found.set(key, { ...misfit, subject: subjectOf(hit) });
-    }
-    this.#ofHit = [];
   }
 
   /** One passage for each remedy, with all the fields that it applies to. */
@@ -55,7 +56,7 @@ export class Misfits {
 export async function withAllMisfits(work: ExportWork, snapshot: Snapshot, first: Fault): Promise<Fault> {
   const { plan, cluster, context } = work;
   if (!snapshot.pit) return first;
-  const misfits = new Misfits(plan, snapshot.columns);
+  const [misfits, toRow] = [new Misfits(), compileCheckedRows(plan, snapshot.columns)];
   const throttle = new Throttle(plan.maxRecordsPerSecond, context.signal);
   const pageSize = Math.min(plan.source.pageSize, throttle.perSecond);
   const search = new SnapshotSearch(cluster, { ...plan.source, pageSize }, snapshot.pit);
@@ -63,7 +64,10 @@ export async function withAllMisfits(work: ExportWork, snapshot: Snapshot, first
   let checked = 0;
   try {
     for await (const hits of search.pages({ id: 0, max: 1 }, undefined, true)) {
-      for (const hit of hits) misfits.check(hit);
+      for (const hit of hits) {
+        // A hit that fails for another reason, such as a transform, is passed over.
+        for (const misfit of unlessRejected(() => toRow(hit))?.misfits ?? []) misfits.add(hit, misfit);
+      }
       checked += hits.length;
       if (Date.now() > deadline) break;
       await throttle.admit(hits.length);

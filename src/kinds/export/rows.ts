@@ -16,9 +16,16 @@ const INFERENCE_KEY = Buffer.from(`"${INFERENCE_FIELDS}":`);
 
 const metadataOf = (hit: RawHit): Metadata => parseExact(fieldsOf(hit)) as Metadata;
 
-function metaOf(hit: RawHit): Document {
+export function metaOf(hit: RawHit): Document {
   const { _id = null, _index = null, _routing = null } = metadataOf(hit);
   return { id: _id, index: _index, routing: _routing };
+}
+
+export function sourceOf({ source: json }: RawHit): Document {
+  if (json === undefined) throw invalidRecord("Its index keeps no _source. Export another index.");
+  const source = parseRecordJson(json.toString()) as Document;
+  if (INFERENCE_FIELDS in source) Reflect.deleteProperty(source, INFERENCE_FIELDS);
+  return source;
 }
 
 /** The metadata that `source.metadata` or a column asks for. */
@@ -32,16 +39,13 @@ export function compileRows(
   plan: ExportContent,
   columns: Column[] | undefined,
   report = refuse,
-  transform = compileTransforms(plan.transforms),
 ): (hit: RawHit) => Row | undefined {
-  const wanted = wantedMetadata(plan);
+  const [wanted, transform] = [wantedMetadata(plan), compileTransforms(plan.transforms)];
   const isUnchanged = !columns && wanted.length === 0 && plan.transforms.length === 0;
   return (hit) => {
-    const { source: json } = hit;
-    if (json === undefined) throw invalidRecord("Its index keeps no _source. Export another index.");
-    if (isUnchanged && !json.includes(INFERENCE_KEY)) return json;
-    const source = parseRecordJson(json.toString()) as Document;
-    if (INFERENCE_FIELDS in source) Reflect.deleteProperty(source, INFERENCE_FIELDS);
+    const json = isUnchanged ? hit.source : undefined;
+    if (json && !json.includes(INFERENCE_KEY)) return json;
+    const source = sourceOf(hit);
     const metadata = wanted.length > 0 ? metadataOf(hit) : {};
     for (const field of wanted) source[field] = metadata[field] ?? null;
     const document = transform(source, () => metaOf(hit));

@@ -1,50 +1,59 @@
-import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
-import { range } from "../../core/collections.ts";
 import { isBlamedOn } from "../../core/fault.ts";
 import type { Records } from "../../core/records.ts";
-import { compileChanges } from "../../engine/addressing.ts";
-import { describeDeadLetter } from "../../engine/failure-policy.ts";
-import type { Change } from "../../engine/ports.ts";
 import { partitionText } from "../../formats/hive/partitions.ts";
 import { openRecordFile } from "../../formats/record-file.ts";
+import { withCachedHead } from "../../formats/stored-file.ts";
 import { refuseNoOpSteps } from "../../transforms/columns.ts";
+import { openStore } from "../sync/endpoints.ts";
+import {
+  type Previewed,
+  previewRecords,
+  type PreviewRequest,
+  recordsIn,
+  sampleRecords,
+  withoutSecrets,
+} from "../sync/preview.ts";
+import { matchingFiles } from "./matching.ts";
+import { resolveFilePlan } from "./plan.ts";
 import type { HdfsToEsSync } from "./schema.ts";
+import { readerOf, schemasOf, withTable } from "./source.ts";
 
-const CUTS = { splitSize: Infinity, maxBytes: 2 ** 21, maxRecords: 1000 };
-
-async function* recordsIn(path: string, { spec }: HdfsToEsSync): AsyncGenerator<Records> {
-  const status = await stat(path);
-  if (!status.isFile()) throw new Error(`${path} is not a file.`);
-  async function* read(from: number, to: number): AsyncGenerator<Buffer> {
-    if (from < to) yield* createReadStream(path, { start: from, end: to - 1 });
-  }
+async function* ofSample({ spec }: HdfsToEsSync, path: string): AsyncGenerator<Records> {
   // A sample is seldom copied with its folders.
   const partitionColumns = spec.source.partitionColumns?.filter(({ name }) => partitionText(path, name) !== undefined);
-  const file = await openRecordFile({ path, length: status.size, read }, { ...spec.source, partitionColumns });
-  // A default id depends on the file's id in its store, so a sample has none.
-  for await (const piece of file.pieces({ offset: 0 }, { from: 0, to: Infinity }, CUTS)) yield piece.records(() => "");
-}
-
-export async function* preview(sync: HdfsToEsSync, path: string): AsyncGenerator<(Change | string)[]> {
-  const toChange = compileChanges(sync.spec.transforms, sync.spec.target);
   let isChecked = false;
-  for await (const records of recordsIn(path, sync)) {
+  for await (const records of sampleRecords(path, { ...spec.source, partitionColumns })) {
     if (!isChecked && records.count > 0) {
       const columns = records.columnsOf?.(0);
       // The sync's files have the columns of their folders, though the sample may not.
-      const ofFolders = sync.spec.source.partitionColumns?.map(({ name }) => ({ name })) ?? [];
-      await refuseNoOpSteps(sync.spec.transforms, [columns && [...columns, ...ofFolders]]);
+      const ofFolders = spec.source.partitionColumns?.map(({ name }) => ({ name })) ?? [];
+      await refuseNoOpSteps(spec.transforms, [columns && [...columns, ...ofFolders]]);
       isChecked = true;
     }
-    yield range(records.count).flatMap((record): (Change | string)[] => {
-      try {
-        const change = toChange(records, record, 0);
-        return change ? [change] : [];
-      } catch (fault) {
-        if (!isBlamedOn("record", fault)) throw fault;
-        return [`${fault.reason} at ${describeDeadLetter({ records, record, fault, version: 0 })}`];
-      }
-    });
+    yield records;
   }
+}
+
+async function* ofSource(sync: HdfsToEsSync, request: PreviewRequest): AsyncGenerator<Records> {
+  const { namespace, timeouts, limit, warn } = request;
+  const declared = await resolveFilePlan(sync, withoutSecrets(request));
+  using store = await openStore(declared.store, namespace.readSecret, timeouts);
+  const source = { plan: await withTable({ plan: declared, store }, namespace.readSecret, timeouts), store };
+  const { listing } = await matchingFiles(source, undefined);
+  await refuseNoOpSteps(sync.spec.transforms, schemasOf(source, listing));
+  const reader = readerOf(source, "", await store.hasAmbiguousIds(listing));
+  const cuts = { ...reader.cuts, maxRecords: Math.min(limit, reader.cuts.maxRecords) };
+  for (const file of listing) {
+    try {
+      const opened = await openRecordFile(await withCachedHead(reader.files.open(file)), reader);
+      yield* recordsIn(opened, file.modified, cuts);
+    } catch (error) {
+      if (!isBlamedOn("file", error)) throw error;
+      warn(`${file.path}: ${error.message}`);
+    }
+  }
+}
+
+export function preview(sync: HdfsToEsSync, request: PreviewRequest): AsyncIterable<Previewed> {
+  return previewRecords(sync.spec, request, request.input ? ofSample(sync, request.input) : ofSource(sync, request));
 }

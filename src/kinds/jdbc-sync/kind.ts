@@ -14,4 +14,7 @@ export const jdbcSync: DescriptorOf<typeof jdbcSyncKind> = {
   workOnDeadLetters: async (plan: SqlPlan, context) => (await import("./replay.ts")).workOnDeadLetters(plan, context),
   explain: async (...given) => (await import("./explain.ts")).explain(...given),
   verify: async (...given) => (await import("./verify.ts")).verify(...given),
+  async *preview(...given) {
+    yield* (await import("./preview.ts")).preview(...given);
+  },
 };

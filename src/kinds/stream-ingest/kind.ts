@@ -14,4 +14,7 @@ export const streamIngest: DescriptorOf<typeof streamIngestKind> = {
   workOnDeadLetters: async (plan: StreamPlan, context) =>
     (await import("./replay.ts")).workOnDeadLetters(plan, context),
   verify: async (...given) => (await import("./verify.ts")).verify(...given),
+  async *preview(...given) {
+    yield* (await import("./preview.ts")).preview(...given);
+  },
 };
