@@ -25,7 +25,7 @@ function withManifests(name: string, description: string): Command {
     );
 }
 
-/** For the commands that compare a resource with its index. */
+/** For the commands that read what a resource refers to. */
 function comparing(name: string, description: string): Command {
   return inCluster(program, name, description)
     .argument("[sync]", `a ${SYNC} in the cluster; leave it out to read only the manifests`)
@@ -47,8 +47,10 @@ withManifests("run", "Run manifests with no cluster. Exits 0 only if every resou
   )
   .action(lazily(() => import("./run.ts")));
 
-withManifests("preview", "Print the documents that a local file would yield. Needs no server.")
-  .requiredOption("--input <file>", "the sample to read")
+comparing("preview", "Print what a sync would make of a sample, or of its source's first records. Writes nothing.")
+  .option("--input <file>", "a sample to read in place of the source")
+  .option("--limit <count>", "how many records to read (default: 10, or all of a sample)")
+  .option("--steps", "show each record after each transform", false)
   .option("--name <sync>", "which sync, if the manifests hold several")
   .option("--metadata", "also print each document's index, id and routing", false)
   .action(lazily(() => import("./preview.ts")));
@@ -75,7 +77,15 @@ addOperations(program);
 program
   .command("import")
   .description("Print manifests for a Logstash, Kafka Connect or ES-Hadoop job. Exits 2 if any of it needs attention.")
-  .requiredOption("-f, --filename <file>", "the job's configuration")
+  .requiredOption("-f, --filename <file>", "the job's configuration; repeatable", collect)
+  .option("--var <NAME=VALUE>", "the value of a ${NAME} in the configuration; repeatable", collect)
+  .option("--brokers <addresses>", "Kafka's brokers, between commas")
+  .option("--key <columns>", "the columns that identify a row, where the configuration does not tell")
+  .addOption(
+    new Option("--ecs-compatibility <mode>", "Logstash's pipeline.ecs_compatibility")
+      .choices(["disabled", "v1", "v8"])
+      .default("v8"),
+  )
   .option("--name <name>", "what to call the resources (default: the file's name)")
   .addOption(
     new Option("--direction <direction>", "for ES-Hadoop, where the file does not tell").choices(["load", "export"]),

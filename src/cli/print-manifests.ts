@@ -30,7 +30,8 @@ function wrapped(text: string): string[] {
 /** Walks a value and its YAML node together. */
 function annotate(value: unknown, node: unknown, comments: Comments): void {
   if (isSeq(node)) {
-    node.flow = node.items.every((item) => isScalar(item) && String(item.value).length < 40);
+    // Parsers disagree on a bare colon or question mark between brackets.
+    node.flow = node.items.every((item) => isScalar(item) && /^[\w.@*-]{1,40}$/.test(String(item.value)));
     node.items.forEach((item, position) => annotate((value as unknown[])[position], item, comments));
   } else if (isMap(node)) {
     node.commentBefore = comments.above(value as object);

@@ -1,37 +1,12 @@
 // An import either makes the documents that the old tool made, or says what needs attention.
 import { describe, expect, test } from "vitest";
 import { transforms } from "../../src/api/transforms.ts";
-import { validated } from "../../src/api/validate.ts";
-import { Conversion } from "../../src/cli/importers/conversion.ts";
 import { importEsHadoop } from "../../src/cli/importers/es-hadoop.ts";
-import { importKafkaConnect } from "../../src/cli/importers/kafka-connect.ts";
-import { importLogstash } from "../../src/cli/importers/logstash/pipeline.ts";
-import { compileChanges } from "../../src/engine/addressing.ts";
-import { descriptorOf, DESCRIPTORS } from "../../src/kinds/registry.ts";
 import { refuseNoOpSteps } from "../../src/transforms/columns.ts";
+import { connect, imported, logstash } from "../support/imported.ts";
 
-const checks = new Map(await Array.fromAsync(DESCRIPTORS, async (kind) => [kind.crd.kind, await kind.loadCheck()]));
-
-function imported(importer, text) {
-  const conversion = new Conversion("job");
-  importer(text, conversion);
-  const resource = JSON.parse(JSON.stringify(conversion.manifests.at(-1)?.resource));
-  const left = conversion.remarks.filter((each) => each.needsAttention).map((each) => `${each.subject} ${each.text}`);
-  if (left.length === 0) checks.get(resource.kind)(validated(descriptorOf(resource).crd, resource));
-  const { spec } = resource;
-  const write = (doc) => {
-    const record = { id: () => "id", document: () => doc, meta: () => ({ timestamp: "2021-04-02T10:00:00Z" }) };
-    const { index, id, source } = compileChanges(transforms.parse(spec.transforms), spec.target)(record, 0, 0);
-    return { index, id, doc: JSON.parse(source) };
-  };
-  return { spec, left, write };
-}
-
-const KAFKA = "kafka { codec => json }";
 const jdbc = (statement, more = "") =>
   `jdbc { jdbc_connection_string => "jdbc:mysql://db/shop" schedule => "* * * * *" statement => "${statement}" ${more} }`;
-const logstash = ({ input = KAFKA, filter = "", output = 'index => "x" document_id => "%{id}"' }) =>
-  imported(importLogstash, `input { ${input} } filter { ${filter} } output { elasticsearch { ${output} } }`);
 
 describe("a statement", () => {
   test.for([
@@ -48,6 +23,30 @@ describe("a statement", () => {
   });
 
   test.for([
+    [
+      "SELECT *, UNIX_TIMESTAMP(at) AS secs FROM t WHERE (UNIX_TIMESTAMP(at) > :sql_last_value AND at < NOW()) ORDER BY at",
+      "SELECT *, UNIX_TIMESTAMP(at) AS secs FROM t ORDER BY at",
+      [["at"]],
+    ],
+    [
+      "SELECT id FROM t WHERE n BETWEEN 1 AND 5 AND :sql_last_value < at -- new rows\n AND s <> 'a AND b'",
+      "SELECT id FROM t WHERE n BETWEEN 1 AND 5 AND s <> 'a AND b'",
+      [["sync_cursor", "SELECT id, at AS sync_cursor FROM t WHERE n BETWEEN 1 AND 5 AND s <> 'a AND b'"]],
+    ],
+    [
+      "SELECT p.*, a.name FROM p JOIN a USING (a) WHERE p.at > :sql_last_value OR a.at >= :sql_last_value",
+      "SELECT p.*, a.name FROM p JOIN a USING (a)",
+      [["at"], ["sync_cursor", "SELECT p.*, a.name, a.at AS sync_cursor FROM p JOIN a USING (a)"]],
+    ],
+    ["SELECT id, count(*) FROM t WHERE at > :sql_last_value GROUP BY id", "SELECT id, count(*) FROM t GROUP BY id"],
+  ])("%s is polled by its cursors, or else swept", ([statement, query, cursors]) => {
+    const { spec, left } = logstash({ input: jdbc(statement) });
+
+    expect([spec.source.query, left]).toEqual([query, []]);
+    expect(spec.source.changes).toEqual(cursors?.map(([cursor, own = query]) => ({ query: own, key: ["id"], cursor })));
+  });
+
+  test.for([
     ["SELECT * FROM t WHERE modified > now() - interval '5 minutes'", "reads the clock"],
     ["SELECT * FROM t WHERE day = CURRENT_DATE", "reads the clock"],
     ["SELECT * FROM t WHERE at > UNIX_TIMESTAMP() - 60", "reads the clock"],
@@ -55,6 +54,7 @@ describe("a statement", () => {
     ["SELECT * FROM t ORDER BY id DESC LIMIT 100", "limits its rows"],
     ["SELECT * FROM (SELECT * FROM t LIMIT 500) s WHERE at > :sql_last_value", "limits its rows"],
     ["SELECT * FROM t WHERE shop = :shop", "has a parameter"],
+    ["SELECT * FROM t WHERE at > :sql_last_value OR pinned", "uses :sql_last_value"],
   ])("%s needs attention", ([statement, problem]) => {
     expect(logstash({ input: jdbc(statement) }).left).toEqual([expect.stringContaining(problem)]);
   });
@@ -72,6 +72,22 @@ test("column names are in lower case before any filter, unless the input says ot
   });
   expect(asTheyAre.write({ id: 1, Name: "Ana" }).doc).toEqual({ id: 1, Name: "Ana" });
   expect([lowered.left, asTheyAre.left]).toEqual([[], []]);
+});
+
+test.for([
+  ['mutate { rename => { "pk" => "id" } }', "%{id}", ["pk"]],
+  ['mutate { copy => { "pk" => "[@metadata][_id]" } remove_field => "pk" }', "%{[@metadata][_id]}", ["pk"]],
+  ['mutate { add_field => { "both" => "%{a}-%{b}" } }', "%{both}", ["a", "b"]],
+  ['grok { match => { "a" => "%{INT:n}" } }', "%{n}", undefined],
+])("after %s, the key is the columns behind %s", ([filter, id, key]) => {
+  const { spec, left, blanks } = logstash({
+    input: jdbc("SELECT * FROM t"),
+    filter,
+    output: `index => "x" document_id => "${id}"`,
+  });
+
+  expect([spec.source.key, left]).toEqual([key ?? ["id"], []]);
+  expect(blanks).toEqual(key ? [] : [expect.stringContaining("--key")]);
 });
 
 test("removing Logstash's own fields is no mistake, though the query has no such columns", async () => {
@@ -102,7 +118,11 @@ test.for([
   ['mutate { add_field => { "a" => ["x", "%{id}"] } }', {}, { a: ["x", "1"] }],
   ['json { source => "m" }', { m: '{"a":1}' }, { m: '{"a":1}', a: 1 }],
   ['json { source => "m" remove_field => "m" }', { m: '{"a":1}' }, { a: 1 }],
-  ['grok { match => { "m" => "%{INT:n}" } add_field => { "ok" => "y" } remove_field => "a" }', { a: 1 }, { a: 1 }],
+  [
+    'grok { match => { "m" => "%{INT:n}" } add_field => { "ok" => "y" } remove_field => "a" }',
+    { a: 1 },
+    { a: 1, tags: ["_grokparsefailure"] },
+  ],
   [
     'date { match => ["d", "dd/MM/YYYY HH:mm ZZZ"] target => "d" }',
     { d: "2/4/2021 9:05 Asia/Tokyo" },
@@ -134,35 +154,23 @@ test.for([
   [{ output: 'index => "x" } elasticsearch { index => "y-%{[@metadata][a]}"' }, "gone by then"],
   [{ filter: 'mutate { add_field => { "env" => "${ENV}" } }' }, "holds a variable"],
   [{ filter: 'mutate { rename => { "a" => "%{b}" } }' }, "another's value"],
-  [{ filter: 'mutate { add_field => { "a" => "1" } } mutate { add_field => { "a" => "2" } }' }, "Logstash keeps both"],
-  [{ filter: 'grok { match => { "message" => "%{WORD:a} %{GREEDYDATA:message}" } }' }, "with no overwrite"],
   [{ filter: 'grok { match => { "a" => "%{WORD:x}" "b" => "%{WORD:x}" } }' }, "stops at the first"],
-  [{ filter: 'grok { match => { "message" => "%{COMBINEDAPACHELOG}" } }' }, "ECS"],
   [{ filter: 'date { match => ["a", "yyyy-MM-dd kk:mm"] }' }, "no exact equivalent"],
-  [{ input: jdbc("SELECT * FROM t"), filter: 'mutate { rename => { "pk" => "id" } }' }, "not made of columns"],
+  [{ input: jdbc("SELECT count(*) AS n FROM t"), output: 'index => "x"' }, "added every row again"],
+  [{ filter: 'if [a] in ["one"] { drop {} }' }, "list of one item"],
+  [{ filter: 'if [a] == "${ENV}" { drop {} }' }, "--var ENV=VALUE"],
+  [{ filter: "jdbc_streaming {}" }, "the jdbc_streaming filter is not carried over"],
 ])("%j needs attention", ([parts, problem]) => {
   expect(logstash(parts).left).toEqual([expect.stringContaining(problem)]);
 });
 
 test.for([
   [{ "key.converter": undefined }, "key.converter is the worker's"],
-  [{ "key.converter": "org.apache.kafka.connect.json.JsonConverter" }, "key's `payload`"],
-  [{ "connection.username": "${file:/etc/es:user}" }, "holds a variable"],
-  [{ topics: "a,_b" }, "Connect drops"],
+  [{ topics: "${file:/etc/es:topics}" }, "holds a variable"],
+  [{ "value.converter": "org.apache.kafka.connect.storage.StringConverter" }, "is no document"],
+  [{ transforms: "a", "transforms.a.type": "com.example.Mine", "transforms.a.b": "c" }, "Write it as steps"],
 ])("a Kafka Connect sink with %j needs attention", ([settings, problem]) => {
-  const sink = {
-    "connector.class": "io.confluent.connect.elasticsearch.ElasticsearchSinkConnector",
-    "bootstrap.servers": "kafka:9092",
-    "connection.url": "http://es:9200",
-    topics: "a",
-    "key.converter": "org.apache.kafka.connect.storage.StringConverter",
-    "value.converter": "org.apache.kafka.connect.json.JsonConverter",
-    "value.converter.schemas.enable": "false",
-  };
-
-  expect(imported(importKafkaConnect, JSON.stringify({ ...sink, ...settings })).left).toEqual([
-    expect.stringContaining(problem),
-  ]);
+  expect(connect(settings).left).toEqual([expect.stringContaining(problem)]);
 });
 
 test("ES-Hadoop's names of Hive columns are in lower case, and a week in an index's name needs attention", () => {

@@ -19,7 +19,7 @@ async function imported(file, text, ...args) {
     manifests.map(({ kind, metadata, spec }) => [kind === "Connection" ? metadata.name : kind, spec]),
   );
   const lines = stderr.replaceAll(`${folder.path}/${file}:`, "").split("\n");
-  return { exitCode, specs, stderr, left: lines.filter((line) => /^\d+: (?!note)/.test(line)) };
+  return { exitCode, specs, stdout, stderr, left: lines.filter((line) => /^\d+: (?!note|fill in)/.test(line)) };
 }
 
 test("a Kafka pipeline with filters gives the document that Logstash's would, and its password becomes a reference", async () => {
@@ -65,7 +65,7 @@ output { elasticsearch { hosts => ["https://etl%:hunter2@es:9243"] index => "web
 });
 
 test("a JDBC pipeline loses its :sql_last_value, and whatever is not carried over is listed by line", async () => {
-  const { exitCode, specs, left } = await imported(
+  const { exitCode, specs, stdout, left } = await imported(
     "blog.conf",
     `input {
   jdbc {
@@ -83,7 +83,7 @@ filter {
   aggregate { task_id => "%{id}" code => "map['a'] = '}'" }
   if [a] =~ /x{2}/ { mutate { remove_field => "a" } } else { drop {} }
 }
-output { elasticsearch { index => "posts" document_id => "%{id}" password => "hunter2" cacert => "/ca.pem" } }`,
+output { elasticsearch { index => "posts" document_id => "%{id}" password => "hunter2" cacert => "/ca.pem" template => "/t.json" } }`,
   );
 
   const query = "SELECT * FROM posts ORDER BY id";
@@ -100,10 +100,12 @@ output { elasticsearch { index => "posts" document_id => "%{id}" password => "hu
   expect(left.map((line) => line.replace(/ is not carried.*/, ""))).toEqual([
     "11: the beats input",
     "14: the aggregate filter",
-    "15: the mutate filter",
-    "15: the drop filter",
-    "17: cacert",
+    "17: template",
   ]);
+  expect(specs["blog-search"].elasticsearch.tls).toEqual({ ca: secretKey("blog-search", "ca.crt") });
+  expect(specs.JdbcSync.transforms.at(-2)).toHaveProperty("filter");
+  expect(stdout).toMatch(/# TODO \(blog.conf:14\): the aggregate filter .*\n +- remove: \[a\]/);
+  expect(stdout).toMatch(/# TODO \(blog.conf:17\): template .*(\n +#.*)*\n +target:/);
   expect(exitCode).toBe(2);
 });
 
@@ -119,6 +121,7 @@ const SINK = {
   "behavior.on.null.values": "DELETE",
   "key.converter": "org.apache.kafka.connect.storage.StringConverter",
   "tasks.max": "3",
+  "transforms.route.type": "com.example.Route",
   transforms: "route",
 };
 
@@ -147,7 +150,7 @@ test.for([
     target: { allowedIndices: ["orders", "refunds"] },
     replicas: 3,
   });
-  expect(left).toEqual([`${line}: transforms is not carried over. Write it as spec.transforms.`]);
+  expect(left).toEqual([`${line}: transforms.route.type is not carried over. Write it as steps.`]);
 });
 
 const table = (properties) => `-- the index, as Hive sees it; with a ' in a comment
@@ -173,6 +176,19 @@ test("an ES-Hadoop table that is written becomes a load, and one that is read an
     source: { index: "logs", queryString: "a:1" },
     target: { columns: [{ name: "uid", from: "_id" }, { name: "price" }, { name: "place" }], hive: { table: "logs" } },
   });
+});
+
+test("an address that the file cannot hold is a marked blank or a flag, and each remark names its own file", async () => {
+  const { "bootstrap.servers": _, transforms: __, "transforms.route.type": ___, ...sink } = SINK;
+  using folder = mkdtempDisposableSync(join(tmpdir(), "tributary-"));
+  const worker = write(join(folder.path, "worker.properties"), "\nconsumer.interceptor.classes=a.B\n");
+  const blank = await imported("sink.json", JSON.stringify(sink));
+  const given = await imported("sink.json", JSON.stringify(sink), "--brokers", "k:9092", "-f", worker);
+
+  expect(blank.stdout).toMatch(/# FILL IN \(sink.json:1\): Kafka's address .*\n +brokers:\n +- fill-in.invalid:9092/);
+  expect(given.specs["sink-kafka"].kafka.brokers).toEqual(["k:9092"]);
+  expect(given.stderr).toContain("worker.properties:2: consumer.interceptor.classes is not carried over");
+  expect([blank.exitCode, given.exitCode]).toEqual([0, 2]);
 });
 
 test.for([

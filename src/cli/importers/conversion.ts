@@ -1,16 +1,33 @@
 // What all importers share: the manifests that an import makes, and its remarks on what it could not convert.
-import { posix } from "node:path";
-import { unescape } from "node:querystring";
-import type { SecretValue } from "../../api/connection.ts";
 import { API_VERSION } from "../../api/resource.ts";
+import { Comments } from "../print-manifests.ts";
 
-interface Remark {
+/**
+ * `needless` is a setting that only tuned the old tool. A `note` needs no action. A `blank` is something that the file
+ * cannot hold, such as an address. With `attention`, the documents would differ until the user has made an edit.
+ */
+export type Level = "needless" | "note" | "blank" | "attention";
+
+export interface Remark {
+  level: Level;
+  /** Counted through all the files, one after another. */
   line: number;
   /** A setting's name, and never its value, which may be a password. */
   subject: string;
   text: string;
-  /** False where nothing is lost and nothing need be done. */
-  needsAttention: boolean;
+  /** The name of the manifest's field that it is about. */
+  field?: string;
+}
+
+/** What the command line says, and the files do not. */
+export interface Given {
+  variables?: Map<string, string>;
+  brokers?: string;
+  /** The columns that identify a row. */
+  key?: string[];
+  ecsCompatibility?: string;
+  /** Reads a file that lies beside the configuration, if it is there. */
+  readBeside?: (name: string) => string | undefined;
 }
 
 /** A spec, or a function from the resource's final name to its spec. */
@@ -19,8 +36,8 @@ type Spec = object | ((name: string) => object);
 /** A setting as the imported file has it. */
 export type Entry<Value = string> = [name: string, { value: Value; line: number }];
 
-/** A placeholder for a host that the file does not name. It passes validation, and never resolves. */
-export const UNKNOWN_HOST = "fill-in.invalid";
+const MAX_RESOURCES = 200;
+const HEADINGS = { note: "NOTE", blank: "FILL IN", attention: "TODO" };
 
 const kubernetesName = (text: string): string =>
   text
@@ -35,49 +52,87 @@ export const listIn = (text: string): string[] =>
     .map((item) => item.trim())
     .filter(Boolean);
 
+export const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
+
+/** The object nearest to the top that has this key. */
+function holderOf(root: object, key: string): object | undefined {
+  const objects = [root];
+  for (const object of objects) {
+    if ((object as Record<string, unknown>)[key] !== undefined) return object;
+    objects.push(...Object.values(object).filter((value): value is object => value instanceof Object));
+  }
+  return undefined;
+}
+
 export class Conversion {
   readonly name: string;
+  readonly given: Given;
   readonly manifests: {
     line: number;
     resource: { apiVersion: string; kind: string; metadata: { name: string }; spec: object };
   }[] = [];
   readonly remarks: Remark[] = [];
-  /** The Secrets that the manifests name, each with the key `password`. */
-  readonly secrets = new Set<string>();
+  readonly comments = new Comments();
+  /** Says where a line is, for a comment. */
+  placeOf = (line: number): string => `line ${line}`;
+  /** The remarks that are not yet a comment. */
+  #unplaced: Remark[] = [];
+  readonly #said = new Set<string>();
 
-  constructor(name: string) {
+  constructor(name: string, given: Given = {}) {
     this.name = kubernetesName(name);
+    this.given = given;
   }
 
-  /** Gives the resource's name, which is numbered if another of its kind has it. */
+  /**
+   * Gives the resource's name, which is numbered if another of its kind has it. Equal Connections are made once. A remark
+   * that names one of its fields goes above that field, and a sync takes all other remarks that have no place yet.
+   */
   add(kind: string, suffix: string, line: number, spec: Spec): string {
+    if (this.manifests.length >= MAX_RESOURCES) throw new Error(`it would give more than ${MAX_RESOURCES} resources.`);
     const wanted = [this.name, suffix].filter(Boolean).join("-");
-    const isTaken = (name: string): boolean =>
-      this.manifests.some(({ resource }) => resource.kind === kind && resource.metadata.name === name);
-    let name = wanted;
-    for (let number = 2; isTaken(name); number++) name = `${wanted}-${number}`;
-    const made = typeof spec === "function" ? (spec(name) as object) : spec;
-    this.manifests.push({ line, resource: { apiVersion: API_VERSION, kind, metadata: { name }, spec: made } });
-    return name;
+    for (let number = 1; ; number++) {
+      const name = number > 1 ? `${wanted}-${number}` : wanted;
+      const made = typeof spec === "function" ? (spec(name) as object) : spec;
+      const taken = this.manifests.find(({ resource }) => resource.kind === kind && resource.metadata.name === name);
+      if (taken && (kind !== "Connection" || JSON.stringify(taken.resource.spec) !== JSON.stringify(made))) continue;
+      const resource = taken?.resource ?? { apiVersion: API_VERSION, kind, metadata: { name }, spec: made };
+      if (!taken) this.manifests.push({ line, resource });
+      for (const remark of this.takeUnplaced()) {
+        const holder = remark.field === undefined ? undefined : holderOf(resource.spec, remark.field);
+        if (holder) this.comment([remark], holder, remark.field);
+        else if (kind === "Connection") this.#unplaced.push(remark);
+        else this.comment([remark], resource, "spec");
+      }
+      return name;
+    }
   }
 
-  passwordOf(connection: string): SecretValue {
-    this.secrets.add(connection);
-    return { secretKeyRef: { name: connection, key: "password" } };
+  report(remark: Remark): void {
+    const key = JSON.stringify([remark.line, remark.subject, remark.text]);
+    if (!this.#said.has(key)) this.remarks.push(remark);
+    this.#said.add(key);
+    this.#unplaced.push(remark);
   }
 
-  /** A Connection's `username` and `password`, if there is a user. */
-  login(connection: string, username: string | undefined): object {
-    return username ? { username, password: this.passwordOf(connection) } : {};
+  warn(line: number, subject: string, text: string, field?: string): void {
+    this.report({ level: "attention", line, subject, text, field });
   }
 
-  /** Reports something that the user must finish by hand. */
-  warn(line: number, subject: string, text: string): void {
-    this.remarks.push({ line, subject, text, needsAttention: true });
+  note(line: number, subject: string, text: string, field?: string): void {
+    this.report({ level: "note", line, subject, text, field });
   }
 
-  note(line: number, subject: string, text: string): void {
-    this.remarks.push({ line, subject, text, needsAttention: false });
+  /** The caller must then place them with `comment`, or report them again. */
+  takeUnplaced(): Remark[] {
+    return this.#unplaced.splice(0);
+  }
+
+  comment(remarks: Remark[], holder: object, key?: string): void {
+    for (const { level, line, subject, text } of remarks) {
+      if (level === "needless") continue;
+      this.comments.add(holder, key, `${HEADINGS[level]} (${this.placeOf(line)}): ${subject} ${text}`);
+    }
   }
 }
 
@@ -111,14 +166,22 @@ export class Settings<Value = string> {
     return this.#all.get(name)?.value;
   }
 
-  /** Reports what cannot be carried over as it is. If `subject` names a setting, the remark has that setting's line. */
-  warn(subject: string, text: string): void {
-    this.#taken.add(subject);
-    this.conversion.warn(this.#all.get(subject)?.line ?? this.line, subject, text);
+  /** Takes every setting whose name matches, because it has no bearing on the result. */
+  ignore(pattern: RegExp): void {
+    for (const name of this.#all.keys()) if (pattern.test(name)) this.#taken.add(name);
   }
 
-  note(subject: string, text: string): void {
-    this.conversion.note(this.#all.get(subject)?.line ?? this.line, subject, text);
+  /** Reports what cannot be carried over as it is. If `subject` names a setting, the remark has that setting's line. */
+  warn(subject: string, text: string, field?: string): void {
+    this.#report("attention", subject, text, field);
+  }
+
+  blank(subject: string, text: string, field: string): void {
+    this.#report("blank", subject, text, field);
+  }
+
+  note(subject: string, text: string, field?: string): void {
+    this.#report("note", subject, text, field);
   }
 
   /** Adds a Connection, and gives its name. */
@@ -126,48 +189,19 @@ export class Settings<Value = string> {
     return this.conversion.add("Connection", suffix, this.line, spec);
   }
 
-  /** Called last, to report every setting that was not taken. `needless` matches those that only tune the old tool. */
-  reportRest(needless: RegExp, advice: [RegExp, string][]): void {
+  /** Reports every setting that was not taken. `needless` matches those that only tune the old tool. */
+  reportRest(needless: RegExp, advice: [RegExp, string][] = [], field?: string): void {
     for (const name of new Set(this.#all.keys()).difference(this.#taken)) {
       const hint = advice.find(([pattern]) => pattern.test(name))?.[1] ?? "";
-      if (needless.test(name)) this.note(name, "is not needed.");
-      else this.warn(name, `is not carried over. ${hint}`.trim());
+      if (needless.test(name)) this.#report("needless", name, "is not needed.");
+      else this.warn(name, `is not carried over. ${hint}`.trim(), field);
     }
+  }
+
+  #report(level: Level, subject: string, text: string, field?: string): void {
+    this.#taken.add(subject);
+    this.conversion.report({ level, line: this.#all.get(subject)?.line ?? this.line, subject, text, field });
   }
 }
 
-export const HOLDS_VARIABLE = "holds a variable, which is not filled in.";
 export const UNKNOWN_ACTION = "has no equivalent. Consider action: Upsert, or deleteWhen.";
-export const TLS_ADVICE: [RegExp, string] = [
-  /ssl|cacert|store|tls/,
-  "Put the certificates in a Secret, as PEM, and name them in the Connection's tls.",
-];
-
-interface SearchAccess {
-  hosts: string[];
-  port?: string;
-  isSecure?: boolean;
-  username?: string;
-  pathPrefix?: string;
-}
-
-/** Adds the Elasticsearch Connection. A host may come with or without a scheme, a port and a login. */
-export function addSearchConnection(settings: Settings<unknown>, access: SearchAccess): string {
-  const { hosts, port = "9200", isSecure, pathPrefix = "" } = access;
-  let { username } = access;
-  const urls = hosts.map((host) => {
-    const hasScheme = /^https?:\/\//i.test(host);
-    const url = host.includes("${") ? null : URL.parse(hasScheme ? host : `${isSecure ? "https" : "http"}://${host}`);
-    if (!url) {
-      settings.warn("the cluster's address", "is a variable, or no URL. Fill it in.");
-      return `http://${UNKNOWN_HOST}`;
-    }
-    if (!hasScheme && !/:\d+(\/|$)/.test(host)) url.port = port;
-    username ||= unescape(url.username);
-    return (url.origin + posix.join(url.pathname, pathPrefix)).replace(/\/$/, "");
-  });
-  const address = urls.length === 1 ? { url: urls[0] } : { urls };
-  return settings.connect("search", (name) => ({
-    elasticsearch: { ...address, ...settings.conversion.login(name, username) },
-  }));
-}

@@ -1,14 +1,6 @@
 // ES-Hadoop's settings, from a properties file or from a Hive table that is stored by it.
-import {
-  addSearchConnection,
-  Conversion,
-  type Entry,
-  listIn,
-  Settings,
-  TLS_ADVICE,
-  UNKNOWN_ACTION,
-  UNKNOWN_HOST,
-} from "./conversion.ts";
+import { addSearchConnection, TLS_ADVICE, UNKNOWN_HOST } from "./connections.ts";
+import { type Conversion, type Entry, listIn, Settings, UNKNOWN_ACTION } from "./conversion.ts";
 import { unknownToken } from "./java-dates.ts";
 import { readProperties } from "./properties.ts";
 import { fieldExpression, formattedTime, indexTarget, partsOf } from "./templates.ts";
@@ -58,7 +50,8 @@ function readHive(source: string, conversion: Conversion): Job {
         table: { name: table[1]?.replaceAll("`", "") ?? "", columns: columnsIn(table[2] ?? "") },
       };
     } else if (copy && !from && copy[1]?.toLowerCase() === job?.table?.name.toLowerCase()) from = copy[2];
-    else if (/^(ADD\s+JAR|DROP\s+TABLE)/i.test(statement)) conversion.note(line, "this statement", "is not needed.");
+    else if (/^(ADD\s+JAR|DROP\s+TABLE)/i.test(statement))
+      conversion.report({ level: "needless", line, subject: "this statement", text: "is not needed." });
     else conversion.warn(line, "this statement", "is not carried over.");
   }
   if (!job) throw new Error("it has no CREATE EXTERNAL TABLE that is stored by EsStorageHandler.");
@@ -76,11 +69,13 @@ function namesIn(settings: Settings): [string, string][] {
 const isOn = (value: string | undefined): boolean | undefined =>
   value === undefined ? undefined : /^(true|yes|on|1)$/i.test(value);
 
-const addMetastore = (settings: Settings): string =>
-  settings.connect("metastore", { hive: { uris: [`thrift://${UNKNOWN_HOST}:9083`] } });
+function addMetastore(settings: Settings): string {
+  settings.blank("the metastore's address", "is not in this file.", "uris");
+  return settings.connect("metastore", { hive: { uris: [`thrift://${UNKNOWN_HOST}:9083`] } });
+}
 
 /** `search` and `lake` name the Connections to Elasticsearch and HDFS. */
-function addLoad({ settings, table, from }: Job, search: string, lake: string): void {
+function loadSpec({ settings, table, from }: Job, search: string, lake: string): object {
   const isJson = isOn(settings.take("es.input.json"));
   const readsTable = table !== undefined && !isJson;
   // Hive's names are in lower case, however the statement spells them.
@@ -96,22 +91,26 @@ function addLoad({ settings, table, from }: Job, search: string, lake: string): 
     const [name = "", pattern] = inside.split(/[|:](.*)/, 2);
     const token = pattern && unknownToken(pattern, "Java");
     if (token) {
-      settings.warn("es.resource", `formats a date with ${token}, which has no exact equivalent. Check target.`);
+      settings.warn(
+        "es.resource",
+        `formats a date with ${token}, which has no exact equivalent. Check target.`,
+        "target",
+      );
     }
     return pattern ? formattedTime(pathOf(name), pattern, "Java") : { expression: fieldExpression(pathOf(name)) };
   });
   const operation = settings.take("es.write.operation")?.toLowerCase() ?? "index";
   const action = { create: "Create", upsert: "Upsert" }[operation];
   if (!action && operation !== "index") {
-    settings.warn("es.write.operation", UNKNOWN_ACTION);
+    settings.warn("es.write.operation", UNKNOWN_ACTION, "target");
   }
 
   if (!from || !readsTable) {
-    settings.warn("the source", `is not in this file. Fill in source.${readsTable ? "hive.table" : "path"}.`);
+    settings.blank("the source", "is not in this file.", readsTable ? "table" : "path");
   } else {
     settings.note("the columns", `are taken by their names in ${from}, where Hive took them by position.`);
   }
-  settings.conversion.add("HdfsToEsSync", "", settings.line, {
+  return {
     source: {
       connection: lake,
       ...(readsTable
@@ -131,7 +130,7 @@ function addLoad({ settings, table, from }: Job, search: string, lake: string): 
     batch: settings.has("es.batch.size.entries")
       ? { maxRecords: Number(settings.take("es.batch.size.entries")) }
       : undefined,
-  });
+  };
 }
 
 function queryIn(settings: Settings): object {
@@ -145,21 +144,22 @@ function queryIn(settings: Settings): object {
   } catch {
     // Not JSON, so it names a file. That is reported below.
   }
-  settings.warn("es.query", "is more than a query, or names a file. Write it as source.query.");
+  settings.warn("es.query", "is more than a query, or names a file. Write it as source.query.", "source");
   return {};
 }
 
-function addExport({ settings, table }: Job, search: string, lake: string): void {
+function exportSpec({ settings, table }: Job, search: string, lake: string): object {
   const fields = new Map(
     namesIn(settings).map(([column, field]) => [column.toLowerCase(), field.replace(/^_metadata\./, "")]),
   );
   const hasMetadata = isOn(settings.take("es.read.metadata"));
   const arrays = settings.take("es.read.field.as.array.include");
-  settings.warn(
+  settings.blank(
     "the destination",
-    `is not in this file. Fill in target.path${table ? ", and drop or rename the old table" : ""}.`,
+    `is not in this file.${table ? " Also drop or rename the old table." : ""}`,
+    "path",
   );
-  settings.conversion.add("EsToHdfsSync", "", settings.line, {
+  return {
     source: {
       connection: search,
       index: indexIn(settings.take("es.resource.read", "es.resource") ?? ""),
@@ -178,7 +178,7 @@ function addExport({ settings, table }: Job, search: string, lake: string): void
         hive: { connection: addMetastore(settings), table: table.name },
       }),
     },
-  });
+  };
 }
 
 function directionOf({ settings, from }: Job): Direction {
@@ -197,7 +197,7 @@ export function importEsHadoop(text: string, conversion: Conversion, direction?:
     ? readHive(text, conversion)
     : { settings: new Settings(readProperties(text), 1, conversion) };
   const { settings } = job;
-  const add = (direction ?? directionOf(job)) === "load" ? addLoad : addExport;
+  const isLoad = (direction ?? directionOf(job)) === "load";
   settings.take("es.net.http.auth.pass");
   const search = addSearchConnection(settings, {
     hosts: listIn(settings.take("es.nodes") ?? "localhost"),
@@ -206,8 +206,9 @@ export function importEsHadoop(text: string, conversion: Conversion, direction?:
     username: settings.take("es.net.http.auth.user"),
     pathPrefix: settings.take("es.nodes.path.prefix"),
   });
-  settings.warn("Hadoop's own addresses", `are not in this file. Replace ${UNKNOWN_HOST} in the Connections.`);
+  settings.blank("HDFS's address", "is not in this file.", "namenodes");
   const lake = settings.connect("lake", { hdfs: { namenodes: [`http://${UNKNOWN_HOST}:9870`] } });
-  add(job, search, lake);
+  const spec = (isLoad ? loadSpec : exportSpec)(job, search, lake);
   settings.reportRest(NEEDLESS, [TLS_ADVICE]);
+  conversion.add(isLoad ? "HdfsToEsSync" : "EsToHdfsSync", "", settings.line, spec);
 }

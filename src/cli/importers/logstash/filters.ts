@@ -1,160 +1,168 @@
-import { readingPattern } from "../java-dates.ts";
-import { fieldExpression, hasField, hasValue, textExpression } from "../templates.ts";
-import { dotted, interpolated, type Options, pathOf, textOf, textsOf } from "./options.ts";
-import type { Option } from "./syntax.ts";
+// The filter section: its conditionals, the list of filters that convert, and the small ones among them.
+import type { Conversion } from "../conversion.ts";
+import { allOf, anyOf, not, quoted } from "../templates.ts";
+import { applyCommonOptions, COMMON_OPTIONS, tagWhere } from "./common.ts";
+import { conditionOf } from "./conditions.ts";
+import { nameOf, optionalOf, rubyPattern, valueOf } from "./fields.ts";
+import { fingerprint, geoip, translate, useragent } from "./lookups.ts";
+import { changeText, mutate } from "./mutate.ts";
+import { Options } from "./options.ts";
+import { csv, date, dissect, grok, json, kv, targetOf } from "./parsers.ts";
+import { type Guard, negated, type Steps } from "./steps.ts";
+import type { Conditional, Statement } from "./syntax.ts";
 
-export interface Step {
-  [operation: string]: unknown;
-  set?: Record<string, string>;
-  rename?: Record<string, string>;
-}
-type Convert = (options: Options) => Step[];
+const ADVICE = new Map([
+  ["aggregate", " Use source.fold."],
+  ["ruby", " Write it as steps with CEL."],
+]);
 
-/** Logstash's [@metadata], which filters and outputs can read but which is never indexed. */
-const METADATA = "@metadata";
-const CONVERSIONS = new Set(["integer", "float", "boolean", "string"]);
-const TEXT_FUNCTIONS = { uppercase: "upper", lowercase: "lower", strip: "trim" };
-
-/** Logstash gives every event these, so pipelines remove them, but no source here has them. */
-const LOGSTASH_FIELDS = new Set(["@version", "@timestamp", "tags", "type", "host", "event", "event.original"]);
-/** Their fields have other names under ECS. */
-const COMPOSITE = /%\{(SYSLOGBASE|COMMONAPACHELOG|COMBINEDAPACHELOG)\b/;
-
-function setText([field, template]: [string, Option]): Step {
-  const texts = textsOf(template).map((text) => textExpression(interpolated(text)));
-  return { set: { [dotted(field)]: texts.length > 1 ? `[${texts.join(", ")}]` : (texts[0] ?? '""') } };
-}
-const ifPresent = (field: string, step: Step): Step => ({ ...step, when: hasField(pathOf(field)) });
-const unlessNull = (field: string, step: Step): Step => ({ ...step, when: hasValue(pathOf(field)) });
-
-/** In the order that Logstash applies them, whatever their order in the file. */
-function mutate(options: Options): Step[] {
-  const conversions = options.pairs("convert").map(([field, type]) => [dotted(field), textOf(type) ?? ""] as const);
-  const known = conversions.filter(([, type]) => CONVERSIONS.has(type));
-  if (known.length < conversions.length) {
-    options.warn("convert", "names a type other than integer, float, boolean and string.");
-  }
-  return [
-    ...options.pairs("rename").map(([from, to]) => ({ rename: { [dotted(from)]: dotted(textOf(to) ?? "") } })),
-    ...options.pairs("update").map((pair) => ifPresent(pair[0], setText(pair))),
-    ...options.pairs("replace").map(setText),
-    ...(known.length > 0 ? [{ convert: Object.fromEntries(known) }] : []),
-    ...Object.entries(TEXT_FUNCTIONS).flatMap(([option, call]) =>
-      options
-        .texts(option)
-        .map((field) => unlessNull(field, { set: { [dotted(field)]: `${fieldExpression(pathOf(field))}.${call}()` } })),
-    ),
-    ...options
-      .pairs("copy")
-      .map(([from, to]) => unlessNull(from, { set: { [dotted(textOf(to) ?? "")]: fieldExpression(pathOf(from)) } })),
-    ...commonSteps(options),
-  ];
+function drop(options: Options, steps: Steps): void {
+  options.accept({ percentage: "100" });
+  steps.add({ filter: "false" });
 }
 
-function date(options: Options): Step[] {
-  const [field = "", ...formats] = options.texts("match");
-  const patterns = formats.map((format) => (/^(ISO8601|UNIX(_MS)?)$/.test(format) ? format : readingPattern(format)));
-  if (patterns.includes(undefined)) {
-    options.warn("match", "has a date pattern with no exact equivalent. Check formats.");
-  }
-  const spec = {
-    field: dotted(field),
-    formats: patterns.map((pattern, index) => pattern ?? formats[index]),
-    timeZone: options.text("timezone"),
-    locale: options.text("locale")?.replace("_", "-"),
-    target: dotted(options.text("target") ?? "@timestamp"),
-  };
-  return [{ date: spec }, ...commonSteps(options, field)];
-}
-
-function json(options: Options): Step[] {
-  const [source = "", target] = [options.text("source"), options.text("target")];
-  const field = dotted(source);
-  if (target !== undefined) return [{ parseJson: { field, target: dotted(target) } }, ...commonSteps(options, source)];
-  if (options.texts("remove_field").map(dotted).includes(field)) {
-    return [{ parseJson: { field, target: "." } }, ...commonSteps(options)];
-  }
-  // Merging takes the parsed field away, and Logstash keeps it.
-  const copy = `${METADATA}.json`;
-  return [
-    unlessNull(source, { set: { [copy]: fieldExpression(pathOf(source)) } }),
-    { parseJson: { field: copy, target: "." } },
-    ...commonSteps(options, source),
-  ];
-}
-
-function grok(options: Options): Step[] {
-  const definitions = options.has("pattern_definitions")
-    ? Object.fromEntries(options.pairs("pattern_definitions"))
-    : undefined;
-  const withDottedNames = (pattern: string): string => pattern.replace(/(?<=%\{\w+:)(\[[^\]]+\])+/g, dotted);
-  const overwritten = options.texts("overwrite").map(dotted);
-  const matches = Map.groupBy(options.pairs("match"), ([field]) => field);
-  if (matches.size > 1) options.warn("match", "names several fields, and Logstash stops at the first that matches.");
-
-  const steps = [...matches].map(([source, pairs]) => {
-    const [field, patterns] = [dotted(source), pairs.flatMap(([, each]) => textsOf(each)).map(withDottedNames)];
-    const captured = patterns.flatMap((pattern) => pattern.match(/(?<=%\{\w+:|\(\?<)[^:}>]+/g) ?? []).map(dotted);
-    if (captured.includes(field) && !overwritten.includes(field)) {
-      options.warn(
-        "match",
-        "captures the field that it reads, with no overwrite. Logstash keeps both; the step replaces it.",
-      );
-    }
-    if (patterns.some((pattern) => COMPOSITE.test(pattern)) && options.text("ecs_compatibility") !== "disabled") {
-      options.warn(
-        "match",
-        "gives fields their old names, such as clientip. Logstash 8 uses ECS's; rename them if need be.",
-      );
-    }
-    return { grok: { field, patterns, definitions } };
+function split(options: Options, steps: Steps): void {
+  const [field = "message", separator = "\n"] = [options.text("field"), options.text("terminator")];
+  tagWhere(not(steps.isOfType(field, "string", "list")), ["_split_type_failure"], steps);
+  // Text with no separator in it passes unchanged.
+  const hasSeparator = allOf(steps.isOfType(field, "string"), `${valueOf(field)}.contains(${quoted(separator)})`);
+  steps.where(anyOf(steps.isOfType(field, "list"), hasSeparator), () => {
+    // The step would take the list away, and Logstash keeps it beside the target.
+    const target = targetOf(options) ?? nameOf(field);
+    if (target !== nameOf(field)) steps.add({ set: { [target]: valueOf(field) } });
+    steps.add({ split: { field: target, separator } });
+    applyCommonOptions(options, steps);
   });
-  return [...steps, ...commonSteps(options, matches.keys().next().value)];
 }
 
-export const FILTERS = new Map<string, Convert>(Object.entries({ mutate, date, json, grok }));
+function urldecode(options: Options, steps: Steps): void {
+  options.accept({ all_fields: "false", charset: "UTF-8" });
+  options.take("tag_on_failure");
+  changeText(options.text("field") ?? "message", "urlDecode()", steps);
+  applyCommonOptions(options, steps);
+}
 
-/** What every plugin can do once it has run. A filter that reads a `source` field does not run without it. */
-export function commonSteps(options: Options, source?: string): Step[] {
-  const removed = options.texts("remove_field").map(dotted);
-  if (removed.some((field) => field.includes("%{"))) options.warn("remove_field", "names a field by another's value.");
-  const ifRun = (step: Step): Step => (source === undefined ? step : ifPresent(source, step));
-  const added = options.pairs("add_field").map(setText).map(ifRun);
-  if (removed.length === 0) return added;
-  // A step that names no column is refused, unless it has a condition.
-  if (removed.every((field) => LOGSTASH_FIELDS.has(field))) {
-    return [...added, { remove: removed, when: removed.map((field) => hasField(field.split("."))).join(" || ") }];
+function truncate(options: Options, steps: Steps): void {
+  const [fields, length] = [options.texts("fields"), Number(options.text("length_bytes"))];
+  if (fields.length === 0) options.warn("fields", "is not set, so Logstash cuts every field. List them.");
+  const cut = (field: string): string => `${valueOf(field)}.truncateBytes(${length})`;
+  const changes = steps.test(
+    anyOf(...fields.map((field) => allOf(steps.isOfType(field, "string"), `${cut(field)} != ${valueOf(field)}`))),
+  );
+  for (const field of fields) {
+    const items = `${valueOf(field)}.map(item, type(item) == string ? dyn(item.truncateBytes(${length})) : item)`;
+    steps.add({ set: { [nameOf(field)]: cut(field) } }, steps.isOfType(field, "string"));
+    steps.add({ set: { [nameOf(field)]: items } }, steps.isOfType(field, "list"));
   }
-  const isSourceAlone = source !== undefined && removed.every((field) => field === dotted(source));
-  return [...added, isSourceAlone ? { remove: removed } : ifRun({ remove: removed })];
+  steps.within([changes], () => applyCommonOptions(options, steps));
 }
 
-/** The fields that steps set or rename to. */
-export const fieldsWritten = (steps: Step[]): string[] =>
-  steps.flatMap(({ set = {}, rename = {} }) => [...Object.keys(set), ...Object.values(rename)]);
+function dedot(options: Options, steps: Steps): void {
+  const [separator, nest, recursive] = [options.text("separator"), options.flag("nested"), options.flag("recursive")];
+  options.take("tag_on_failure");
+  if (!options.has("fields")) steps.add({ dedot: { separator, nest, recursive: recursive ?? false } });
+  for (const field of options.texts("fields")) {
+    const renamed = field.replace(/^[^[].*/s, "[$&]").replaceAll(".", nest ? "][" : (separator ?? "_"));
+    // While the key `a.b` is there, a step that writes to a.b would write to it.
+    const moved = nameOf(steps.temporary("moved"));
+    if (field.includes(".")) {
+      steps.add({ rename: { [nameOf(field)]: moved } });
+      steps.add({ rename: { [moved]: nameOf(renamed) } });
+    }
+    if (recursive) steps.add({ dedot: { fields: [nameOf(renamed)], separator, nest } });
+  }
+  applyCommonOptions(options, steps);
+}
 
-/** Reports what a filter's steps would do differently, given the steps before them. */
-export function checkSteps(steps: Step[], earlier: Step[], options: Options): void {
-  const names = [...fieldsWritten(steps), ...steps.flatMap(({ rename = {} }) => Object.keys(rename))];
-  if (names.some((name) => name.includes("%{"))) options.warn("a field's name", "is taken from another's value.");
-  const written = [...fieldsWritten(earlier), ...fieldsWritten(steps)];
-  for (const [field] of options.pairs("add_field")) {
-    if (written.filter((name) => name === dotted(field)).length < 2) continue;
-    options.warn("add_field", "adds to a field that is already set. Logstash keeps both; the step replaces it.");
+function prune(options: Options, steps: Steps): void {
+  options.accept({ interpolate: "false" });
+  const matchesAny = (patterns: string[]): string =>
+    anyOf(...patterns.map((pattern) => `key.matches(${rubyPattern(pattern)})`));
+  const [allowed, denied] = [
+    options.texts("whitelist_names"),
+    options.texts("blacklist_names", [String.raw`%\{[^}]+\}`]),
+  ];
+  const stays = allOf(allowed.length > 0 ? matchesAny(allowed) : "true", not(matchesAny(denied)));
+  steps.add({ set: { ".": `doc.only(doc.filter(key, key in ["@metadata", "@temp"] || ${stays}))` } });
+  applyCommonOptions(options, steps);
+}
+
+function cidr(options: Options, steps: Steps): void {
+  const field = options.text("address_field");
+  const addresses = field
+    ? `toList(${optionalOf(field)})`
+    : `[${options
+        .texts("address")
+        .map((each) => steps.text(each))
+        .join(", ")}]`;
+  const networks = options.texts("network").flatMap((each) => each.split(","));
+  if (networks.some((network) => network.includes("%{")))
+    options.warn("network", "is taken from a field, which is not carried over.");
+  const isInside = anyOf(...networks.map((network) => `toText(address).inCidr(${quoted(network.trim())})`));
+  if (options.has(...COMMON_OPTIONS))
+    steps.where(`${addresses}.exists(address, ${isInside})`, () => applyCommonOptions(options, steps));
+}
+
+const FILTERS = new Map<string, (options: Options, steps: Steps) => void>(
+  Object.entries({
+    cidr,
+    csv,
+    date,
+    de_dot: dedot,
+    dissect,
+    drop,
+    fingerprint,
+    geoip,
+    grok,
+    json,
+    kv,
+    mutate,
+    prune,
+    split,
+    translate,
+    truncate,
+    urldecode,
+    useragent,
+  }),
+);
+
+/** Calls `visit` for each branch that some record can take, with the guards of that branch alone. */
+export function eachBranch(
+  { branches }: Conditional,
+  steps: Steps,
+  conversion: Conversion,
+  visit: (body: Statement[], guards: Guard[], branch: Conditional["branches"][number]) => void,
+): void {
+  const passed: Guard[] = [];
+  for (const branch of branches) {
+    const { line, condition, body } = branch;
+    steps.within([...passed], () => {
+      const isText = (reference: string): string => steps.isOfType(reference, "string");
+      const guard = steps.test(condition ? conditionOf(condition, { conversion, line, isText }) : "true");
+      steps.within([guard], () => visit(body, [...passed, guard], branch));
+      passed.push(negated(guard));
+    });
   }
 }
 
-/** A document's `_id`, `_index` and `_routing` are left out of it when they repeat its address. */
-const ADDRESS = { idExpression: "_id", indexExpression: "_index", routingExpression: "_routing" };
-
-export const mentionsMetadata = (value: unknown): boolean => JSON.stringify(value).includes(METADATA);
-
-/** Final steps that compute any id, index or routing from the metadata and then drop it, and a target to match. */
-export function withoutMetadata(target: Record<string, unknown>): { steps: object[]; target: object } {
-  const moved = Object.entries(ADDRESS).filter(([key]) => mentionsMetadata(target[key] ?? ""));
-  const set = Object.fromEntries(moved.map(([key, field]) => [field, target[key]]));
-  return {
-    steps: [...(moved.length > 0 ? [{ set }] : []), { remove: [METADATA], when: `"${METADATA}" in doc` }],
-    target: { ...target, ...Object.fromEntries(moved.map(([key, field]) => [key, `doc.${field}`])) },
-  };
+export function addFilters(statements: Statement[], steps: Steps, conversion: Conversion): void {
+  for (const statement of statements) {
+    if ("branches" in statement) {
+      eachBranch(statement, steps, conversion, (body) => addFilters(body, steps, conversion));
+      continue;
+    }
+    const { name, line } = statement;
+    const convert = FILTERS.get(name);
+    if (!convert) {
+      conversion.warn(line, `the ${name} filter`, `is not carried over.${ADVICE.get(name) ?? ""}`);
+      continue;
+    }
+    steps.group(() => {
+      const options = new Options(statement, conversion);
+      convert(options, steps);
+      // They go unread where the filter can never succeed.
+      for (const option of COMMON_OPTIONS) options.take(option);
+      options.finish();
+    });
+  }
 }

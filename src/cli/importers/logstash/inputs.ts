@@ -1,82 +1,209 @@
 // Logstash's input plugins, each as the source of a sync.
-import { listIn } from "../conversion.ts";
-import { jdbcSource, jdbcSteps } from "./jdbc.ts";
-import { type Options, textsOf } from "./options.ts";
+import { addKafkaConnection, isUnresolved, loginOf, secretOf, UNKNOWN_HOST } from "../connections.ts";
+import { epochMilliseconds, not, quoted } from "../templates.ts";
+import { tagWhere } from "./common.ts";
+import { nameOf } from "./fields.ts";
+import { jdbcSource } from "./jdbc.ts";
+import type { Step } from "./known-fields.ts";
+import type { Options } from "./options.ts";
+import type { Steps } from "./steps.ts";
 
-/** `key` is the columns of the output's document_id. `firstSteps` come before the pipeline's filters. */
-type Convert = (options: Options, key: string[]) => { kind?: string; source: object; firstSteps?: object[] };
-
-/** Logstash stamps each event, which dated index names and dashboards rely on. */
-const STAMP = { set: { "@timestamp": "meta.timestamp" }, when: '!("@timestamp" in doc)' };
-
-function valueFormatOf(options: Options, usual: string): string {
-  const codec = options.text("codec") ?? usual;
-  if (codec !== "json" && codec !== "plain") {
-    options.warn("codec", "is neither json nor plain, and is taken for json.");
-  }
-  return codec === "plain" ? "text" : "json";
+export interface Input {
+  kind: "StreamIngest" | "JdbcSync" | "HdfsToEsSync";
+  /** A record is one text in `message`, a JSON object, or a row. */
+  content: "text" | "json" | "row";
+  /** Gives the time that stands in for Logstash's time of reading. */
+  stamp?: string;
+  /** Adds the steps that give a record the fields which the input and its codec did. */
+  begin?(steps: Steps): void;
+  /** The sync's `source`, and any other fields of its spec. `id` is the output's document_id. */
+  fields(id: string | undefined, steps: Step[]): object;
 }
 
-function kafka(options: Options): object {
-  const brokers = listIn(options.text("bootstrap_servers") ?? "localhost:9092");
-  const protocol = options.text("security_protocol") ?? "PLAINTEXT";
-  const connection = options.connect("kafka", (name) => {
-    const username = /username\s*=\s*\\?["']([^"'\\]+)/.exec(options.text("sasl_jaas_config") ?? "")?.[1];
-    if (protocol.startsWith("SASL") && !username) {
-      options.warn("security_protocol", "needs a login that is not in this file. Set sasl in the Connection.");
-    }
-    const sasl = username && { mechanism: options.text("sasl_mechanism"), ...options.conversion.login(name, username) };
-    return { kafka: { brokers, sasl, tls: protocol.endsWith("SSL") ? {} : undefined } };
+/** Says whether the filters or the outputs mention a field. */
+export type Mentions = (reference: string) => boolean;
+
+function contentOf(options: Options, usual: string): "text" | "json" {
+  const codec = options.text("codec") ?? usual;
+  if (!/^(json|json_lines|plain|line)$/.test(codec))
+    options.warn("codec", "is neither json nor plain, and is taken for json.");
+  if (!/^utf-?8$/i.test(options.text("codec.charset") ?? "utf8")) options.warn("codec.charset", "is not UTF-8.");
+  return codec === "plain" || codec === "line" ? "text" : "json";
+}
+
+export function kafkaConnection(options: Options): string {
+  const hasAuthority = options.has("ssl_truststore_location");
+  options.ignore(/^ssl_truststore_/);
+  return addKafkaConnection(options, {
+    brokers: options.texts("bootstrap_servers", ["localhost:9092"]).join(),
+    protocol: options.text("security_protocol"),
+    mechanism: options.text("sasl_mechanism"),
+    jaas: options.text("sasl_jaas_config", "jaas_path"),
+    hasAuthority,
   });
-  const topicPattern = options.text("topics_pattern");
-  return {
-    connection,
-    topics: topicPattern ? undefined : textsOf(options.take("topics") ?? "logstash"),
+}
+
+function kafka(options: Options, mentions: Mentions): Input[] {
+  const [topicPattern, content] = [options.text("topics_pattern"), contentOf(options, "plain")];
+  const source = {
+    connection: kafkaConnection(options),
+    topics: topicPattern ? undefined : options.address("topics", "topics", ["logstash"]),
     topicPattern,
     group: options.text("group_id") ?? "logstash",
     startFrom: options.text("auto_offset_reset") ?? "latest",
-    valueFormat: valueFormatOf(options, "plain"),
+    valueFormat: content,
   };
+  options.ignore(/^(topics|isolation_level)$/);
+  const strings = "org.apache.kafka.common.serialization.StringDeserializer";
+  options.accept({ key_deserializer_class: strings, value_deserializer_class: strings });
+  const decoration = options.text("decorate_events") ?? "none";
+  function begin(steps: Steps): void {
+    if (!mentions("[@metadata][kafka]")) return;
+    if (/^(none|false)$/.test(decoration)) {
+      options.warn(
+        "decorate_events",
+        "is off, but the pipeline reads the metadata that Logstash's input adds with it.",
+      );
+    }
+    const time = epochMilliseconds("meta.timestamp");
+    const headers = decoration === "extended" ? ', "headers": meta.headers' : "";
+    const place = `"topic": meta.topic, "partition": meta.partition, "offset": meta.offset, "key": meta.?key.orValue(null)`;
+    const metadata = `{${place}, "consumer_group": ${quoted(source.group)}, "timestamp": ${time}${headers}}`;
+    steps.add({ set: { "@metadata.kafka": metadata } });
+  }
+  return [
+    { kind: "StreamIngest", content, stamp: "meta.timestamp", begin, fields: () => ({ source: { kafka: source } }) },
+  ];
 }
 
-function rabbitmq(options: Options): object {
+export function rabbitmqConnection(options: Options): string {
   const [host = "localhost", ...others] = options.texts("host");
-  if (others.length > 0) {
-    options.warn("host", "lists several, and only the first is used. Put a Service or a balancer there.");
-  }
+  if (others.length > 0)
+    options.note("host", "lists several, and only the first is used. Put a Service or a balancer there.", "url");
   const [port, vhost = "/"] = [options.text("port"), options.text("vhost")];
   const address = `${host}${port && !host.includes(":") ? `:${port}` : ""}${vhost === "/" ? "" : `/${encodeURIComponent(vhost)}`}`;
-  const url = `${options.text("ssl") === "true" ? "amqps" : "amqp"}://${address}`;
+  const isKnown = ![host, port].some(isUnresolved);
+  if (!isKnown) options.blank("the broker's address", "is a variable.", "url");
+  const url = `${options.flag("ssl") ? "amqps" : "amqp"}://${isKnown ? address : UNKNOWN_HOST}`;
   options.take("password");
-  return {
-    connection: options.connect("queue", (name) => ({
-      amqp: { url, ...options.conversion.login(name, options.text("user")) },
-    })),
-    queue: options.text("queue"),
+  return options.connect("queue", (name) => ({ amqp: { url, ...loginOf(options, name, options.text("user")) } }));
+}
+
+function rabbitmq(options: Options, mentions: Mentions): Input[] {
+  const content = contentOf(options, "json");
+  const amqp = {
+    connection: rabbitmqConnection(options),
+    queue: options.address("queue", "queue")[0] ?? "fill-in",
     prefetch: Number(options.text("prefetch_count")) || undefined,
-    valueFormat: valueFormatOf(options, "json"),
+    valueFormat: content,
   };
+  const declaring = /^(exchange\w*|key|auto_delete|exclusive|passive|arguments|subscription_\w+|metadata_enabled)$/;
+  if (options.has("exchange"))
+    options.note("exchange", "is not bound to the queue by the sync. Keep the queue and its binding in the broker.");
+  options.ignore(declaring);
+  if (
+    ["headers", "properties"].some((part) => mentions(`[@metadata][rabbitmq_${part}]`)) ||
+    mentions("[@metadata][input]")
+  ) {
+    options.warn("the pipeline", "reads metadata that Logstash's input adds. Use `meta` in its expression.");
+  }
+  return [{ kind: "StreamIngest", content, fields: () => ({ source: { amqp } }) }];
 }
 
-function http(options: Options): object {
-  if (valueFormatOf(options, "json") === "text") options.warn("codec", "is plain, but only JSON is taken.");
-  const port = Number(options.text("port") ?? 8080);
-  const isFree = port >= 1024 && port !== 8080;
-  if (!isFree) options.warn("port", "cannot be used by a worker, so senders must use 8081.");
-  const listening = { port: isFree ? port : undefined };
+const listening = (http: object): Input[] => [
+  { kind: "StreamIngest", content: "json", stamp: "meta.timestamp", fields: () => ({ source: { http } }) },
+];
+
+function http(options: Options, mentions: Mentions): Input[] {
+  if (contentOf(options, "json") === "text") options.warn("codec", "is plain, but only JSON is taken.");
+  if (["[headers]", "[http]", "[url]", "[@metadata][input]"].some(mentions)) {
+    options.warn("the pipeline", "may read the request's headers, which the sync does not keep.");
+  }
+  const given = Number(options.text("port") ?? 8080);
+  const port = given >= 1024 && given !== 8080 ? given : undefined;
+  if (!port) options.note("port", "cannot be used by a worker, so senders must use 8081.");
   options.take("user");
-  if (options.take("password") === undefined) return { ...listening, allowAnonymous: true };
+  if (options.take("password") === undefined) return listening({ port, allowAnonymous: true });
+  return listening({
+    port,
+    connection: options.connect("senders", (name) => ({ listener: { token: secretOf(name) } })),
+  });
+}
+
+/** Stands in for an input that has no equivalent, so that the rest of the pipeline is still converted. */
+export const standIn = (): Input[] => listening({ allowAnonymous: true });
+
+function formatOf(options: Options): { format: object; content: "text" | "json" } {
+  const charset = options.text("codec.charset");
+  const encoding = charset?.toLowerCase().replace(/^cp(?=\d)/, "windows-");
+  const codec = options.text("codec") ?? "plain";
+  if (!/^(plain|line|multiline)$/.test(codec)) {
+    if (!codec.startsWith("json"))
+      options.warn("codec", "is neither json, plain nor multiline, and is taken for json.");
+    return { format: { jsonLines: { encoding } }, content: "json" };
+  }
+  const multiline = codec === "multiline" && {
+    pattern: options.text("codec.pattern"),
+    negate: options.flag("codec.negate"),
+    what: options.text("codec.what") === "next" ? "Next" : "Previous",
+    maxLines: Number(options.text("codec.max_lines") ?? 500),
+  };
+  return { format: { text: { encoding, multiline: multiline || undefined } }, content: "text" };
+}
+
+function fileInput(options: Options, mentions: Mentions, glob: string | undefined): Input {
+  const { format, content } = formatOf(options);
+  const [, folder = ".", path = "/fill-in"] = /^([^*?{[]*)(\/.*)$/s.exec(glob?.replaceAll("\\", "/") ?? "") ?? [];
+  const connection = options.connect("folder", { folder: { path: folder || "/" } });
+  if (!glob)
+    options.blank("the file", "is not named. Standard input cannot be read again, so name a file here.", "path");
+  options.note(
+    "this input",
+    "becomes a folder Connection, which only tributary run can use. An event with no time gets its file's.",
+  );
+  if (mentions("[host]") && content === "text")
+    options.warn("the pipeline", "reads host, which is the name of Logstash's machine.");
+  const pathField = options.usesEcs ? "[log][file][path]" : "path";
+  const tags =
+    options.text("codec") === "multiline" ? options.texts("codec.multiline_tag", ["multiline"]).filter(Boolean) : [];
   return {
-    ...listening,
-    connection: options.connect("senders", (name) => ({
-      listener: { token: options.conversion.passwordOf(name) },
-    })),
+    kind: "HdfsToEsSync",
+    content,
+    stamp: "meta.modified",
+    begin(steps) {
+      tagWhere('doc.message.contains("\\n")', tags, steps);
+      if (glob) steps.add({ set: { [nameOf(pathField)]: `${quoted(folder)} + meta.path` } }, not(steps.has(pathField)));
+    },
+    // A rotated log's lines stay in the index.
+    fields: () => ({
+      source: { connection, path, format, onFileReplaced: "Keep" },
+      schedule: glob && { cron: "* * * * *" },
+    }),
   };
 }
 
-export const INPUTS = new Map<string, Convert>([
-  ["kafka", (options) => ({ source: { kafka: kafka(options) }, firstSteps: [STAMP] })],
-  ["rabbitmq", (options) => ({ source: { amqp: rabbitmq(options) } })],
-  ["http", (options) => ({ source: { http: http(options) }, firstSteps: [STAMP] })],
-  ["jdbc", (options, key) => ({ kind: "JdbcSync", source: jdbcSource(options, key), firstSteps: jdbcSteps(options) })],
+function file(options: Options, mentions: Mentions): Input[] {
+  if (options.text("start_position") !== "beginning" && options.text("mode") !== "read") {
+    options.note("start_position", "is the end, but the sync also reads the lines that are there when it starts.");
+  }
+  options.ignore(/^(mode|file_completed_\w+|exit_after_read)$/);
+  return options.texts("path").map((path) => fileInput(options, mentions, path));
+}
+
+function jdbc(options: Options): Input[] {
+  const isLowered = options.flag("lowercase_column_names") ?? true;
+  return [
+    {
+      kind: "JdbcSync",
+      content: "row",
+      begin: (steps) => steps.add({ lowercaseNames: {} }, String(isLowered)),
+      fields: (id, steps) => ({ source: jdbcSource(options, id, steps) }),
+    },
+  ];
+}
+
+/** Each gives one sync, except for `file`, which gives one for each path. */
+export const INPUTS = new Map<string, (options: Options, mentions: Mentions) => Input[]>([
+  ...Object.entries({ kafka, rabbitmq, http, file, jdbc }),
+  ["stdin", (options, mentions) => [fileInput(options, mentions, undefined)]],
 ]);

@@ -1,61 +1,19 @@
+// The jdbc input, as the source of a JdbcSync.
 import { DIALECTS } from "../../../connectors/jdbc/dialects.ts";
-import { UNKNOWN_HOST } from "../conversion.ts";
+import { isUnresolved, secretOf, UNKNOWN_HOST, userName } from "../connections.ts";
+import { unlessEmpty } from "../conversion.ts";
+import { nameOf, referencesIn } from "./fields.ts";
+import { fieldsRead, fieldsWritten, overlap, type Step, topOf } from "./known-fields.ts";
 import type { Options } from "./options.ts";
-
-const COMPARISON = /[\w."`]+\s*>=?\s*:sql_last_value/.source;
-const ALTERNATIVES = String.raw`${COMPARISON}(?:\s+OR\s+${COMPARISON})*`;
-const BRACKETED = String.raw`\(\s*${ALTERNATIVES}\s*\)`;
-/** A WHERE clause, or the end of one, that only asks for what is new. */
-const ONLY_NEW = new RegExp(
-  String.raw`\s+(?:WHERE\s+${ALTERNATIVES}|(?:WHERE|AND)\s+(?:${COMPARISON}|${BRACKETED}))(?=\s*(?:$|;|ORDER\s|GROUP\s))`,
-  "i",
-);
-const FIRST_OF_SEVERAL = new RegExp(String.raw`(?<=\sWHERE)\s+(?:${COMPARISON}|${BRACKETED})\s+AND(?=\s)`, "i");
-
-const PAGING = /\sLIMIT\s+(?::size\s+OFFSET\s+:offset|:offset\s*,\s*:size)\s*;?$/i;
-/** In a statement with :sql_last_value, this only limits the size of one poll. */
-const BATCH = /\s(?:LIMIT\s+\d+|FETCH\s+(?:FIRST|NEXT)\s+\d+\s+ROWS?\s+ONLY)\s*;?$/i;
-
-const LITERAL_OR_COMMENT = /'(?:[^'\\]|\\[^])*'|"[^"]*"|`[^`]*`|--.*|\/\*[^]*?\*\//g;
-const CLOCK =
-  /\b(?:(?:now|sysdate|curdate|curtime|(?:clock|statement|transaction)_timestamp|timeofday)\s*\(|unix_timestamp\s*\(\s*\)|age\s*\([^,()]*\)|(?:current_|utc_|local)(?:date|time|timestamp)\b)|'(?:now|today|yesterday|tomorrow)'/i;
-/** A limit on the query's rows. `LIMIT 1)`, in a subquery, is not one. */
-const CAP = /\b(?:LIMIT\s+(?!1\s*\))|OFFSET\s+|FETCH\s+(?:FIRST|NEXT)\s+)[\d:(]/i;
-const PARAMETER = /(?<![:\w\]]):(?!sql_last_value)[a-z_]/i;
-
-/** Strips paging and the test for new rows from a statement, leaving a query for every row that belongs in the index. */
-function queryOf(statement: string): string {
-  const unpaged = statement.replace(PAGING, "");
-  const whole = statement.includes(":sql_last_value") ? unpaged.replace(BATCH, "") : unpaged;
-  return whole.trimEnd().replace(ONLY_NEW, "").replace(FIRST_OF_SEVERAL, "");
-}
-
-/** The ways in which a sync of this query would not hold what Logstash's index does. */
-function problemsOf(query: string): string[] {
-  const code = query.replace(LITERAL_OR_COMMENT, (text) =>
-    /^'(now|today|yesterday|tomorrow)'$/i.test(text) ? text : " ",
-  );
-  const problems: [RegExp, string][] = [
-    [
-      CLOCK,
-      "reads the clock. A sync deletes the documents of rows that its query no longer gives, which Logstash never " +
-        "does. Take the time out of source.query, and name the column that it tests as a cursor in source.changes.",
-    ],
-    [CAP, "limits its rows, and the index would hold only those. Take the limit out of source.query."],
-    [PARAMETER, "has a parameter. Write its value in source.query."],
-  ];
-  return problems.filter(([pattern]) => pattern.test(code)).map(([, problem]) => problem);
-}
+import { problemsOf, readStatement, selecting } from "./statement.ts";
 
 function intervalOf(options: Options): string | undefined {
   const schedule = options.text("schedule");
   const [, step = "1", rest = ""] =
     /^\*(?:\/(\d+))?((?: \*){4,5})$/.exec(schedule?.trim().replace(/\s+/g, " ") ?? "") ?? [];
   if (rest) return `${step}${rest.length === 10 ? "s" : "m"}`;
-  options.warn(
-    "schedule",
-    `is ${schedule ? "no fixed interval" : "missing"}. The sync runs all the time; set source.interval, or use run --once.`,
-  );
+  const problem = schedule ? "is no fixed interval" : "is missing, so Logstash ran once";
+  options.note("schedule", `${problem}. The sync runs all the time; to read once, use tributary run --once.`);
   return undefined;
 }
 
@@ -65,50 +23,90 @@ function addConnection(options: Options): string {
     .replace(/(?<=\/\/)[^/?]*@/, "")
     .replace(/(?<=[?&;])\w*(password|pwd)\d*=[^&;]*[&;]?/gi, "")
     .replace(/[?&;]$/, "");
-  const isSupported = DIALECTS.some(({ scheme }) => url.startsWith(`jdbc:${scheme}:`)) && !url.includes("${");
-  if (!isSupported) {
-    options.warn("jdbc_connection_string", "is a variable, or is not PostgreSQL, MySQL or MariaDB. Fill it in.");
-  }
-  const username = options.text("jdbc_user") ?? /\/\/([^/?:@]+)[^/?]*@/.exec(given)?.[1];
+  const dialect = DIALECTS.find(({ scheme }) => url.startsWith(`jdbc:${scheme}:`));
+  if (!dialect && /^jdbc:\w+:/.test(url))
+    options.warn("jdbc_connection_string", "is not PostgreSQL, MySQL or MariaDB.", "url");
+  else if (!dialect || isUnresolved(url)) options.blank("jdbc_connection_string", "is a variable.", "url");
+  const username = userName(options, options.text("jdbc_user") ?? /\/\/([^/?:@]+)[^/?]*@/.exec(given)?.[1]);
   const hasPassword = options.take("jdbc_password", "jdbc_password_filepath") !== undefined || url !== given;
   return options.connect("database", (name) => ({
     jdbc: {
-      url: isSupported ? url : `jdbc:postgresql://${UNKNOWN_HOST}/database`,
+      url: dialect && !isUnresolved(url) ? url : `jdbc:${dialect?.scheme ?? "postgresql"}://${UNKNOWN_HOST}/database`,
       username,
-      password: hasPassword ? options.conversion.passwordOf(name) : undefined,
+      password: hasPassword ? secretOf(name) : undefined,
     },
   }));
 }
 
-/** `key` is the columns of the output's document_id. */
-export function jdbcSource(options: Options, key: string[]): object {
-  const statement = options.text("statement")?.trim() ?? "";
-  const query = queryOf(statement) || "SELECT 1";
-  const comparisons = statement.split(":sql_last_value").length - 1;
-  const compared = /(\w+)["`]?\s*>=?\s*:sql_last_value/.exec(statement)?.[1];
-  const tracked = options.text("tracking_column");
-  // Without use_column_value, Logstash ignores tracking_column and compares with the time of its last run.
-  const cursor = options.text("use_column_value") === "true" ? (tracked ?? compared) : (compared ?? tracked);
-  for (const problem of problemsOf(query)) options.warn("statement", problem);
-  options.note("the jdbc input", "never deleted a document. The sync deletes those whose rows are gone.");
-  if (!statement) options.warn("statement", "is not in this file. Fill in source.query.");
-  if (comparisons > 1) options.warn("statement", "follows several columns. List each table under source.changes.");
-  if (key.length === 0) {
-    options.warn("document_id", "is not made of columns. Set source.key to those that identify a row.");
+/** The columns that a field of the finished document comes from. Undefined where the steps hide that. */
+function columnsBehind(name: string, steps: Step[]): string[] | undefined {
+  let names = [name];
+  for (const step of steps.toReversed()) {
+    if (step.lowercaseNames ?? step.remove ?? step.convert) continue;
+    const renamed = new Map(Object.entries(step.rename ?? {}).map(([from, to]) => [to, from]));
+    if (!step.rename && !step.set && overlap(fieldsWritten(step), names.map(topOf))) return undefined;
+    names = names.flatMap((each) => {
+      const expression = step.set?.[each];
+      if (expression === undefined) return renamed.get(each) ?? each;
+      const others = fieldsRead(expression)?.filter((read) => read !== topOf(each)) ?? [];
+      return others.length > 0 ? others.toSorted() : each;
+    });
   }
+  return names.some((each) => /[.@]/.test(each)) ? undefined : names;
+}
 
-  const columns = key.length > 0 ? key : ["id"];
+function keyOf(options: Options, id: string | undefined, steps: Step[], isIncremental: boolean): string[] {
+  const traced = referencesIn(id ?? "").map((reference) => columnsBehind(nameOf(reference), steps));
+  const columns = traced.includes(undefined) ? [] : [...new Set(traced.flatMap((each) => each ?? []))];
+  const key = unlessEmpty(columns) ?? options.conversion.given.key;
+  if (id === undefined && options.has("schedule") && !isIncremental) {
+    options.warn(
+      "document_id",
+      "is not set, so each run added every row again. The sync keeps one document for each row.",
+    );
+  } else if (id === undefined) {
+    options.note(
+      "document_id",
+      "is not set, so Logstash's ids were random. Load a new index, or each row will be there twice.",
+    );
+  }
+  if (!key)
+    options.blank("the key", "is not in this file. Name the columns that identify a row, or pass --key.", "key");
+  return key ?? ["id"];
+}
+
+function statementOf(options: Options): string {
+  const path = options.text("statement_filepath");
+  const name = path?.endsWith(".sql") ? path.split(/[/\\]/).at(-1) : undefined;
+  const statement = options.text("statement") ?? (name && options.conversion.given.readBeside?.(name));
+  if (!statement) options.blank("the statement", "is not in this file, or in a .sql file beside it.", "query");
+  return statement?.trim() || "SELECT 'fill in' AS id";
+}
+
+/** `id` is the output's document_id, and `steps` are all the sync's transforms. */
+export function jdbcSource(options: Options, id: string | undefined, steps: Step[]): object {
+  const connection = addConnection(options);
+  const { query, cursors } = readStatement(statementOf(options));
+  options.ignore(/^(codec\b|tracking_column$|use_column_value$)/);
+  for (const problem of problemsOf(query)) options.warn("statement", problem, "query");
+  options.note("the jdbc input", "never deleted a document. The sync deletes those whose rows are gone.");
+  const key = keyOf(options, id, steps, cursors.length > 0);
+  const polled = cursors.flatMap((cursor) => selecting(query, cursor) ?? []);
+  if (polled.length < cursors.length) {
+    options.note(
+      "statement",
+      "has a cursor that it cannot select, so sweeps find the changes. Set source.changes to find them sooner.",
+    );
+  }
   return {
-    connection: addConnection(options),
+    connection,
     query,
-    key: columns,
-    changes: cursor && comparisons > 0 ? [{ query, key: columns, cursor }] : undefined,
+    key,
+    changes:
+      polled.length < cursors.length
+        ? undefined
+        : unlessEmpty(polled.map(({ query, cursor }) => ({ query, key, cursor }))),
     interval: intervalOf(options),
     timeZone: options.text("jdbc_default_timezone"),
   };
-}
-
-/** Logstash puts column names in lower case unless it is told not to. */
-export function jdbcSteps(options: Options): object[] {
-  return options.text("lowercase_column_names") === "false" ? [] : [{ lowercaseNames: {} }];
 }

@@ -1,140 +1,100 @@
-// Each input becomes a sync, with all the filters, into the first elasticsearch output and on to any others.
-import { addSearchConnection, Conversion, HOLDS_VARIABLE, TLS_ADVICE, UNKNOWN_ACTION } from "../conversion.ts";
-import { indexTarget, textExpression } from "../templates.ts";
-import {
-  checkSteps,
-  commonSteps,
-  fieldsWritten,
-  FILTERS,
-  mentionsMetadata,
-  type Step,
-  withoutMetadata,
-} from "./filters.ts";
-import { INPUTS } from "./inputs.ts";
-import { allTextsOf, interpolated, Options, problemIn, textsOf } from "./options.ts";
-import { parsePipeline, type Plugin } from "./syntax.ts";
+// Each input of a Logstash pipeline becomes a sync, with the filters and the outputs that its events can reach.
+import { type Conversion, unlessEmpty } from "../conversion.ts";
+import { anyOf, hasField, not, quoted } from "../templates.ts";
+import { adoptTimestamp, decorate } from "./common.ts";
+import { addFilters } from "./filters.ts";
+import { type Input, INPUTS, type Mentions, standIn } from "./inputs.ts";
+import { KnownFields, type Step } from "./known-fields.ts";
+import { Options } from "./options.ts";
+import type { IndexOutput } from "./outputs.ts";
+import { destinationsOf } from "./routing.ts";
+import { Steps, TEMPORARY } from "./steps.ts";
+import { parsePipeline, type Pipeline } from "./syntax.ts";
 
-const NEEDLESS =
-  /^(id|enable_metric|ecs_compatibility|jdbc_(driver_\w+|paging_\w+|page_size|fetch_size|validate_connection|validation_timeout|pool_timeout)|tracking_column_type|last_run_metadata_path|record_last_run|clean_run|consumer_threads|client_id|\w+_(timeout|interval)_ms|max_poll_records|enable_auto_commit|threads|durable|ack|heartbeat|automatic_recovery|host|document_type|sniffing|timeout|retry_\w+|http_compression|pool_max\w*|tag_on_failure)$/;
-const ADVICE: [RegExp, string][] = [
-  TLS_ADVICE,
-  [/template|ilm|data_stream/, "Declare an EsIndex, and use target.indexRef."],
-  [/^(exchange\w*|key)$/, "Declare and bind the queue in the broker."],
-  [/^api_key$/, "Set apiKey in the Connection."],
-];
-const PLUGIN_ADVICE: Record<string, string> = {
-  aggregate: " Use source.fold.",
-  drop: " Use a filter transform.",
-  ...Object.fromEntries(
-    ["kafka", "rabbitmq", "http", "email", "stdout", "webhdfs"].map((name) => [name, " See spec.outputs."]),
-  ),
-};
-const CONDITIONAL_ADVICE = " It is within a conditional; write that as `when`.";
-const OUTPUTS = new Map([["elasticsearch", targetOf]]);
-const ACTIONS: Record<string, string | undefined> = { create: "Create", update: "Upsert" };
+/** Logstash's [@metadata], which filters and outputs can read but which is never indexed. */
+const METADATA = "@metadata";
+/** A document's `_id`, `_index` and `_routing` are left out of it when they repeat its address. */
+const ADDRESS = [
+  ["idExpression", "_id"],
+  ["indexExpression", "_index"],
+  ["routingExpression", "_routing"],
+] as const;
 
-const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
-
-function targetOf(options: Options): { target: Record<string, unknown>; key: string[]; line: number } {
-  const expression = (template: string | undefined): string | undefined =>
-    template && textExpression(interpolated(template));
-  const hosts = textsOf(options.take("hosts") ?? "127.0.0.1");
-  options.take("password");
-  const connection = addSearchConnection(options, {
-    hosts,
-    isSecure: options.text("ssl_enabled", "ssl") === "true",
-    username: options.text("user"),
-    pathPrefix: options.text("path"),
-  });
-
-  const [action = "index", id] = [options.text("action"), options.text("document_id")];
-  const isUpsert = options.text("doc_as_upsert") === "true";
-  if (!["index", "create"].includes(action) && !(action === "update" && isUpsert)) {
-    options.warn("action", UNKNOWN_ACTION);
-  }
-  if (!options.has("index")) {
-    options.warn("index", "is not set, and its default differs among Logstash's versions. Check target.");
-  }
-  if (options.text("pipeline")?.includes("%{")) {
-    options.warn("pipeline", "is taken from a field, but must be one name.");
-  }
-  const target = {
-    connection,
-    ...indexTarget(interpolated(options.text("index") ?? "logstash-%{+YYYY.MM.dd}")),
-    idExpression: expression(id),
-    routingExpression: expression(options.text("routing")),
-    pipeline: options.text("pipeline"),
-    action: ACTIONS[action],
-  };
-  const key = [...(id ?? "").matchAll(/%\{\[?(\w+)\]?\}/g)].map(([, column = ""]) => column);
-  return { target, key, line: options.line };
+function mentionsIn({ filter, output }: Pipeline): Mentions {
+  const text = JSON.stringify([filter, output], (_, value: unknown) => (value instanceof Map ? [...value] : value));
+  return (reference) => text.includes(reference) || text.includes(`%{${reference.slice(1, -1)}}`);
 }
 
-function checkTexts({ options }: Plugin, conversion: Conversion): void {
-  for (const [name, { value, line }] of options) {
-    if (/password|hosts|connection_string/.test(name)) continue;
-    const texts = allTextsOf(value);
-    if (texts.some((text) => text.includes("${"))) conversion.warn(line, name, HOLDS_VARIABLE);
-    const problem = texts.map(problemIn).find(Boolean);
-    if (problem) conversion.warn(line, name, problem);
-  }
+function addOpeningSteps(input: Input, options: Options, steps: Steps, mentions: Mentions): void {
+  if (input.content === "json") adoptTimestamp(steps);
+  else if (input.stamp) steps.add({ set: { "@timestamp": input.stamp } });
+  // These describe Logstash, not the event, so they are added only for a pipeline that reads them.
+  if (mentions("[@version]")) steps.add({ set: { "@version": '"1"' } }, not(steps.has("@version")));
+  if (mentions("[event][original]") && input.content === "text")
+    steps.add({ set: { "event.original": "doc.message" } });
+  input.begin?.(steps);
+  decorate(options, steps);
+}
+
+/** Computes any id, index or routing from the metadata, and then drops that and the temporary fields. */
+function closed(
+  steps: Step[],
+  target: IndexOutput | undefined,
+  input: Input,
+): { transforms: Step[]; target?: IndexOutput } {
+  const moved = ADDRESS.filter(([key]) => target?.[key]?.includes(METADATA));
+  const text = quoted([steps, target]);
+  // Beats put an @metadata field in the JSON that they send.
+  const mayHaveMetadata = input.content === "json" || text.includes(METADATA) || text.includes('"keepField"');
+  const remove = [...(mayHaveMetadata ? [METADATA] : []), ...(text.includes(TEMPORARY) ? [TEMPORARY] : [])];
+  const when = input.content === "row" ? anyOf(...remove.map((name) => hasField([name]))) : undefined;
+  const set = Object.fromEntries(moved.map(([key, field]) => [field, target?.[key] ?? ""]));
+  return {
+    transforms: [...steps, ...(moved.length > 0 ? [{ set }] : []), ...(remove.length > 0 ? [{ remove, when }] : [])],
+    target: target && { ...target, ...Object.fromEntries(moved.map(([key, field]) => [key, `doc.${field}`])) },
+  };
+}
+
+function checkTimestamp(input: Input, options: Options, steps: Step[], destinations: object): void {
+  if (input.stamp || steps.some(({ date, set }) => date?.target === "@timestamp" || set?.["@timestamp"])) return;
+  const remark = "gives no @timestamp, which Logstash set to the time of reading. Set it from a field if you need one.";
+  options[quoted(destinations).includes("@timestamp") ? "warn" : "note"]("this input", remark);
+}
+
+function addSync(input: Input, options: Options, pipeline: Pipeline, mentions: Mentions): void {
+  const { conversion } = options;
+  const known = new KnownFields(input.content === "text" ? ["message"] : undefined);
+  const steps = new Steps(conversion, known, { stamp: input.stamp, hasColumns: input.content === "row" });
+  steps.group(() => addOpeningSteps(input, options, steps, mentions));
+  addFilters(pipeline.filter, steps, conversion);
+  // What follows the last step is said above the target.
+  for (const remark of conversion.takeUnplaced()) conversion.report({ ...remark, field: remark.field ?? "target" });
+  const { id, ...destinations } = destinationsOf(pipeline.output, steps, conversion, input.kind !== "StreamIngest");
+  const { transforms, target } = closed(steps.finish(), destinations.target, input);
+  checkTimestamp(input, options, transforms, destinations);
+  const fields = input.fields(id, transforms);
+  options.finish();
+  conversion.add(input.kind, "", options.line, {
+    ...fields,
+    transforms: unlessEmpty(transforms),
+    ...destinations,
+    target,
+  });
 }
 
 export function importLogstash(text: string, conversion: Conversion): void {
-  const plugins = parsePipeline(text);
-  for (const plugin of plugins) checkTexts(plugin, conversion);
-
-  /** Yields a section's plugins that have a converter, and reports the others. After each, it reports the unused options. */
-  function* known<Convert>(section: string, converters: Map<string, Convert>): Generator<[Convert, Options]> {
-    for (const { name, line, isConditional, options: entries } of plugins.filter((each) => each.section === section)) {
-      const convert = converters.get(name);
-      if (convert && !isConditional) {
-        const options = new Options(entries, line, conversion);
-        yield [convert, options];
-        options.reportRest(NEEDLESS, ADVICE);
-      } else {
-        const advice = convert ? CONDITIONAL_ADVICE : section === "input" ? "" : PLUGIN_ADVICE[name];
-        conversion.warn(line, `the ${name} ${section}`, `is not carried over.${advice ?? ""}`);
-      }
-    }
+  const pipeline = parsePipeline(text);
+  const mentions = mentionsIn(pipeline);
+  const [first] = pipeline.input;
+  if (!first) throw new Error("it has no input. Pass each file of the pipeline with -f.");
+  const known = pipeline.input.filter(({ name }) => INPUTS.has(name));
+  for (const { name, line } of pipeline.input.filter((plugin) => !known.includes(plugin))) {
+    const advice = known.length === 0 ? " An HTTP listener stands in for it." : "";
+    conversion.warn(line, `the ${name} input`, `is not carried over.${advice}`, "source");
   }
-
-  const filters: Step[] = [];
-  for (const [convert, options] of known("filter", FILTERS)) {
-    const steps = convert(options);
-    checkSteps(steps, filters, options);
-    filters.push(...steps);
-  }
-  const [first, ...others] = Array.from(known("output", OUTPUTS), ([convert, options]) => convert(options));
-  if (!first) {
-    conversion.warn(1, "the pipeline", "has no elasticsearch output outside a conditional. Fill in spec.target.");
-  }
-  const { target, key } = first ?? { target: { connection: "fill-in", index: "fill-in" }, key: [] };
-  for (const { line } of others.filter((other) => mentionsMetadata(other.target))) {
-    const remark = "reads [@metadata], which is gone by then. Have it read the document or meta.";
-    conversion.warn(line, "this output", remark);
-  }
-  const outputs = unlessEmpty(
-    others.map((other, position) => ({ name: `index-${position + 2}`, index: other.target })),
-  );
-
-  const syncs = Array.from(known("input", INPUTS), ([convert, options]) => {
-    const columns = key.some((field) => fieldsWritten(filters).includes(field)) ? [] : key;
-    const { kind = "StreamIngest", source, firstSteps = [] } = convert(options, columns);
-    const steps = [...firstSteps, ...commonSteps(options), ...filters];
-    // Beats put an @metadata field in the JSON that they send.
-    const readsJson = "http" in source || /"valueFormat":"json"|"target":"\."/.test(JSON.stringify([source, steps]));
-    const closing = readsJson || mentionsMetadata([steps, target]) ? withoutMetadata(target) : { steps: [], target };
-    const transforms = unlessEmpty([...steps, ...closing.steps]);
-    return conversion.add(kind, "", options.line, { source, transforms, target: closing.target, outputs });
-  });
-  if (syncs.length === 0) throw new Error("it has no jdbc, kafka, rabbitmq or http input.");
-
-  const unstamped = plugins.find(({ section: own, name }) => own === "input" && ["jdbc", "rabbitmq"].includes(name));
-  if (unstamped && !JSON.stringify(filters).includes('"@timestamp"')) {
-    const remark =
-      "gets no @timestamp, which Logstash set to the time of reading. Set it from a field if you need one.";
-    const report = JSON.stringify(target).includes("@timestamp") ? "warn" : "note";
-    conversion[report](unstamped.line, `the ${unstamped.name} input`, remark);
+  for (const plugin of known.length > 0 ? known : [{ ...first, options: [] }]) {
+    const options = new Options(plugin, conversion, "source");
+    for (const input of (INPUTS.get(plugin.name) ?? standIn)(options, mentions))
+      addSync(input, options, pipeline, mentions);
   }
 }
