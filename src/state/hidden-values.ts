@@ -95,7 +95,9 @@ function compileWatcher(spec: TransformSpec): (turn: Turn, meta: Document) => [s
       if (hidden !== text) pairs.push([text, hidden]);
       return hidden;
     };
-    if (hide) for (const doc of taken) fields.changed(doc, (value) => hiddenWithin(value, watched, meta));
+    for (const doc of hide ? taken : []) {
+      unlessRejected(() => fields.changed(doc, (value) => hiddenWithin(value, watched, meta)));
+    }
     return pairs;
   };
 }

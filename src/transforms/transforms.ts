@@ -107,8 +107,9 @@ function inOrder(steps: Transform[]): Transform {
 }
 
 function replacingDocument({ ".": source = "", ...others }: SpecOf<"set">, path: string): Transform {
-  if (Object.keys(others).length > 0)
+  if (Object.keys(others).length > 0) {
     throw invalidSpec(path, 'sets the whole document with ".", so it can set no field.');
+  }
   const evaluate = compileExpression(source, path);
   return onField(path, ".", (doc, meta) => {
     const result = evaluate(doc, meta);

@@ -100,6 +100,11 @@ test.for([
   ["a step fails on it", [{ convert: { to: "integer" } }, hash("to")], { to: SECRET }],
   ["an expression's error names it", [{ set: { a: '{"b": 1}[doc.to]' } }, hash("to")], { to: SECRET }],
   ["its rename fails", [{ rename: { to: "n.to" } }, hash("n.to")], { to: SECRET }],
+  [
+    "its mask's pattern takes too long",
+    [{ mask: { fields: ["to"], pattern: "(?=(a+)+b)" } }],
+    { to: "a".repeat(60) + SECRET },
+  ],
   ["its condition fails", [{ ...hash("to"), when: "doc.missing" }], { to: SECRET }],
   [
     "its condition rests on a failed step",

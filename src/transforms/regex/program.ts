@@ -93,8 +93,9 @@ class Compiler {
 
   /** Gives the instruction that matches `node` and goes on to `next`. */
   compile(node: Node, next: Instruction): Instruction {
-    if (++this.#nodes > MAX_INSTRUCTIONS)
+    if (++this.#nodes > MAX_INSTRUCTIONS) {
       throw new Error(`it has more than ${MAX_INSTRUCTIONS} parts once written out`);
+    }
     switch (node.kind) {
       case "text":
         return this.add(Kind.text, firstOfText(node.text), { text: node.text, next });

@@ -138,9 +138,9 @@ class Parser {
       if (min > max || (max === Infinity ? min : max) > MAX_COUNT) {
         throw this.#error(`a count must rise, and be at most ${MAX_COUNT}`);
       }
-      if (sign && this.#skip("+"))
+      if (sign && this.#skip("+")) {
         node = { kind: "atomic", body: { kind: "repeat", body: node, min, max, isLazy: false } };
-      else node = { kind: "repeat", body: node, min, max, isLazy: this.#skip("?") !== this.#flags.includes("U") };
+      } else node = { kind: "repeat", body: node, min, max, isLazy: this.#skip("?") !== this.#flags.includes("U") };
     }
     this.#depth = depth;
     return node;
