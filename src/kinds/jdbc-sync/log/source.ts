@@ -18,7 +18,7 @@ import { InFlight } from "./in-flight.ts";
 import { LogWatch } from "./watch.ts";
 
 /** With more than this many under way, a backlog in the log waits for them. With the most, a sweep takes them over. */
-const [MANY_FAN_OUTS, MOST_FAN_OUTS] = [8, 200];
+const [MANY_FAN_OUTS, MOST_FAN_OUTS] = [8, 50];
 /** With more keys than this written ahead of a first load, its pages are looked up in the key index instead. */
 const MAX_OVERTAKEN = 100_000;
 /** A position that carries no change wakes nobody, so one that is waited for is looked for this often. */
@@ -266,7 +266,7 @@ export class LogSource extends SqlSource {
 
   #askForSweep(why: string): void {
     if (this.#state.sweepDue) return;
-    this.#setState({ sweepDue: why });
+    this.#setState({ sweepDue: why.replace(/\.$/, "") });
     this.heartbeatAt = 0;
   }
 
