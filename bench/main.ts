@@ -12,6 +12,7 @@ import { exportIndex } from "./export.ts";
 import { growth } from "./growth.ts";
 import { hdfsLoad } from "./hdfs-load.ts";
 import { kafkaLoad } from "./kafka-load.ts";
+import { logBacklog, logDebezium, logLatency, logPgsync, logTransaction } from "./log-capture.ts";
 import { builds, settings } from "./measure.ts";
 import { migration } from "./migration.ts";
 import { operatorScale } from "./operator-scale.ts";
@@ -24,6 +25,11 @@ const BENCHMARKS = {
   "delimited-load": delimitedLoad,
   "sql-fold": sqlFold,
   "sql-changes": sqlChanges,
+  "log-latency": logLatency,
+  "log-debezium": logDebezium,
+  "log-pgsync": logPgsync,
+  "log-backlog": logBacklog,
+  "log-transaction": logTransaction,
   "kafka-load": kafkaLoad,
   "columnar-load": columnarLoad,
   export: exportIndex,
