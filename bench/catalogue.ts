@@ -50,7 +50,7 @@ export async function catalogue(dialect, products, { isJoined = true } = {}) {
     await fill("variants", 2 * products, (id) => ({ product_id: id % products }));
     await database.insert(
       "product_tags",
-      range(products).map((id) => ({ product_id: id, tag_id: (id * 3) % tags })),
+      range(products).map((id) => ({ product_id: id, tag_id: Math.floor(id / PRODUCTS_PER_TAG) })),
     );
   }
   await database.sql(

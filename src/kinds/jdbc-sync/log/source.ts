@@ -4,7 +4,7 @@ import { type ChangeLog, isLogGap, type LogChunk, type LogPosition } from "../..
 import type { Rules } from "../../../connectors/jdbc/rules/rules.ts";
 import { type Key, KEYS_PER_STATEMENT } from "../../../connectors/jdbc/sql.ts";
 import { chunks } from "../../../core/collections.ts";
-import { Fault } from "../../../core/fault.ts";
+import { Fault, isBlamedOn } from "../../../core/fault.ts";
 import { amountOf } from "../../../core/units.ts";
 import type { SqlContext, Step } from "../context.ts";
 import type { PendingChange } from "../pending-changes.ts";
@@ -78,27 +78,30 @@ export class LogSource extends SqlSource {
 
   async *batches(): AsyncGenerator<SqlBatch> {
     try {
-      yield* this.#loop();
+      if (yield* this.#loop()) return;
     } catch (error) {
-      if (!isLogGap(error)) throw error;
-      this.#setState({ position: undefined, lastGap: { time: Date.now(), why: error.message } });
-      yield this.heartbeat();
-      throw startAgain(error.message);
+      if (isLogGap(error)) {
+        this.#setState({ position: undefined, lastGap: { time: Date.now(), why: error.message } });
+        yield this.heartbeat();
+        throw startAgain(error.message);
+      }
+      // DDL that has not been noticed yet can make a look-up invalid, although the query is not.
+      if (!isBlamedOn("spec", error) || (await this.#watch.checkRules())) throw error;
     }
+    this.#setState({ fingerprint: undefined });
+    yield this.heartbeat();
+    throw startAgain("a definition has changed");
   }
 
-  async *#loop(): AsyncGenerator<SqlBatch> {
+  /** Gives true once a single run has caught up, and false if the rules no longer hold. */
+  async *#loop(): AsyncGenerator<SqlBatch, boolean> {
     const stale = new StaleDocuments(this.sql);
     const skipTo = this.#isSkipping() ? (await this.#log.end()).order : undefined;
     // The sweep is owed even if the definitions are changed back.
     if (skipTo !== undefined) this.#setState({ fingerprint: undefined });
     for (;;) {
       this.#stopped.throwIfAborted();
-      if (Date.now() >= this.#watch.dueAt && !(await this.#watch.look())) {
-        this.#setState({ fingerprint: undefined });
-        yield this.heartbeat();
-        throw startAgain("a definition has changed");
-      }
+      if (Date.now() >= this.#watch.dueAt && !(await this.#watch.look())) return false;
       if (!this.#last.isFull || this.#fanOuts.size <= MANY_FAN_OUTS) yield* this.#follow(skipTo);
       if (this.#fanOuts.size > 0) yield* this.#fanOut();
       if (this.#heldSince && !this.#last.isPartial && this.#fanOuts.size === 0) yield* this.#releaseDeletions();
@@ -113,7 +116,7 @@ export class LogSource extends SqlSource {
         this.move({ stale: count, mappings: this.position.mappings ?? (await mappingsNow(this.sql, this.position)) });
       }
       if (isOver || Date.now() >= this.heartbeatAt) yield { ...this.heartbeat(), closing: isOver };
-      if (isOver) return;
+      if (isOver) return true;
       await this.#log.wait(this.#nextTurnAt() - Date.now(), this.#stopped);
     }
   }

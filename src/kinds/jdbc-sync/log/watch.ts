@@ -48,8 +48,10 @@ export class LogWatch {
     const mark = await this.#log.end();
     this.#marks[Math.min(this.#marks.length, MAX_MARKS)] = mark;
     this.dueAt = Date.now() + this.#interval;
-    if (this.#catalog.doubtedSince === undefined || Date.now() < this.#catalog.dueAt) return true;
+    return this.#catalog.doubtedSince === undefined || Date.now() < this.#catalog.dueAt || this.checkRules();
+  }
 
+  async checkRules(): Promise<boolean> {
     const began = Date.now();
     const { fingerprint } = await deriveRules(this.#sql.database, this.#sql.plan.source);
     const dueAt = Date.now() + Math.min(LONGEST_PAUSE_MS, PAUSE_FACTOR * (Date.now() - began));
