@@ -38,8 +38,9 @@ async function openWorld(dialect, seed) {
         (id) => JSON.stringify(old.get(id)) !== JSON.stringify(current.get(id)),
       );
       const [gone, come] = [ids.filter((id) => !current.has(id)), ids.filter((id) => !old.has(id))];
-      if (gone.length === 1 && come.length === 1)
+      if (gone.length === 1 && come.length === 1) {
         return [world.change(table.name, kept(old.get(gone[0])), current.get(come[0]))];
+      }
       return ids.map((id) => world.change(table.name, kept(old.get(id)), current.get(id)));
     });
   }
@@ -75,7 +76,7 @@ async function openWorld(dialect, seed) {
         if (sweep) continue;
         const changed = differingIds(earlier, each.documents);
         const missed = changed.filter((id) => !keys.includes(id));
-        if (missed.length > 0)
+        if (missed.length > 0) {
           tally.misses.push({
             seed,
             name: each.name,
@@ -85,6 +86,7 @@ async function openWorld(dialect, seed) {
             statements,
             missed,
           });
+        }
         tally.changed += changed.length;
         tally.read += keys.length;
       }

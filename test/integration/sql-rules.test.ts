@@ -73,15 +73,17 @@ describe.each(RULE_DATABASES)("%s", (dialect) => {
   test("pages through a row that touches many documents, and binds its values", async () => {
     const digits = "(SELECT 0 AS n UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4)";
     const count = [..."abcdef"];
-    const { derive, change } = await open(dialect, [
+    const { derive, change, sql } = await open(dialect, [
       `INSERT INTO products (id, name) SELECT 10 + ${count.map((each, place) => `${5 ** place} * ${each}.n`).join(" + ")}, 'x'') OR 1 -- '
        FROM ${count.map((each) => `${digits} ${each}`)}`,
     ]);
-    const rules = await derive({ query: "SELECT p.id, b.note FROM products p JOIN brands b ON b.name = p.name" });
+    const query = "SELECT p.id, b.note FROM products p JOIN brands b ON b.name = p.name";
+    const rules = await derive({ query });
     const { keys, statements } = await touchedBy(rules, [change("brands", undefined, { id: 1, name: "x') OR 1 -- " })]);
 
     expect([keys.length, statements]).toEqual([5 ** 6, 3]);
-    expect(byName(rules.tables).brands).toMatch(/INDEX .*\(.name.\);$/);
+    await sql(rules.tables.flatMap(({ advice = [] }) => advice)[0]);
+    expect((await derive({ query })).tables.filter(({ advice }) => advice)).toEqual([]);
   });
 
   test("says why a shape has no rule", async () => {
@@ -134,6 +136,8 @@ describe.each(RULE_DATABASES)("%s", (dialect) => {
 
     expect(byName(rules.tables).brands).toMatch(/^Key.*as the spec states/);
     expect(await touchedBy(rules, [change("brands", { id: 2 })])).toEqual({ keys: ["1", "2"], statements: 1 });
+    const edited = await derive({ query, changes: [{ ...rule, query: `${rule.query} WHERE id > 0` }] });
+    expect(edited.fingerprint).not.toBe(rules.fingerprint);
     await expect(derive({ query, changes: [{ ...rule, table: "brand" }] })).rejects.toThrow(
       /changes\[0\].table: there is no table/,
     );
@@ -207,6 +211,10 @@ test("PostgreSQL's own syntax, types and kinds of table", async () => {
     ["SELECT id FROM products FULL JOIN brands USING (id)"],
     ["SELECT concat('p', id) AS id FROM products"],
     ["SELECT concat('p', brand_id) AS id FROM products", { products: /^Sweep/ }],
+    [
+      "SELECT DISTINCT ON (name) p.name AS id, (SELECT name FROM brands WHERE id = brand_id) FROM products p",
+      { products: /^Sweep.*DISTINCT ON/, brands: /^Sweep/ },
+    ],
     ["SELECT DISTINCT ON (brand_id) id FROM products", { products: /^Sweep.*DISTINCT ON/ }],
     [
       "SELECT p.id FROM products p JOIN notes n ON n.product_id = p.id",

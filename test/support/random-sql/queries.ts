@@ -43,8 +43,9 @@ class RandomQuery {
   #table = () => ({ sql: this.#tableName(), links: COLUMNS, origins: COLUMNS, isTable: true });
 
   #relation(depth) {
-    if (depth <= 0 || this.chance(35))
+    if (depth <= 0 || this.chance(35)) {
       return this.chance(8) ? { sql: "tuned", links: COLUMNS, origins: COLUMNS } : this.#table();
+    }
     const form = this.pick(this.#viewDepth > 0 ? ["inline", "view"] : ["inline", "inline", "cte", "view"]);
     if (form === "view") this.#viewDepth++;
     const { sql, ...columns } = this.#select(depth - 1);
@@ -246,8 +247,9 @@ class RandomQuery {
     }
     const { from, value, members } = this.#block(first, r, depth, 1 + this.below(2));
     const [last, alias] = members.at(-1);
-    if (!last.origins.includes("b") || alias === r)
+    if (!last.origins.includes("b") || alias === r) {
       return { ...first, isTable: false, sql: `SELECT ${r}.id, ${r}.a, ${r}.b, ${value} AS v ${from}` };
+    }
     // One column comes from another table of the join.
     const links = first.links.filter((column) => column !== "b");
     const sql = `SELECT ${r}.id, ${r}.a, ${links.length > 0 ? alias : r}.b, ${value} AS v ${from}`;

@@ -45,8 +45,9 @@ export class RandomRun {
       search: searchAdmin(readStack().elasticsearch),
     });
     run.#sessions = [await world.session(), await world.session()];
-    if (schema.isPostgres)
+    if (schema.isPostgres) {
       for (const sql of [world.sql, ...run.#sessions]) await sql("SET deadlock_timeout = '20ms'; SET jit = off");
+    }
     onTestFinished(async () => {
       await run.#process?.kill();
       await run.search.deleteIndices(world.name);
@@ -206,8 +207,9 @@ export class RandomRun {
       const { sweptAt, sweep, log } = this.positions.get(name);
       const changed = differingIds(this.#documents.get(name) ?? new Map(), documents).length;
       this.tally.changed += changed;
-      if (!sweep && !log.sweepDue && !log.sweeping && sweptAt === this.#sweptAt.get(name))
+      if (!sweep && !log.sweepDue && !log.sweeping && sweptAt === this.#sweptAt.get(name)) {
         this.tally.changedWithNoSweep += changed;
+      }
       this.#documents.set(name, documents);
       this.#sweptAt.set(name, sweptAt);
     }

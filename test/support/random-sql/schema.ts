@@ -56,8 +56,9 @@ export class RandomSchema {
       : "";
     const create = `CREATE TABLE ${name} (id int PRIMARY KEY, a int, b ${integer} NOT NULL, s varchar(12) COLLATE ${collation}, v int, u int${reference})`;
     const indexes = ["a", "b", "s"].map((column) => `CREATE INDEX ${name}_${column} ON ${name} (${column})`);
-    if (!this.isPostgres)
+    if (!this.isPostgres) {
       return [layout === "plain" ? create : `${create} PARTITION BY HASH (id) PARTITIONS 2`, ...indexes];
+    }
     const half = this.size >> 1;
     const layouts = {
       plain: [create],

@@ -91,13 +91,15 @@ export class QueryAnalysis implements FromAnalysis {
     for (const path of calls) {
       const name = path.at(-1) ?? "";
       const routines = this.catalog.routinesCalled(name);
-      if (routines.length === 0 && path[0] === STORED && this.catalog.reader.isMysql)
+      if (routines.length === 0 && path[0] === STORED && this.catalog.reader.isMysql) {
         unfollowed.set(`${name}()`, HIDES_TABLES);
+      }
       for (const routine of routines) {
         consulted.add(routine);
         if (routine.obstacle) unfollowed.set(`${routine.name}()`, routine.obstacle);
-        if (routine.body !== undefined && this.#isNewlyBarred(routine))
+        if (routine.body !== undefined && this.#isNewlyBarred(routine)) {
           this.#barAllIn(routine.body, `the function ${routine.name}() may read it`);
+        }
       }
     }
   }
@@ -121,8 +123,9 @@ export class QueryAnalysis implements FromAnalysis {
 
   #barPolicies(relation: Relation): void {
     const { policies } = relation;
-    if (policies && this.#isNewlyBarred(policies))
+    if (policies && this.#isNewlyBarred(policies)) {
       this.#barAllIn(policies.text, `a security policy of ${labelOf(relation)} reads it`);
+    }
   }
 
   #isNewlyBarred(thing: unknown): boolean {

@@ -48,6 +48,7 @@ export interface Relation extends TableName {
   uniqueKeys: string[][];
   /** The first column of each index. */
   indexed: string[];
+  isPartitioned?: boolean;
   /** Set if some or all of its changes never reach the log. */
   unlogged?: Obstacle & { isWhole: boolean };
   /** The columns whose old values the log carries, and how to get the rest. Absent if it carries all. */

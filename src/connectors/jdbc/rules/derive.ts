@@ -55,7 +55,11 @@ export async function deriveRules(database: Database, source: RuleSource): Promi
     tables,
     watched: [...byTable].flatMap(([relation, own]) => (relation.unlogged?.isWhole ? [] : watchedTable(relation, own))),
     isComplete: tables.every(({ followedBy }) => followedBy !== "None"),
-    fingerprint: digest([tables, [...byTable.keys(), ...lineage.consulted].map((each) => each.facts ?? each)]),
+    fingerprint: digest([
+      tables,
+      source.changes,
+      [...byTable.keys(), ...lineage.consulted].map((each) => each.facts ?? each),
+    ]),
     touched: compileTouched(database, watches),
   };
 }

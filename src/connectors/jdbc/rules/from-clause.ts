@@ -145,8 +145,9 @@ export class FromClause {
     const expressions = new Expressions(this.#analysis, { ...both, outer: this.#outer });
     expressions.filter(quals, reach);
 
-    if (isNatural && (both.isOpen || both.fields.some(({ name }) => !name)))
+    if (isNatural && (both.isOpen || both.fields.some(({ name }) => !name))) {
       throw new Error("a NATURAL JOIN's columns are not all known");
+    }
     // MySQL lists the columns of a RIGHT JOIN with USING as if it were written as a LEFT JOIN.
     const isSwapped = catalog.reader.isMysql && keepsRight && Boolean(isNatural ?? usingClause);
     const firstNames = (isSwapped ? right : left).fields.flatMap(({ name }) => name ?? []);

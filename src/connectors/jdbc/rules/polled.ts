@@ -30,12 +30,13 @@ export async function polledTables(database: Database, source: RuleSource): Prom
   const entries = source.changes.map((change) => tablesUnder(catalog, change));
   const tables = [...new Set(analysis.lineage.scans.map(({ relation }) => relation))].map((relation): TableStatus => {
     const [name, place] = [labelOf(relation), entries.findIndex((relations) => relations.includes(relation))];
-    if (place >= 0)
+    if (place >= 0) {
       return {
         name,
         followedBy: "Key",
         message: `spec.source.changes[${place}] polls it. Its deletes wait for the sweep.`,
       };
+    }
     const message =
       "No cursor watches it, so its changes wait for the sweep. Add it to spec.source.changes, or set capture: Log.";
     return { name, followedBy: "None", message };

@@ -36,8 +36,9 @@ function sweepOf({ relation, route, cascade, columns }: Watch, { isMysql }: Serv
     return { message: `${events ? events.replace(/^a/, "A") : "Any change"} starts a sweep, because ${route}.` };
   }
   const generated = route.columns.filter(({ isGenerated }) => isGenerated && !isMysql);
-  if (generated.length > 0)
+  if (generated.length > 0) {
     return { message: `Any change starts a sweep, because the log lacks the generated column ${listOf(generated)}.` };
+  }
   const lacking = lackingOldValues(relation, route.columns);
   if (lacking.length === 0) return undefined;
   const message = `An update or a delete starts a sweep, because its replica identity lacks the old value of ${listOf(lacking)}.`;
@@ -50,7 +51,9 @@ function indexAdvice({ identifier, isMysql }: Server, { relation, matched }: Ste
     .map(({ name }) => identifier(name))
     .join(", ");
   if (isMysql) return [`ALTER TABLE ${relation.quoted} ADD INDEX (${columns});`];
-  return [`CREATE INDEX ON ${relation.quoted} ${matched[0]?.isArray ? "USING gin " : ""}(${columns});`];
+  // CONCURRENTLY lets writes go on, but a partitioned table refuses it.
+  const create = relation.isPartitioned ? "CREATE INDEX" : "CREATE INDEX CONCURRENTLY";
+  return [`${create} ON ${relation.quoted} ${matched[0]?.isArray ? "USING gin " : ""}(${columns});`];
 }
 
 function statusOf(name: string, followedBy: TableStatus["followedBy"], findings: Obstacle[]): TableStatus {

@@ -59,8 +59,9 @@ export function readAll({ fields }: Result): void {
 /** Gives the first columns new names. */
 export function renamed(result: Result, names: string[]): Result {
   if (names.length === 0) return result;
-  if (!result.isOpen)
+  if (!result.isOpen) {
     return { fields: result.fields.map(({ name, value }, place) => ({ name: names[place] ?? name, value })) };
+  }
   readAll(result);
   return { fields: names.map((name) => ({ name, value: UNKNOWN })), isOpen: true };
 }
@@ -69,7 +70,7 @@ export function* outwards(scope?: Scope): Generator<Scope> {
   for (let level = scope; level; level = level.outer) yield level;
 }
 
-const mayHaveMore = ({ fields, isOpen }: Result): boolean =>
+export const mayHaveMore = ({ fields, isOpen }: Result): boolean =>
   Boolean(isOpen) || fields.some(({ name }) => name === undefined);
 
 export const fieldNamed = (catalog: Catalog, { fields }: Result, name: string): Value | undefined =>

@@ -8,6 +8,7 @@ import {
   type Cte,
   type Field,
   fieldNamed,
+  mayHaveMore,
   NO_SOURCE,
   readAll,
   type Result,
@@ -96,7 +97,8 @@ function plainSelect(analysis: FromAnalysis, statement: SelectStmt, outer: Scope
         ? named
         : expressions.valueOf(node);
     value.read();
-    return value;
+    // The server may have given an output column this very name.
+    return prefersOutput && path.length === 1 && !named && mayHaveMore(output) ? UNKNOWN : value;
   }
   const groups = groupClause?.map((node) => entry(node, false));
   const distinctOn = distinctClause?.filter((node) => Object.keys(node).length > 0).map((node) => entry(node, true));

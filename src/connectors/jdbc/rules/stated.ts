@@ -34,8 +34,9 @@ export async function statedWatches(
     const path = `spec.source.changes[${place}]`;
     const relation = tableNamed(catalog, table);
     if (!relation) throw invalidSpec(`${path}.table`, `there is no table "${table}" that the user may see.`);
-    if (relation.definition !== undefined)
+    if (relation.definition !== undefined) {
       throw invalidSpec(`${path}.table`, `"${table}" is a view. Name a table under it.`);
+    }
     const pick = (columns: TableColumn[], names: string[], field: string): TableColumn[] =>
       names.map((name) => columnNamed(columns, name, `${path}.${field}`) as TableColumn);
     if (query === undefined) {

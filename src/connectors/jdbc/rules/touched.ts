@@ -91,11 +91,12 @@ function lookup(database: Database, step: Step, tuples: string[][], after?: stri
     const isFull = rows.length === PAGE_ROWS;
     if (isFull && !after) return { keys: [], lookups: [lookup(database, step, tuples, [])] };
     const places = step.route.columns.map((column) => wanted.columns.indexOf(column));
-    for (const row of rows)
+    for (const row of rows) {
       findings.add(
         step.route,
         places.map((place) => at(row, place)),
       );
+    }
     const { keys, lookups } = findings.result();
     // The rest comes first, so that a stack runs it last.
     return { keys, lookups: isFull ? [lookup(database, step, tuples, rows.at(-1)), ...lookups] : lookups };
@@ -131,8 +132,9 @@ export function compileTouched(database: Database, watches: Watch[]): (changes: 
           const cells = route.columns.map((column) => cellIn(image, column, before));
           if (cells.every((cell) => typeof cell === "string")) findings.add(route, cells);
           // A null equals nothing, so that row is in no document whatever its other values.
-          else if (!cells.includes(null))
+          else if (!cells.includes(null)) {
             sweep ??= `${labelOf(table)} changed, and the log lacks a value of ${at(route.columns, cells.indexOf(undefined)).name}.`;
+          }
         }
       }
     }

@@ -37,8 +37,9 @@ export function elementOf({ origins }: Value): Value {
 export function concatenation(values: Value[]): Value {
   if (!values.every(({ type }) => ["text", "integer", "uuid"].includes(type?.form ?? ""))) return UNKNOWN;
   const isNullable = values.some((value) => value.isNullable);
-  if (values.every(({ literal }) => typeof literal === "string"))
+  if (values.every(({ literal }) => typeof literal === "string")) {
     return literalValue(values.map(({ literal }) => literal).join(""), "text");
+  }
   const scans = new Set(values.flatMap(({ targets }) => targets.map(({ scan }) => scan)));
   const targets = [...scans].flatMap((scan): Target[] => {
     const parts = values.map(({ literal, targets: own }): Target | undefined =>

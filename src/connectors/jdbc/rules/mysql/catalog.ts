@@ -50,8 +50,9 @@ function typeOf(type: string, declared: string, collation?: string | null): Colu
     };
   }
   // Every other collation ignores at least trailing spaces.
-  if (/char$|text$/.test(type))
+  if (/char$|text$/.test(type)) {
     return { family: `text ${collation ?? ""}`, form: "text", isExact: /(0900|nopad)_bin$/.test(collation ?? "") };
+  }
   if (type.endsWith("binary")) return { family: "binary", form: "binary", isExact: true, bindAs: BYTES };
   return { family: ["date", "datetime", "timestamp", "uuid"].includes(type) ? type : undefined, form, isExact: true };
 }
@@ -141,14 +142,16 @@ export async function mysqlCatalog(database: Database): Promise<CatalogReader> {
       const unlogged = (): Relation["unlogged"] => {
         const grant = (privilege: string): string[] => [`GRANT ${privilege} ON ${quoted} TO ${user};`];
         if (definition) return undefined;
-        if (type === "VIEW")
+        if (type === "VIEW") {
           return {
             message: "The user may not read this view's definition.",
             advice: grant("SHOW VIEW"),
             isWhole: true,
           };
-        if (!isLogged)
+        }
+        if (!isLogged) {
           return { message: `The binlog does not show how this ${engine ?? ""} table changes.`, isWhole: true };
+        }
         return cascades
           ? undefined
           : {

@@ -27,7 +27,7 @@ const READ_OTHER_ROWS = wordSet("MATCH ROWNUM");
 /** Each stand-in binds as tightly as the original, compared with AND and `=`. */
 const OPERATORS = new Map(
   Object.entries({
-    ...{ "&&": "AND", "||": "OR", XOR: "OR", "!": "-", BINARY: "-", "<=>": "<>", DIV: "/", MOD: "%" },
+    ...{ "&&": "AND", "||": "OR", XOR: "OR", "!": "~", BINARY: "~", "<=>": "<>", DIV: "/", MOD: "%" },
     ...{ REGEXP: "LIKE", RLIKE: "LIKE", DISTINCTROW: "DISTINCT", ";": "" },
   }),
 );
@@ -139,7 +139,7 @@ class Speller {
     const [word, next] = [text.toUpperCase(), this.#peek()];
     if (word === "CASE" || (word === "INTERVAL" && !(Array.isArray(next) && before(next, ",") !== next))) {
       this.#open.push(word);
-      return word === "CASE" ? word : "-";
+      return word === "CASE" ? word : "~";
     }
     const isOperand =
       ["INTERVAL", "WHEN", "THEN", "ELSE", "CASE"].includes(previous) || isToken(this.#peek(-2), "symbol");
@@ -147,16 +147,17 @@ class Speller {
       return this.#open.pop() === "CASE" ? "END" : "";
     }
     if (word === "COLLATE" || (word === "ESCAPE" && isToken(next, "string"))) return this.#skip(1, `+ ${SOME_VALUE}`);
-    if (isToken(next, "string") && /^(_[A-Z\d]+|N)$/.test(word)) return "";
-    if (isToken(next, "string") && /^(X|B|DATE|TIME|TIMESTAMP)$/.test(word)) return this.#skip(1, SOME_VALUE);
+    if (isToken(next, "string") && /^(_(?!BINARY)[A-Z\d]+|N)$/.test(word)) return "";
+    if (isToken(next, "string") && /^(X|B|_BINARY|DATE|TIME|TIMESTAMP)$/.test(word)) return this.#skip(1, SOME_VALUE);
     if (word === "MEMBER" && wordOf(next) === "OF") return this.#skip(1, "LIKE");
     if (word === "SOUNDS" && wordOf(next) === "LIKE") return "";
     if (
       word === "UNKNOWN" &&
       ["IS", "NOT"].includes(previous) &&
       wordOf(this.#peek(previous === "IS" ? -2 : -3)) === "IS"
-    )
+    ) {
       return word;
+    }
     const isKeyword = KEYWORDS.has(word) && word !== "LEFT" && word !== "RIGHT";
     const operator =
       word === "MOD" && Array.isArray(next) && before(next, ",") !== next ? undefined : OPERATORS.get(word);

@@ -190,6 +190,7 @@ function relationOf(facts: RelationFacts): Relation {
       .filter(({ isUnique }) => isUnique)
       .map((index) => [...index.columns])
       .filter(isKey),
+    isPartitioned: facts.kind === "p",
     indexed: indexes.flatMap((index) => index.columns[0] ?? []),
     policies: policies === undefined ? undefined : { text: `SELECT ${policies}`, bindsUser },
   };
