@@ -64,7 +64,10 @@ export function setUser(username, password, roles = PRODUCT_ROLES) {
   const salt = randomBytes(32);
   const hash = pbkdf2Sync(password, salt, 1000, 32, "sha512");
   const users = runFolder("elasticsearch/config/users");
-  appendFileSync(`${users}_roles`, roles.map((role) => `${role}:${username}\n`).join(""));
+  const granted = new Set(readFileSync(`${users}_roles`, { encoding: "utf8", flag: "a+" }).split("\n"));
+  // If a user has a role twice, the server hangs on each request that it should refuse.
+  const lines = roles.map((role) => `${role}:${username}`).filter((line) => !granted.has(line));
+  appendFileSync(`${users}_roles`, lines.map((line) => `${line}\n`).join(""));
   // A user's last line counts, so tests that run side by side need no lock.
   appendFileSync(users, `${username}:{PBKDF2}1000$${salt.toString("base64")}$${hash.toString("base64")}\n`);
 }
