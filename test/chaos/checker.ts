@@ -29,14 +29,16 @@ export async function readSources({ hdfs, folder, topic, sql }) {
   const names = (await hdfs.list(`${folder}/in`)).filter((name) => !name.startsWith("_"));
   const texts = await Array.fromAsync(names, async (name) => String(await hdfs.get(`${folder}/in/${name}`)));
   const lines = texts.join("").split("\n").slice(0, -1);
-  const rows = await sql(
-    "SELECT id::text, to_json(q)::text AS json FROM (SELECT id, n, big, text, skip FROM items) AS q",
-  );
+  // A row is read as often as it is found changed, so only the balance of its counters is known.
+  async function modelOfRows(select) {
+    const rows = await sql(`SELECT id::text, to_json(q)::text AS json FROM (${select}) AS q`);
+    return { documents: modelOf(rows.map(({ id, json }) => [id, json])).documents, counts: { deadLettered: 0 } };
+  }
   return {
     files: modelOf(lines.map((line) => [/"id":"([^"]+)"/.exec(line)[1], line])),
     events: modelOf(await topic.messagesIn()),
-    // A row is read as often as polls and sweeps find it changed, so only the balance of its counters is known.
-    rows: { documents: modelOf(rows.map(({ id, json }) => [id, json])).documents, counts: { deadLettered: 0 } },
+    rows: await modelOfRows("SELECT id, n, big, text, skip FROM items"),
+    log: await modelOfRows("SELECT id, n, big, text, skip, (SELECT label FROM shelves WHERE id = shelf_id) FROM items"),
   };
 }
 

@@ -12,6 +12,7 @@ const TIMEOUTS = { timeout: 240_000, interval: 500 };
 const POD_NAMES = {
   files: /^files-run/,
   rows: /^rows-jdbc/,
+  log: /^log-jdbc/,
   events: /^events-stream/,
   export: /^export-/,
   migration: /-copy-/,
@@ -105,6 +106,13 @@ export function faultsOf(world, signalPod) {
       const group = -serverPid(target);
       process.kill(group, "SIGSTOP");
       later(forMs, () => process.kill(group, "SIGCONT"));
+    },
+
+    async dropSlot() {
+      const own = "FROM pg_replication_slots WHERE database = current_database()";
+      await world.sql(`SELECT pg_terminate_backend(active_pid, 1000) ${own}`).catch(() => undefined);
+      // The worker may be quicker to take it again.
+      return (await world.sql(`SELECT pg_drop_replication_slot(slot_name) ${own}`).catch(() => [])).length > 0;
     },
 
     rescale: ({ target, choice }) =>

@@ -1,7 +1,7 @@
 // Which faults come, and in what order. It follows from the seed alone.
 import { seededRandom } from "../support/random.ts";
 
-const WORKERS = ["files", "rows", "events", "export", "migration"];
+const WORKERS = ["files", "rows", "log", "events", "export", "migration"];
 const LINKS = ["search", "db", "lake"];
 const SERVERS = ["elasticsearch", "postgres", "kafka", "namenode", "datanode", "kube-apiserver", "etcd"];
 
@@ -18,8 +18,9 @@ const FAULTS = {
   loseReplies: [6, LINKS],
   slow: [4, LINKS],
   freezeServer: [2, ["elasticsearch", "postgres", "kafka", "namenode", "datanode"]],
+  dropSlot: [1, ["log"]],
   rescale: [2, ["files", "events"]],
-  migrate: [2, ["rows", "events"]],
+  migrate: [2, ["rows", "log", "events"]],
 };
 /** These last until status has named them. */
 const OUTAGES = [

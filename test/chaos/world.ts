@@ -1,4 +1,4 @@
-// Four syncs and three indices under the operator, and the traffic into their sources.
+// Five syncs and four indices under the operator, and the traffic into their sources.
 import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { connectPostgres } from "../stack/databases.ts";
@@ -12,7 +12,13 @@ import { lakeConnection, resource, searchConnection } from "../support/manifests
 import { seededRandom } from "../support/random.ts";
 import { startLink } from "./link.ts";
 
-export const SYNCS = { files: "HdfsToEsSync", rows: "JdbcSync", events: "StreamIngest", export: "EsToHdfsSync" };
+export const SYNCS = {
+  files: "HdfsToEsSync",
+  rows: "JdbcSync",
+  log: "JdbcSync",
+  events: "StreamIngest",
+  export: "EsToHdfsSync",
+};
 const KEYS = 300;
 const MAPPINGS = { dynamic: false, properties: { n: { type: "long" } } };
 
@@ -25,7 +31,9 @@ function manifestsOf(name, folder) {
   const keyed = (index, idExpression) => ({ ...common(index), target: { indexRef: index, idExpression } });
   const index = { connection: "search", settings: { number_of_shards: 1, number_of_replicas: 0 }, mappings: MAPPINGS };
   return [
-    ...["files", "rows", "events"].map((each) => resource("EsIndex", each, { ...index, name: `${name}-${each}` })),
+    ...["files", "rows", "log", "events"].map((each) =>
+      resource("EsIndex", each, { ...index, name: `${name}-${each}` }),
+    ),
     resource(SYNCS.files, "files", {
       ...keyed("files", "doc.id"),
       source: { connection: "lake", path: `${folder}/in` },
@@ -40,6 +48,16 @@ function manifestsOf(name, folder) {
         changes: [{ table: "items", key: ["id"], cursor: "modified_at" }],
       },
       reconcile: { interval: "10s", maxDeletePercent: 100 },
+    }),
+    resource(SYNCS.log, "log", {
+      ...common("log"),
+      source: {
+        connection: "db",
+        capture: "Log",
+        query: "SELECT i.id, i.n, i.big, i.text, i.skip, s.label FROM items i JOIN shelves s ON s.id = i.shelf_id",
+        key: ["id"],
+      },
+      reconcile: { enabled: false, maxDeletePercent: 100 },
     }),
     resource(SYNCS.events, "events", {
       ...keyed("events", "meta.key"),
@@ -87,11 +105,12 @@ function startTraffic({ hdfs, folder, topic, sql }, seed) {
       const { n: value, big, text } = values();
       const id = below(4) ? below(KEYS) : KEYS + value;
       await sql(
-        `INSERT INTO items SELECT id, $2, $3, $4, $5, now() FROM generate_series($1::int, $1::int + 4) AS id
+        `INSERT INTO items SELECT id, $2, $3, $4, $5, now(), id % 10 FROM generate_series($1::int, $1::int + 4) AS id
          ON CONFLICT (id) DO UPDATE SET n = $2, big = $3, text = $4, skip = $5, modified_at = now()`,
         [id, value, big, text, below(20) === 0],
       );
       await sql("DELETE FROM items WHERE id = $1", [below(KEYS)]);
+      if (below(5) === 0) await sql("UPDATE shelves SET label = $2 WHERE id = $1", [below(10), text]);
     },
   ];
   const writing = writers.map(async (write) => {
@@ -116,9 +135,10 @@ export async function openWorld(seed, reachable) {
     return (await client.query(text, values).finally(() => client.end())).rows;
   }
   await sql(
-    "CREATE TABLE items (id int PRIMARY KEY, n bigint, big bigint, text text, skip bool, modified_at timestamptz)",
+    `CREATE TABLE items (id int PRIMARY KEY, n bigint, big bigint, text text, skip bool, modified_at timestamptz, shelf_id int);
+     CREATE TABLE shelves (id int PRIMARY KEY, label text); INSERT INTO shelves SELECT generate_series(0, 9), 'new'`,
   );
-  await sql(`CREATE USER ${name} PASSWORD 'first' IN ROLE pg_read_all_data, pg_read_all_stats`);
+  await sql(`CREATE USER ${name} REPLICATION PASSWORD 'first' IN ROLE admin, pg_read_all_stats`);
   setUser(name, "first");
   await hdfs.mkdir(`${folder}/in`);
   await hdfs.chmod(folder, "777");
