@@ -3,7 +3,8 @@ import { runChaos } from "../chaos/run.ts";
 import { signalContainer } from "./node.ts";
 import { throughServices } from "./services.ts";
 
-const { CHAOS_SEED: seed = "1", CHAOS_FAULTS: faults = "40" } = process.env;
+// This schedule has every kind of fault. The seventieth is a restart of PostgreSQL.
+const { CHAOS_SEED: seed = "21", CHAOS_FAULTS: faults = "70" } = process.env;
 
 test(
   `real pods lose, double and bend no record under ${faults} faults from seed ${seed}`,

@@ -7,7 +7,7 @@ import { openTeam } from "./services.ts";
 
 const edition = (number) => ({ transforms: [{ set: { edition: String(number) } }], batch: { maxWait: "50ms" } });
 
-test("an HTTP source that is edited three times refuses no request and leaves none hanging", async () => {
+test("an HTTP source that is edited three times, and then loses its only pod, refuses no request and leaves none hanging", async () => {
   const team = await openTeam("senders");
   const { post } = await startHttpSource(team, edition(0));
   const replies = [];
@@ -22,9 +22,10 @@ test("an HTTP source that is edited three times refuses no request and leaves no
   }
   const senders = [send(false), send(new Agent({ keepAlive: true }))];
 
-  for (const number of [1, 2, 3]) {
+  const edits = [1, 2, 3].map((number) => () => team.patch("StreamIngest", edition(number)));
+  for (const replacePod of [...edits, () => team.kubectl("delete", "pods", "--all", "--wait=false")]) {
     const [{ metadata: old }] = await team.pods();
-    await team.patch("StreamIngest", edition(number));
+    await replacePod();
     await expect.poll(async () => (await team.pods()).map(({ metadata }) => metadata.uid === old.uid)).toEqual([false]);
   }
   isOver = true;
@@ -38,5 +39,5 @@ test("an HTTP source that is edited three times refuses no request and leaves no
   await expect
     .poll(async () => (await team.get("StreamIngest")).status.counters)
     .toEqual(counters({ read: sent, written: sent }));
-  console.log(`${sent} requests were sent during three rollouts.`);
+  console.log(`${sent} requests were sent while four pods were replaced.`);
 });
