@@ -19,9 +19,11 @@ const wrapping = (openSource, wrap, step, settings) => async (name) => {
   };
 };
 
-const inThrees = (records) =>
-  [...chunks(records, 3)].flatMap((some) => (some.every(isObject) ? `{"items":[${some.join(",")}]}` : some));
-const split = (openSource) => wrapping(openSource, inThrees, { split: { field: "items", target: "." } });
+const inPairs = (records) =>
+  [...chunks(records, 2)].flatMap((pair) => (pair.every(isObject) ? `{"items":[${pair.join(",")}]}` : pair));
+// The contract counts on so many batches.
+const halved = ({ batch }) => batch?.maxRecords && { batch: { ...batch, maxRecords: Math.ceil(batch.maxRecords / 2) } };
+const split = (openSource) => wrapping(openSource, inPairs, { split: { field: "items", target: "." } }, halved);
 
 const multiline = wrapping(
   fileSource,
