@@ -9,6 +9,7 @@ import { chartOf } from "./chart.ts";
 import { columnarLoad } from "./columnar-load.ts";
 import { delimitedLoad } from "./delimited-load.ts";
 import { exportIndex } from "./export.ts";
+import { grok } from "./grok.ts";
 import { growth } from "./growth.ts";
 import { hdfsLoad } from "./hdfs-load.ts";
 import { kafkaLoad } from "./kafka-load.ts";
@@ -19,6 +20,7 @@ import { operatorScale } from "./operator-scale.ts";
 import { startFront } from "./search-front.ts";
 import { sqlChanges } from "./sql-changes.ts";
 import { sqlFold } from "./sql-fold.ts";
+import { steps } from "./steps.ts";
 
 const BENCHMARKS = {
   "hdfs-load": hdfsLoad,
@@ -36,6 +38,8 @@ const BENCHMARKS = {
   migration,
   "operator-scale": operatorScale,
   growth,
+  grok,
+  steps,
 };
 
 const { values, positionals } = parseArgs({
