@@ -12,7 +12,7 @@ REAL_NODE := $(call tools,containerd coredns network-policies)
 CHECKERS := $(call tools,promtool lua actionlint)
 FROM_MAVEN := $(call tools,elasticsearch schema-registry opensearch-knn $(basename $(notdir $(wildcard test/stack/maven/*.xml))))
 
-.PHONY: tools build lint format generate test test-full test-release test-real real-up real-down chaos life-cycle fuzz bench demo up down
+.PHONY: tools build lint format generate test test-full test-release test-real real-up real-down chaos life-cycle random-sql fuzz bench demo up down
 
 build: node_modules/.package-lock.json
 	npm run --silent build
@@ -56,6 +56,9 @@ chaos: build $(STACK)
 
 life-cycle: build $(STACK)
 	LIFE_CYCLE_SCENARIOS=$${LIFE_CYCLE_SCENARIOS:-2000} npm test -- --project life-cycle
+
+random-sql: build $(STACK) $(call tools,mariadb)
+	FULL_SUITE=1 RANDOM_SQL_TRANSACTIONS=$${RANDOM_SQL_TRANSACTIONS:-10000} npm test -- test/integration/sql-log-random.test.ts
 
 fuzz: node_modules/.package-lock.json
 	node test/fuzz/main.ts $(ARGS)
