@@ -5,9 +5,9 @@
 - apiGroups: [tributary.dev]
   resources: [connections/status, esindices/status, hdfstoessyncs/status, estohdfssyncs/status, jdbcsyncs/status, streamingests/status]
   verbs: [patch]
-# For the finalizer of deletionPolicy: Delete, and of a migration.
+# For the finalizers of deletionPolicy: Delete, of a migration, and of a replication slot.
 - apiGroups: [tributary.dev]
-  resources: [esindices]
+  resources: [esindices, jdbcsyncs]
   verbs: [patch]
 # For owner references that block their owner's deletion.
 - apiGroups: [tributary.dev]
