@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { isBlamedOn } from "../core/fault.ts";
+import { hdfsToEsSyncKind } from "../kinds/file-sync/schema.ts";
 import { checkResource, descriptorOf, SYNC_KINDS } from "../kinds/registry.ts";
 import type { Previewed } from "../kinds/sync/preview.ts";
 import { withLoadedSteps } from "../kinds/sync/step-inputs.ts";
@@ -18,11 +19,14 @@ interface Options extends SubjectOptions {
   steps: boolean;
 }
 
-function chosenSync(subjects: Subject[], name: string | undefined): Subject {
+function chosenSync(subjects: Subject[], { name, input }: Options): Subject {
   const syncs = subjects.filter(({ resource }) => "preview" in descriptorOf(resource));
   const isNamed = ({ resource: { kind, metadata } }: Subject): boolean =>
     [undefined, metadata.name, `${kind}/${metadata.name}`].includes(name);
-  const [chosen, ...others] = syncs.filter(isNamed);
+  const named = syncs.filter(isNamed);
+  // A sample file is most likely meant for the sync that reads files.
+  const ofFiles = input ? named.filter(({ resource }) => descriptorOf(resource).crd === hdfsToEsSyncKind) : [];
+  const [chosen, ...others] = ofFiles.length > 0 ? ofFiles : named;
   if (chosen && others.length === 0) return chosen;
   if (syncs.length === 0) throw new Error("The manifests hold no sync.");
   const namesakes = Map.groupBy(
@@ -51,7 +55,7 @@ function lineFor({ index, id, routing, source }: Previewed["changes"][number], w
 
 export default async function preview(options: Options, signal: AbortSignal): Promise<number> {
   const [limit, { input, steps }] = [limitOf(options), options];
-  const subject = chosenSync(await subjectsOf(options, SYNC_KINDS), options.name);
+  const subject = chosenSync(await subjectsOf(options, SYNC_KINDS), options);
   const namespace = { ...subject.namespace, onlyReads: true };
   const sync = await withLoadedSteps(await checkResource(subject.resource), namespace, signal);
   const request = { input, limit, steps, namespace, timeouts: { timeout: TIMEOUT_MS, signal }, warn: console.error };

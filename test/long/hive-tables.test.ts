@@ -61,7 +61,9 @@ test("Impala's strings, a byte delimiter and timestamps with no zone load as the
   await text.put("a", Buffer.concat([Buffer.from("Évora"), Buffer.from("\xfe2024-07-01 12:00:00\xfe3\n", "latin1")]));
 
   for (const sync of [parquet, text]) {
+    const previewed = await sync.command("preview");
     await sync.run();
+    expect([JSON.parse(previewed.stdout)]).toEqual(await sync.documents());
     expect(await sync.documents()).toEqual([{ city: "Évora", at: "2024-07-01T11:00:00Z", price: 3 }]);
     const [{ mappings }] = Object.values(await sync.search.call("GET", `/${sync.name}/_mapping`));
     expect(mappings.properties.price.type).toBe("double");
