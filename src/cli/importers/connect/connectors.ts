@@ -16,7 +16,7 @@ const isSink = (entries: Entry[]): boolean => /(Elastic|Open)searchSink/i.test(c
 function settingsOf(entries: Entry[], worker: Entry[], conversion: Conversion): Settings {
   const filled = withWorker(entries, worker).map(([name, { value, line }]): Entry => {
     const known = value.replace(
-      /\$\{([^}]*)\}/g,
+      /\$\{([^{}]*)\}/g,
       (whole, inside: string) => conversion.given.variables?.get(inside.split(":").at(-1) ?? "") ?? whole,
     );
     if (isUnresolved(known) && !ACCESS.test(name))

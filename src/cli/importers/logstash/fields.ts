@@ -18,7 +18,7 @@ export const nameOf = (reference: string): string => stepName(pathOf(reference))
 export const valueOf = (reference: string): string => fieldExpression(pathOf(reference));
 export const optionalOf = (reference: string): string => optionalField(pathOf(reference));
 
-const REFERENCE = /%\{(\{[^}]*\}|[^}]+)\}/g;
+const REFERENCE = /%\{(\{[^{}]*\}|[^{}]+)\}/g;
 
 /** `%{+pattern}` is Joda's, and `%{{pattern}}` is Java's. */
 function datePatternIn(inside: string): [string, Dialect] | undefined {

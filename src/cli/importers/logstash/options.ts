@@ -5,7 +5,7 @@ import { type Conversion, type Entry, Settings } from "../conversion.ts";
 import { problemIn } from "./fields.ts";
 import type { Option, Plugin } from "./syntax.ts";
 
-const VARIABLE = /\$\{([a-z_.][\w.]*)(?::([^}]*))?\}/gi;
+const VARIABLE = /\$\{([a-z_.][\w.]*)(?::((?:(?!\$\{)[^}])*))?\}/gi;
 /** A variable in one of these becomes a blank or a Secret. Anywhere else it would change the documents. */
 const ACCESS =
   /password|^(hosts?|port|url|user(name)?|address|queue|topics|api_key|cloud_(auth|id)|bootstrap_servers|cacert)$|^(jdbc_(conn|user|driver)|sasl_|ssl_(?!enabled)|schema_registry|last_run)/;

@@ -92,7 +92,7 @@ function fixed(options: Options, name: string): string | undefined {
   const value = options.text(name);
   if (value?.includes("%{"))
     options.warn(name, "is taken from a field, but must be fixed. Use one output with `when` for each value.");
-  return value?.replace(/%\{[^}]*\}/g, "fill-in");
+  return value?.replace(/%\{[^{}]*\}/g, "fill-in");
 }
 
 function stdout(options: Options): object {

@@ -32,6 +32,8 @@ export interface Pipeline {
   output: Statement[];
 }
 
+const MAX_TERMS = 1000;
+
 const SPACE = /(?:\s+|#.*)*/y;
 const QUOTED = /"(?:\\"|[^"])*"|'(?:\\'|[^'])*'/y;
 const WORD = /[-\w.@]+/y;
@@ -95,6 +97,7 @@ class Parser {
     const term = (): Condition => (operator === "or" ? this.#joined("and", depth) : this.#term(depth));
     const [first, others] = [term(), [] as Condition[]];
     while (this.#accept(operator === "or" ? /or\b/y : /and\b/y)) others.push(term());
+    if (others.length >= MAX_TERMS) this.#refuse(`a condition of at most ${MAX_TERMS} terms`);
     return others.length > 0 ? { operator, terms: [first, ...others] } : first;
   }
 
