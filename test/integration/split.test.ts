@@ -121,7 +121,7 @@ test("pieces that repeat a large field go out in requests of the usual size, up 
   expect((await sync.run()).counters).toEqual(counters({ read: 101, written: 100, deadLettered: 1 }));
 
   expect([sizes.length > 5, Math.max(...sizes) < 300_000]).toEqual([true, true]);
-  expect(await sync.deadLetters()).toMatchObject([{ message: expect.stringContaining("more than 256 MiB") }]);
+  expect(await sync.deadLetters()).toMatchObject([{ message: expect.stringContaining("more than 256.0MiB") }]);
 });
 
 test("is refused where a later message must replace its key's documents", async () => {
