@@ -1,9 +1,9 @@
 # Naming the shell makes older versions of make look programs up on the PATH below.
 SHELL := bash
-export PATH := $(CURDIR)/.local/node/bin:$(PATH)
+export PATH := $(CURDIR)/.local/node/bin:$(CURDIR)/.local/hadoop-java/lib/jvm/bin:$(PATH)
 
 tools = $(foreach name,$(1),.local/$(name)/.installed)
-STACK := $(call tools,java kubernetes opensearch elasticsearch hdfs postgres mysql kafka rabbitmq spark kerberos)
+STACK := $(call tools,java hadoop-java kubernetes opensearch elasticsearch hdfs postgres mysql kafka rabbitmq spark kerberos)
 # kafkajs, which asks whether the broker is up, sets a timer in the past.
 STACK_NODE := node --disable-warning=TimeoutNegativeWarning
 FURTHER_SERVERS := $(call tools,debezium debezium-mysql avro-converter schema-registry serializers hive3 mariadb)
@@ -67,7 +67,7 @@ bench: build $(STACK) $(call tools,debezium es-hadoop redis rsyslog pgsync)
 	STACK_TUNED=1 $(STACK_NODE) bench/main.ts $(ARGS)
 
 demo:
-	$(MAKE) --no-print-directory --jobs build $(call tools,kubernetes opensearch hdfs)
+	$(MAKE) --no-print-directory --jobs build $(call tools,hadoop-java kubernetes opensearch hdfs)
 	$(STACK_NODE) scripts/demo.ts
 
 up: build $(STACK)
@@ -79,6 +79,7 @@ down: $(call tools,node)
 node_modules/.package-lock.json: package-lock.json | $(call tools,node)
 	npm ci --ignore-scripts
 
+$(call tools,hadoop-java): | $(call tools,java)
 $(FROM_MAVEN): | $(call tools,java maven)
 
 .local/%/.installed:

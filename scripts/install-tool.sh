@@ -21,6 +21,15 @@ unpack() (
 )
 # Links a program that the machine already has, under the given name.
 borrow() { found=$(command -v "$1") && mkdir -p "$into/bin" && ln -s "$found" "$into/bin/$2"; }
+# Links a JDK of those major versions, if the machine has one or the stack has installed one.
+borrow_jdk() {
+  for home in "${JAVA_HOME:-}" /usr/lib/jvm/* "$PWD/.local/java/lib/jvm"; do
+    if [ -x "$home/bin/javac" ] && grep -Eqs "^JAVA_VERSION=\"($1)" "$home/release"; then
+      mkdir -p "$into/lib" && ln -s "$home" "$into/lib/jvm" && return
+    fi
+  done
+  return 1
+}
 
 case $name in
   node)
@@ -29,14 +38,12 @@ case $name in
     ln -s "node_modules/$package/bin" "$into/bin"
     ;;
   java)
-    # OpenSearch needs Java 21 or later; a JDK that the machine already has saves a download.
-    for home in "${JAVA_HOME:-}" /usr/lib/jvm/*; do
-      if [ -x "$home/bin/javac" ] && grep -Eqs '^JAVA_VERSION="2[1-5]' "$home/release"; then
-        mkdir -p "$into/lib" && ln -s "$home" "$into/lib/jvm"
-        break
-      fi
-    done
-    [ -d "$into" ] || conda openjdk=21
+    # The search servers need Java 21 or later.
+    borrow_jdk '2[1-5]' || conda openjdk=21
+    ;;
+  hadoop-java)
+    # Hadoop and Spark fail on anything later than 21.
+    borrow_jdk '17|21' || conda openjdk=17
     ;;
   maven)
     borrow mvn mvn || conda --no-deps maven=3.9
