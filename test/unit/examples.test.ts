@@ -5,7 +5,18 @@ import { root } from "../stack/processes.ts";
 import { cli } from "../support/cli.ts";
 
 test("every example is valid", async () => {
-  const parts = ["", "applogs", "blog", "blog/more/events.yaml", "folder", "news", "news/feed", "shop", "weblogs"];
+  const parts = [
+    "",
+    "applogs",
+    "blog",
+    "blog/more/events.yaml",
+    "folder",
+    "news",
+    "news/feed",
+    "shop",
+    "shop/clicks",
+    "weblogs",
+  ];
   const { exitCode, stderr } = await cli(["validate", ...parts.flatMap((part) => ["-f", `examples/${part}`])]);
 
   expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: "" });
