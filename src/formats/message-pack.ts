@@ -49,10 +49,13 @@ export function takeValue(reader: ByteReader): Buffer {
   return reader.bytes.subarray(start, reader.position);
 }
 
-/** Cuts a stream into whole values, scanning each byte once. Throws at a value longer than `maxBytes()`. */
-export async function* wholeValues(chunks: AsyncIterable<Buffer>, maxBytes: () => number): AsyncGenerator<Buffer> {
+/**
+ * Gives a function that takes a stream's next bytes and yields the values that they complete, scanning each byte once.
+ * It throws at a value longer than `maxBytes()`.
+ */
+export function valueSplitter(maxBytes: () => number): (chunk: Buffer) => Generator<Buffer> {
   let [memory, start, scanned, end, pending] = [Buffer.alloc(0), 0, 0, 0, 1];
-  for await (const chunk of chunks) {
+  return function* (chunk) {
     if (end + chunk.length > memory.length) {
       // Values that were handed out keep the old memory.
       const larger = Buffer.allocUnsafe(2 * (end - start) + chunk.length);
@@ -71,7 +74,7 @@ export async function* wholeValues(chunks: AsyncIterable<Buffer>, maxBytes: () =
     if (end - start > maxBytes()) throw new RangeError(`A message is larger than ${formatBytes(maxBytes())}.`);
     // An idle connection must not hold on to the memory of its last value.
     if (start === end) [memory, start, scanned, end] = [Buffer.alloc(0), 0, 0, 0];
-  }
+  };
 }
 
 function skipHeadIfWhole(reader: ByteReader): number | undefined {

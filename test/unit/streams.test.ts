@@ -1,27 +1,27 @@
 import { encode } from "@msgpack/msgpack";
 import avro from "avsc";
 import * as fc from "fast-check";
-import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { recordOf } from "../../src/connectors/fluentd/chunk.ts";
 import { Inbox } from "../../src/connectors/streams/inbox.ts";
 import { chunks, sum } from "../../src/core/collections.ts";
 import { AvroTypes } from "../../src/formats/avro/schema.ts";
 import { ByteReader, Truncated } from "../../src/formats/byte-reader.ts";
-import { readValue, wholeValues } from "../../src/formats/message-pack.ts";
+import { readValue, valueSplitter } from "../../src/formats/message-pack.ts";
 
 const seeded = { seed: 20_240_331, numRuns: 300 };
 const asParsed = (value) => JSON.parse(JSON.stringify(value));
 
-test("MessagePack values are framed and read alike however the stream is cut", async () => {
+test("MessagePack values are framed and read alike however the stream is cut", () => {
   const values = fc.array(fc.jsonValue({ stringUnit: "grapheme" }).map(asParsed), { maxLength: 6 });
-  const property = fc.asyncProperty(values, fc.integer({ min: 1, max: 40 }), async (sent, size) => {
+  const property = fc.property(values, fc.integer({ min: 1, max: 40 }), (sent, size) => {
     const bytes = Buffer.concat(sent.map((value) => encode(value)));
     const pieces = [...chunks(bytes, size)].map((piece) => Buffer.from(piece));
-    const framed = await Array.fromAsync(wholeValues(Readable.from(pieces), () => Infinity));
+    const split = valueSplitter(() => Infinity);
+    const framed = pieces.flatMap((piece) => [...split(piece)]);
     expect(framed.map((value) => asParsed(readValue(new ByteReader(value))))).toEqual(sent);
   });
-  await fc.assert(property, seeded);
+  fc.assert(property, seeded);
 });
 
 test("arbitrary bytes are a bad Fluentd entry or bad Avro, and never another error", () => {

@@ -9,7 +9,7 @@ import { digest } from "../../core/digest.ts";
 import { messageOf } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
 import type { Records } from "../../core/records.ts";
-import { wholeValues } from "../../formats/message-pack.ts";
+import { valueSplitter } from "../../formats/message-pack.ts";
 import { isSameSecret, type ListenerContext } from "../listener/listener.ts";
 import { arrivalId, numberedMessages } from "../streams/inbox.ts";
 import { acknowledgementOf, itemsOf, payloadOf, readableForm, readChunk, recordOf, timeOf } from "./chunk.ts";
@@ -60,30 +60,31 @@ async function receive(sender: Sender, message: Buffer, listener: ListenerContex
   if (chunk) sender.acknowledged = written.then(() => socket.writable && socket.write(acknowledgementOf(chunk)));
 }
 
-/** Yields each message after the handshake under a permit, which is held until the next is asked for. */
-async function* messagesFrom(
+/** Passes on each message, and after the handshake does so under a permit. */
+async function readMessages(
   socket: net.Socket,
-  listener: ListenerContext,
+  { permits, maxBytes }: ListenerContext,
   isTrusted: () => boolean,
-): AsyncGenerator<Buffer> {
-  const { permits } = listener;
-  const maxBytes = (): number => (isTrusted() ? listener.maxBytes : HANDSHAKE_BYTES);
+  handle: (message: Buffer) => Promise<void>,
+): Promise<void> {
+  const split = valueSplitter(() => (isTrusted() ? maxBytes : HANDSHAKE_BYTES));
   let [permit, arrived] = [undefined as Disposable | undefined, 0];
-  async function* chunks(): AsyncGenerator<Buffer> {
-    for await (const chunk of socket.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-      socket.setTimeout(0);
-      if ((arrived += chunk.length) > UNMETERED_BYTES) permit ??= await permits.acquire();
-      yield chunk;
-      if (permit) socket.setTimeout(STALLED_MS);
+  // In the loop below, the last message would stay in memory for as long as the connection is idle.
+  async function take(bytes: Buffer): Promise<void> {
+    if ((arrived += bytes.length) > UNMETERED_BYTES) permit ??= await permits.acquire();
+    for (const message of split(bytes)) {
+      if (isTrusted()) permit ??= await permits.acquire();
+      await handle(message);
+      permit?.[Symbol.dispose]();
+      [permit, arrived] = [undefined, 0];
     }
   }
   socket.on("timeout", () => socket.destroy(new Error("It stopped in the middle of a chunk.")));
   try {
-    for await (const message of wholeValues(chunks(), maxBytes)) {
-      if (isTrusted()) permit ??= await permits.acquire();
-      yield message;
-      permit?.[Symbol.dispose]();
-      [permit, arrived] = [undefined, 0];
+    for await (const bytes of socket.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+      socket.setTimeout(0);
+      await take(bytes);
+      if (permit) socket.setTimeout(STALLED_MS);
     }
   } finally {
     permit?.[Symbol.dispose]();
@@ -99,13 +100,12 @@ async function serve(socket: net.Socket, listener: ListenerContext): Promise<voi
   // The protocol cannot ask a sender to leave. Only our half is closed, so a chunk that is on its way is still stored.
   cleanUp.use(addAbortListener(listener.closing, () => void sender.acknowledged.then(() => socket.end())));
   if (!isTrusted) socket.write(encode(["HELO", { nonce, auth: "", keepalive: true }]));
+  async function handle(message: Buffer): Promise<void> {
+    if (isTrusted) await receive(sender, message, listener);
+    else if (!(isTrusted = answerPing(socket, message, nonce, key ?? ""))) throw new Error("It lacks the shared key.");
+  }
   try {
-    for await (const message of messagesFrom(socket, listener, () => isTrusted)) {
-      if (isTrusted) await receive(sender, message, listener);
-      else if (!(isTrusted = answerPing(socket, message, nonce, key ?? ""))) {
-        throw new Error("It lacks the shared key.");
-      }
-    }
+    await readMessages(socket, listener, () => isTrusted, handle);
   } catch (error) {
     if (listener.context.stopping.aborted) return;
     log.warn({ sender: socket.remoteAddress, error: messageOf(error) }, "Closed a connection");
