@@ -1,5 +1,7 @@
 // Real servers under short names. A table stands in for the cluster's DNS server.
 import dns from "node:dns";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { NameNodes } from "../../src/connectors/hdfs/name-nodes.ts";
@@ -79,6 +81,37 @@ describe("a short name means the Service of the Connection's own namespace, and 
       expect(finding).toMatch(/^Unreachable: .*"server" does not resolve in namespace "blog"/);
     }
   });
+});
+
+/** One AES key, of zeros, for etl@R. */
+const KEYTAB = Buffer.from(
+  `0502 00000027 0001 000152 000365746c ${"00".repeat(8)} 01 0011 0010 ${"00".repeat(16)}`.replaceAll(" ", ""),
+  "hex",
+);
+
+// The stack keeps neither server running, so these only see where the connection goes.
+test.for([
+  ["a metastore", (address) => ({ hive: { uris: [`thrift://${address}`] } })],
+  [
+    "a KDC",
+    (address) => ({
+      hdfs: { namenodes: [hdfs.url], kerberos: { principal: "etl@R", keytab: password, kdcs: [address] } },
+    }),
+  ],
+])("%s is looked for in the Connection's namespace", async ([, specFor]) => {
+  let connections = 0;
+  await using server = createServer((socket) => socket.destroy(void connections++));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const cluster = clusterWith(["server.shop.svc.k8s.example.", "server"]);
+  const probeIn = (namespace) =>
+    cluster.within(namespace, () =>
+      probe(specFor(`server:${server.address().port}`), { password: KEYTAB.toString("base64") }),
+    );
+
+  expect(await probeIn("blog")).toContain('"server" does not resolve in namespace "blog"');
+  expect(connections).toBe(0);
+  await probeIn("shop");
+  expect(connections).toBe(1);
 });
 
 test("TLS and the Host header get the name as it was written", async () => {
