@@ -48,6 +48,7 @@ describe.each(["mysql", "mariadb"])("from the binlog of %s", (flavor) => {
     const key = keys.map((_, place) => `k${place}`);
     await shop.sql(`CREATE TABLE typed (${keys.map(([type], place) => `k${place} ${type}`)}, PRIMARY KEY (${key}));
       INSERT INTO typed VALUES (${keys.map(([, value]) => value)})`);
+    await shop.search.call("PUT", `/${shop.name}`, { mappings: { dynamic: false } });
     shop.spec.source = { query: "SELECT * FROM typed", key, fold: {} };
     const running = await shop.follow();
     expect(await shop.documents()).toHaveLength(1);

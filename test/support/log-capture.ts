@@ -149,7 +149,7 @@ export function followsTheLog(open) {
     await slow;
 
     await shop.converges();
-    await sleep(500);
+    await sleep(2000);
     expect((await running.stop()).counters).toEqual(counters({ read: 23, written: 23 }));
   });
 

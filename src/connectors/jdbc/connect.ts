@@ -98,7 +98,8 @@ export async function connectTo(
   const subject = `Connection "${endpoint.name}"`;
 
   async function connectToHost({ host, port }: (typeof hosts)[number]): Promise<Server> {
-    const options = { ...settings, host, port, password, timeZone, fault: faultsOf(subject, `${host}:${port}`) };
+    const fault = faultsOf(subject, `${host}:${port}`);
+    const options = { ...settings, host, port, password, timeZone, fault, isDirect: capture === "Log" };
     let database;
     if (tlsMode !== "disable") database = await openDatabase(connect, dialect, { ...options, tls }, timeouts);
     if (tlsMode === "disable" || tlsMode === "prefer") {

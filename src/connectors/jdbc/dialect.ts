@@ -82,6 +82,8 @@ export interface ConnectOptions {
   tls?: TlsMaterial & { verifiesHost: boolean };
   /** The URL's parameters, by their names in lower case. */
   parameters: Map<string, string>;
+  /** Set if no pooler is in between, so that statements can be sent without waiting for each reply. */
+  isDirect?: boolean;
   /** The zone of timestamps that have none. */
   timeZone: string;
   /** Makes the Fault, with its reason and remedy, for an error that the driver has classified. */

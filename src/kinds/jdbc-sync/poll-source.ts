@@ -128,7 +128,7 @@ export async function openPollCapture(opened: OpenQuery, once: boolean): Promise
       return once || saved.heldBack || saved.foundEmpty ? { ...position, sweptAt: 0 } : position;
     },
     rangesFor: (reset) => polling.rangesFor(reset),
-    batches: (sql, position) => new PollSource(sql, position).batches(polling),
+    read: (sql, position) => ({ batches: () => new PollSource(sql, position).batches(polling), claim: sql.claim }),
     [Symbol.dispose]: () => undefined,
   };
 }

@@ -4,7 +4,7 @@ import type { Reset } from "../../api/requests.ts";
 import { sum } from "../../core/collections.ts";
 import { amountOf } from "../../core/units.ts";
 import { TargetIndices } from "../../elasticsearch/target-indices.ts";
-import type { Batch } from "../../engine/ports.ts";
+import type { Batch, Claim } from "../../engine/ports.ts";
 import type { SqlContext, Step } from "./context.ts";
 import { type PendingChange, PendingRecords } from "./pending-changes.ts";
 import { type CaptureRange, HEARTBEAT_MS, type SqlPosition } from "./state.ts";
@@ -15,7 +15,13 @@ const HELD_BACK_PAUSE_MS = 60_000;
 
 export type SqlBatch = Batch<SqlPosition, PendingRecords>;
 
-/** One attempt's way of learning what has changed. Either `start` or `resume` is called, and then `batches`. */
+export interface Reading {
+  batches: (failed: AbortSignal) => AsyncIterable<SqlBatch>;
+  /** What the engine saves their checkpoints with. */
+  claim: Claim<SqlPosition>;
+}
+
+/** One attempt's way of learning what has changed. Either `start` or `resume` is called, and then `read`. */
 export interface Capture extends Disposable {
   /** Called before a load reads its first row, so that whatever changes during the load is found. */
   start(): Promise<Pick<SqlPosition, "cursors" | "log" | "tables">>;
@@ -23,7 +29,7 @@ export interface Capture extends Disposable {
   resume(saved: SqlPosition): Promise<SqlPosition>;
   /** Called for a reset to a time or a cursor value. It gives what to read again, or throws a refusal. */
   rangesFor(reset: Reset): Promise<CaptureRange[]>;
-  batches(sql: SqlContext, position: SqlPosition, failed: AbortSignal): AsyncIterable<SqlBatch>;
+  read(sql: SqlContext, position: SqlPosition): Reading;
 }
 
 export abstract class SqlSource {

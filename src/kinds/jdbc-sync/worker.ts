@@ -119,17 +119,15 @@ async function runAttempt(worker: Worker, opened: OpenQuery, onCheckpoint: () =>
   const position = await requestedPosition(attempt);
 
   const changeDetector = new ChangeDetector(plan, search, position.book, (version) => claim.wasLeftUncounted(version));
-  const batches = (failed: AbortSignal): ReturnType<Capture["batches"]> =>
-    untilRequested(capture.batches({ ...attempt, changeDetector }, position, failed), worker.requests, [
-      "trigger",
-      "reset",
-    ]);
+  const reading = capture.read({ ...attempt, changeDetector }, position);
+  const batches: typeof reading.batches = (failed) =>
+    untilRequested(reading.batches(failed), worker.requests, ["trigger", "reset"]);
   const keySink = new KeyIndexSink({ ...attempt, changeDetector });
   const { toChange } = keySink;
   const delivery = worker.destinations.deliveryFor(claim, { history: claim.counters, onCheckpoint, toChange });
   try {
     const sink = keySink.around(delivery.sink);
-    await deliver(batches, { ...delivery, sink });
+    await deliver(batches, { ...delivery, sink, claim: reading.claim });
     return true;
   } catch (error) {
     watch.noteReplaced(position.load, error);

@@ -67,20 +67,26 @@ function sessionOn(client: pg.Client, options: ConnectOptions): Session {
   const schemas = options.parameters.get("currentschema");
   const begin = schemas ? `${BEGIN}; SELECT set_config('search_path', ${pg.escapeLiteral(schemas)}, true)` : BEGIN;
 
+  let hasBegunBefore = false;
+
   /** The result has no rows if `onRow` takes them. */
   async function run(config: pg.QueryConfig, path?: string, onRow?: (row: Row) => void): Promise<Result> {
     // The extended protocol takes one statement only, so no query can end the read-only transaction and go on.
     const query = { ...config, rowMode: "array", types: AS_TEXT, queryMode: "extended" } as const;
     try {
-      await client.query(begin);
+      const begun = client.query(begin);
+      // Sent behind a BEGIN that the server cannot parse, the query would run outside the read-only transaction.
+      if (!client.pipeline || !hasBegunBefore) await begun;
+      hasBegunBefore = true;
       const rows: Row[] = [];
       const running = client.query(new pg.Query<Row>(query)).on("row", onRow ?? ((row) => rows.push(row)));
-      const [{ fields }] = (await once(running, "end")) as [Result];
-      await client.query("ROLLBACK");
+      const ended = once(running, "end") as Promise<[Result]>;
+      if (!client.pipeline) await ended;
+      const [[{ fields }]] = await Promise.all([ended, begun, client.query("ROLLBACK")]);
       return { rows, fields };
     } catch (error) {
       // Until its failed transaction ends, the connection would refuse every statement.
-      if (error instanceof pg.DatabaseError) await client.query("ROLLBACK").catch(() => undefined);
+      if (error instanceof pg.DatabaseError && !client.pipeline) await client.query("ROLLBACK").catch(() => undefined);
       throw classify(error, options, path);
     }
   }
@@ -115,7 +121,7 @@ function sessionOn(client: pg.Client, options: ConnectOptions): Session {
 }
 
 /** Not yet connected. */
-export function newClient(options: ConnectOptions, more?: { replication: "database" }): pg.Client {
+export function newClient(options: ConnectOptions, more?: { replication?: "database"; pipeline?: boolean }): pg.Client {
   const { socket, host, port, database, user, password, tls } = options;
   const checkHost: typeof checkServerIdentity = (_, certificate) =>
     tls?.verifiesHost ? checkServerIdentity(host, certificate) : undefined;
@@ -136,7 +142,7 @@ export function newClient(options: ConnectOptions, more?: { replication: "databa
 }
 
 export const connect: Connect = async (options) => {
-  const client = newClient(options);
+  const client = newClient(options, { pipeline: options.isDirect });
   try {
     await client.connect();
   } catch (error) {

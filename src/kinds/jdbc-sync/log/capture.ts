@@ -8,6 +8,7 @@ import type { OpenQuery, SqlContext } from "../context.ts";
 import { NO_CURSOR_IN_LOG } from "../describe-request.ts";
 import type { Capture } from "../source.ts";
 import type { LogState } from "../state.ts";
+import { PacedClaim } from "./paced-claim.ts";
 import { slotNameOf } from "./slot.ts";
 import { LogSource } from "./source.ts";
 
@@ -50,15 +51,14 @@ export async function openLogCapture(
 
     rangesFor: () => Promise.reject(refused(NO_CURSOR_IN_LOG)),
 
-    batches(sql, position, failed) {
-      if (!changeLog || !position.log) throw new Error("The log has not been opened.");
-      return new LogSource(sql, position, position.log, {
-        log: changeLog,
-        rules,
-        derivedAt,
-        isNewLoad,
-        failed,
-      }).batches();
+    read(sql, position) {
+      const state = position.log;
+      if (!changeLog || !state) throw new Error("The log has not been opened.");
+      const opened = { log: changeLog, rules, derivedAt, isNewLoad, claim: new PacedClaim(sql.claim) };
+      return {
+        claim: opened.claim,
+        batches: (failed) => new LogSource(sql, position, state, { ...opened, failed }).batches(),
+      };
     },
 
     [Symbol.dispose]: () => changeLog?.[Symbol.dispose](),

@@ -5,7 +5,9 @@ import type { Rules } from "../../../connectors/jdbc/rules/rules.ts";
 import { type Key, KEYS_PER_STATEMENT } from "../../../connectors/jdbc/sql.ts";
 import { chunks } from "../../../core/collections.ts";
 import { Fault, isBlamedOn } from "../../../core/fault.ts";
+import { sleep } from "../../../core/time.ts";
 import { amountOf } from "../../../core/units.ts";
+import type { ChangeSet } from "../change-detector.ts";
 import type { SqlContext, Step } from "../context.ts";
 import type { PendingChange } from "../pending-changes.ts";
 import { type SqlBatch, SqlSource } from "../source.ts";
@@ -15,6 +17,7 @@ import { mappingsNow } from "../sweep.ts";
 import { HeldDeletions } from "./deletions.ts";
 import { FanOuts } from "./fan-outs.ts";
 import { InFlight } from "./in-flight.ts";
+import type { PacedClaim } from "./paced-claim.ts";
 import { LogWatch } from "./watch.ts";
 
 /** With more than this many under way, a backlog in the log waits for them. With the most, a sweep takes them over. */
@@ -23,6 +26,9 @@ const [MANY_FAN_OUTS, MOST_FAN_OUTS] = [8, 50];
 const MAX_OVERTAKEN = 100_000;
 /** A position that carries no change wakes nobody, so one that is waited for is looked for this often. */
 const CATCH_UP_PAUSE_MS = 20;
+/** A batch costs much the same whatever its size, so a steady trickle is gathered for this long. A lone change is not. */
+const GATHER_MS = 15;
+const CHECKPOINT_INTERVAL_MS = 250;
 
 /** A place in the log, and a time such that every commit before it lies before that place. */
 interface Progress {
@@ -36,6 +42,7 @@ interface OpenLog {
   derivedAt: number;
   /** Whether the load began in this attempt. */
   isNewLoad: boolean;
+  claim: PacedClaim;
   failed: AbortSignal;
 }
 
@@ -45,6 +52,7 @@ const startAgain = (why: string): Fault =>
 export class LogSource extends SqlSource {
   readonly #log: ChangeLog;
   readonly #rules: Rules;
+  readonly #claim: PacedClaim;
   readonly #watch: LogWatch;
   readonly #inFlight: InFlight;
   readonly #deletions: HeldDeletions;
@@ -64,10 +72,15 @@ export class LogSource extends SqlSource {
   #restedAt = 0;
   /** When the log last gave a change, until a checkpoint has shown the index to be in sync since. */
   #changedAt = Date.now();
+  /** When the last chunk with changes was read. */
+  #readAt = 0;
+  /** Until then, small batches go without a checkpoint. */
+  #checkpointAt = 0;
 
   constructor(sql: SqlContext, position: SqlPosition, state: LogState, opened: OpenLog) {
     super(sql, position);
     [this.#log, this.#rules, this.#state] = [opened.log, opened.rules, state];
+    this.#claim = opened.claim;
     this.#watch = new LogWatch(sql, opened.log, opened.rules, opened.derivedAt);
     this.#inFlight = new InFlight(opened.failed);
     this.#deletions = new HeldDeletions(sql);
@@ -118,6 +131,8 @@ export class LogSource extends SqlSource {
       if (isOver || Date.now() >= this.heartbeatAt) yield { ...this.heartbeat(), closing: isOver };
       if (isOver) return true;
       await this.#log.wait(this.#nextTurnAt() - Date.now(), this.#stopped);
+      const gathering = Math.min(this.#readAt + GATHER_MS, this.#nextTurnAt()) - Date.now();
+      if (gathering > 0 && !this.#last.isFull) await sleep(gathering);
     }
   }
 
@@ -159,7 +174,7 @@ export class LogSource extends SqlSource {
 
   async *#deliver({ changes, isPartial }: LogChunk, before: Progress): AsyncGenerator<SqlBatch> {
     const { keys, lookups, sweep } = this.#rules.touched(changes);
-    this.#changedAt = Date.now();
+    this.#changedAt = this.#readAt = Date.now();
     if (sweep) this.#askForSweep(sweep);
     if (this.position.heldBack && changes.some((change) => !change.before)) {
       this.#askForSweep("rows whose deletion was held back may have returned");
@@ -211,7 +226,7 @@ export class LogSource extends SqlSource {
         );
         this.#noteOvertaken(items);
         if (changeSet.changes.length === 0) await changeSet.settle?.();
-        else if (changeSet.deleted === 0) yield this.#pipelined(this.batch(changeSet), changeSet.changes);
+        else if (changeSet.deleted === 0) yield this.#pipelined(this.#pacedBatch(changeSet), changeSet.changes);
         else {
           await this.#inFlight.committed();
           yield this.batch(changeSet);
@@ -300,13 +315,30 @@ export class LogSource extends SqlSource {
 
   protected override batch(...contents: [Step["changeSet"]?, boolean?]): SqlBatch {
     const { position } = this.#state;
+    this.#checkpointAt = Date.now() + CHECKPOINT_INTERVAL_MS;
     const acknowledge = (): Promise<void> => Promise.resolve(position && this.#log.acknowledge(position));
     return { ...super.batch(...contents), acknowledge };
+  }
+
+  #pacedBatch(changeSet: ChangeSet): SqlBatch {
+    const dueAt = Math.min(this.#checkpointAt, this.heartbeatAt);
+    if (Date.now() >= dueAt) return this.batch(changeSet);
+    const batch = { ...super.batch(changeSet), resumeAt: this.#claim.withoutCheckpoint(this.position) };
+    // Should no batch follow, a heartbeat makes up for the checkpoint.
+    this.heartbeatAt = Math.min(this.heartbeatAt, dueAt + CHECKPOINT_INTERVAL_MS);
+    return batch;
   }
 
   /** Lets the next read begin while this batch is written. */
   #pipelined(batch: SqlBatch, changes: PendingChange[]): SqlBatch {
     const land = this.#inFlight.add(changes);
-    return { ...batch, alone: false, acknowledge: async (...given) => batch.acknowledge?.(...given).then(land) };
+    return {
+      ...batch,
+      alone: false,
+      acknowledge: async (...given) => {
+        await batch.acknowledge?.(...given);
+        land();
+      },
+    };
   }
 }
