@@ -37,7 +37,11 @@ const steps: SyncSteps<JdbcSync, SqlPlan, JdbcSyncStatus> = {
   describeRequest,
   readProgress: async (plan, search) => (await readCheckpoint(plan, search))?.position && {},
   async observe({ sync: { status: previous }, plan, host, search, workload }) {
-    const { isRunning, fault } = await host.workers.runDeployment({ ...workload, replicas: 1 });
+    const { isRunning, fault } = await host.workers.runDeployment({
+      ...workload,
+      replicas: 1,
+      writesTemporaryFiles: true,
+    });
     const checkpoint = await readCheckpoint(plan, search);
     const outcome = sqlOutcome(plan, checkpoint, { fault, isRunning, previous, now: Date.now() });
     return { ...withThroughput(outcome, previous), requeueAfter: PROGRESS_INTERVAL_MS };
