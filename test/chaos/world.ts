@@ -157,6 +157,8 @@ export async function openWorld(seed, reachable) {
     ...manifestsOf(name, folder),
   ];
   await namespace.apply(await reachable(name, manifests));
+  // Before the links close, since the operator needs the database to drop the replication slot.
+  onTestFinished(() => namespace.kubectl("delete", "tributary", "--all"));
 
   const sources = { hdfs, folder, topic, sql };
   const stopTraffic = startTraffic(sources, seed);

@@ -4,6 +4,7 @@ import { globSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startLink } from "../chaos/link.ts";
+import { objectsIn } from "../stack/chart.ts";
 import { kubectl } from "../stack/kubernetes.ts";
 import { root } from "../stack/processes.ts";
 import { sparkSql, startMetastore } from "../stack/spark.ts";
@@ -15,7 +16,8 @@ import { hdfsAdmin } from "../support/hdfs.ts";
 import { openTopic } from "../support/kafka-source.ts";
 import { postTo, TOKEN } from "../support/listener-source.ts";
 import { startMailServer } from "../support/mail-server.ts";
-import { counters, ready, resource, uniqueName } from "../support/manifests.ts";
+import { counters, ready, resource, secret, uniqueName } from "../support/manifests.ts";
+import { mmdb } from "../support/mmdb.ts";
 import { searchAdmin } from "../support/search.ts";
 import { startWebServer } from "../support/web-server.ts";
 import { IMAGE } from "./images.ts";
@@ -153,6 +155,36 @@ test("examples/shop follows PostgreSQL's log, and leaves no replication slot whe
   expect(await slots()).toHaveLength(1);
   await shop.kubectl("delete", "jdbcsync", "products");
   await expect.poll(slots).toEqual([]);
+});
+
+test("examples/shop/clicks gives each click its country, from a file that the pod fetches", async () => {
+  const [clicks, topic] = [await openExample([], ["clicks-"]), await openTopic("clicks")];
+  const { password, ca } = readStack().elasticsearch;
+  const countries = mmdb({ "192.0.2.0/24": { country: { iso_code: "PT", names: { en: "Portugal" } } } });
+  await clicks.expose("files", 80, portOf((await startWebServer(() => ({ body: countries }))).url));
+  await topic.send(
+    example("shop/clicks/data/clicks.json")
+      .trim()
+      .split("\n")
+      .map((value) => ({ value })),
+  );
+  const secrets = [
+    secret("clicks-search", { password, "ca.crt": ca }),
+    secret("clicks-key", { key: "a key that only the shop has" }),
+  ];
+
+  // The importer leaves this one address to be filled in.
+  const manifests = objectsIn(example("shop/clicks/ingest.yaml").replace("fill-in.invalid", "files"));
+  await clicks.apply([...secrets, ...manifests]);
+
+  await expect
+    .poll(async () => (await clicks.get("StreamIngest", "clicks")).status)
+    .toMatchObject({ counters: counters({ read: 6, written: 4, filtered: 2 }) });
+  expect((await clicks.search.byId("clicks-2026.03")).c1).toMatchObject({
+    email: expect.stringMatching(/^[0-9a-f]{64}$/),
+    client: { geo: { country_name: "Portugal" } },
+    user_agent: { name: "Firefox" },
+  });
 });
 
 test("examples/news/feed writes files that the example's sync indexes", async () => {

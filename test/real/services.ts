@@ -109,6 +109,8 @@ export async function exposeOpenSearch(namespace) {
 export async function openTeam(...connections) {
   const namespace = await openNamespace();
   const links = await exposeStack(namespace.name);
+  // Before the links close, since a finalizer may need its server.
+  onTestFinished(() => namespace.kubectl("delete", "tributary", "--all"));
   const all = objectsIn(readFileSync(`${root}/examples/connections.yaml`, "utf8"));
   await namespace.apply(all.filter(({ metadata }) => ["search", ...connections].includes(metadata.name)));
   return {
