@@ -146,6 +146,9 @@ case $name in
   mariadb)
     unpack mariadb-server mariadb-server-core libaio1 liburing2 libnuma1 libpmem1 libndctl6 libdaxctl1 libkmod2
     ;;
+  argocd)
+    conda argocd-cli=3.4 redis-server
+    ;;
   redis)
     conda redis-server
     ;;
