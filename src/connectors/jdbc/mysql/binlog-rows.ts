@@ -14,8 +14,8 @@ export type RowsEvent = (WriteRowsEvent | UpdateRowsEvent | DeleteRowsEvent) & {
   columns_present_bitmap2?: Buffer;
 };
 
-/** The types that only the binlog has. */
-const [TIMESTAMP2, DATETIME2, TIME2] = [17, 18, 19];
+/** A type that only the binlog has. The library misreads the fraction of a negative one. */
+const TIME2 = 19;
 
 /** MariaDB logs these types as bytes, and gives them to queries as text. */
 const FROM_BYTES: Record<string, (bytes: Buffer) => string> = {
@@ -57,8 +57,7 @@ function textOf(value: unknown, { name, type, charset }: ColumnInfo, { fromBytes
   if (Buffer.isBuffer(value)) return charset === null ? (fromBytes.get(name)?.(value) ?? cellOf(value)) : undefined;
   if (type === mysql.Types.YEAR && value === 1900) return "0";
   if (typeof value !== "string") return value === undefined ? undefined : cellOf(value);
-  if (type === TIME2 && /^-.*\./.test(value)) return undefined;
-  return type === TIMESTAMP2 || type === DATETIME2 || type === TIME2 ? value.replace(/\.0+$/, "") : value;
+  return type === TIME2 && /^-.*\./.test(value) ? undefined : value;
 }
 
 export function changesIn(event: RowsEvent, tables: Map<string, LoggedTable>): RowChange[] {
