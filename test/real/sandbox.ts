@@ -61,9 +61,9 @@ export async function startSandbox(folder, { stay = false } = {}) {
 
 export async function stopSandbox(folder) {
   const holder = holderOf(folder);
-  if (holder === undefined) return void (await run([SCRIPT, "remove", folder]));
-  process.kill(holder, "SIGTERM");
-  while (isHolder(holder, folder)) await sleep(100);
+  if (holder) process.kill(holder, "SIGTERM");
+  while (holder && isHolder(holder, folder)) await sleep(100);
+  await run([SCRIPT, "remove", folder]);
 }
 
 /** Runs a command on this process's terminal, and gives its exit code. */

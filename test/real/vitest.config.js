@@ -6,7 +6,7 @@ const files = (...names) => names.map((name) => `test/real/${name}.test.ts`);
 /** It looks at what the node leaves on the machine, so main.ts runs it outside the node, and the others inside. */
 const OUTSIDE = files("sandbox");
 /** These keep to namespaces of their own. The rest reinstall the chart or disturb a server, and so run one at a time. */
-const TOGETHER = files("examples", "out-of-memory", "rollout", "secrets", "sidecars");
+const TOGETHER = files("examples", "memory", "out-of-memory", "rollout", "secrets", "sidecars");
 
 const settings = {
   isolate: false,
