@@ -29,8 +29,9 @@ test("one short name is each namespace's own Service, and never the operator's",
   const [atShop, atBlog] = [await serveSearch(shop.name), await serveSearch(blog.name)];
   const guest = await teamAt(`http://search.${shop.name}:9200`);
 
-  for (const team of [shop, blog, guest])
+  for (const team of [shop, blog, guest]) {
     await team.kubectl("wait", "--for=condition=Ready", "--timeout=2m", "tributary", "--all");
+  }
   const { ready } = await bare.reaches("Connection", "Unreachable", "search");
 
   expect(ready.message).toContain(`"search" does not resolve in namespace "${bare.name}"`);

@@ -1,4 +1,4 @@
-import type { V1PodSpec, V1PodTemplateSpec, V1Probe, V1VolumeProjection } from "@kubernetes/client-node";
+import type { V1PodSpec, V1PodTemplateSpec, V1VolumeProjection } from "@kubernetes/client-node";
 import type { SecretKeyRef } from "../../../api/connection.ts";
 import { GROUP } from "../../../api/resource.ts";
 import type { WorkerSpec } from "../../../api/sync.ts";
@@ -41,7 +41,7 @@ export interface PodInputs {
 type Inputs = Pick<PodInputs, "owner" | "installation" | "port">;
 
 function networking({ port, waitsForProgress }: PodInputs): object {
-  const probe = (path: string): V1Probe => ({ httpGet: { path, port: "status" }, periodSeconds: 2, timeoutSeconds: 5 });
+  const probe = (path: string): object => ({ httpGet: { path, port: "status" }, periodSeconds: 2, timeoutSeconds: 5 });
   return {
     ports: [{ name: "status", containerPort: STATUS_PORT }, ...(port ? [{ name: "ingest", containerPort: port }] : [])],
     // There is no liveness probe, since decoding one large block can keep a healthy worker from answering.
