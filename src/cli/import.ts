@@ -28,8 +28,9 @@ interface Options {
 }
 
 function readText(path: string): string {
-  if (statSync(path).size > MAX_FILE_BYTES)
+  if (statSync(path).size > MAX_FILE_BYTES) {
     throw new Error(`it is larger than the limit of ${formatBytes(MAX_FILE_BYTES)}.`);
+  }
   return new TextDecoder().decode(readFileSync(path));
 }
 
@@ -69,8 +70,9 @@ async function checkAll(conversion: Conversion): Promise<void> {
 /** The file and the line within it, for a line that is counted through all the files. */
 function locate(line: number, filenames: string[], texts: string[]): [file: string, line: number] {
   let [rest, file] = [line, 0];
-  for (; file < texts.length - 1 && rest > at(texts, file).split("\n").length; file++)
+  for (; file < texts.length - 1 && rest > at(texts, file).split("\n").length; file++) {
     rest -= at(texts, file).split("\n").length;
+  }
   return [at(filenames, file), rest];
 }
 

@@ -48,8 +48,9 @@ describe("a condition", () => {
       let marks = 0;
       const block = (depth) => Array.from({ length: pick(1, 2) }, () => statement(depth));
       function statement(depth) {
-        if (depth === 0 || random.below(5) < 2)
+        if (depth === 0 || random.below(5) < 2) {
           return { set: field(), to: pick("1", "2", undefined), mark: `m${marks++}` };
+        }
         const branches = Array.from({ length: pick(1, 2) }, () => ({
           field: field(),
           is: value(),

@@ -179,7 +179,7 @@ test("an ES-Hadoop table that is written becomes a load, and one that is read an
 });
 
 test("an address that the file cannot hold is a marked blank or a flag, and each remark names its own file", async () => {
-  const { "bootstrap.servers": _, transforms: __, "transforms.route.type": ___, ...sink } = SINK;
+  const sink = { ...SINK, "bootstrap.servers": undefined, transforms: undefined, "transforms.route.type": undefined };
   using folder = mkdtempDisposableSync(join(tmpdir(), "tributary-"));
   const worker = write(join(folder.path, "worker.properties"), "\nconsumer.interceptor.classes=a.B\n");
   const blank = await imported("sink.json", JSON.stringify(sink));

@@ -30,6 +30,13 @@ export interface Given {
   readBeside?: (name: string) => string | undefined;
 }
 
+interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string };
+  spec: object;
+}
+
 /** A spec, or a function from the resource's final name to its spec. */
 type Spec = object | ((name: string) => object);
 
@@ -67,10 +74,7 @@ function holderOf(root: object, key: string): object | undefined {
 export class Conversion {
   readonly name: string;
   readonly given: Given;
-  readonly manifests: {
-    line: number;
-    resource: { apiVersion: string; kind: string; metadata: { name: string }; spec: object };
-  }[] = [];
+  readonly manifests: { line: number; resource: Manifest }[] = [];
   readonly remarks: Remark[] = [];
   readonly comments = new Comments();
   /** Says where a line is, for a comment. */
@@ -84,27 +88,37 @@ export class Conversion {
     this.given = given;
   }
 
+  /** Adds a sync, which takes every remark that has no place yet. */
+  add(kind: string, suffix: string, line: number, spec: object): void {
+    const resource = this.#add(kind, suffix, line, spec);
+    this.comment(this.takeUnplaced(), resource, "spec");
+  }
+
+  /** Adds a Connection, and gives its name. */
+  connect(suffix: string, line: number, spec: Spec): string {
+    return this.#add("Connection", suffix, line, spec).metadata.name;
+  }
+
   /**
-   * Gives the resource's name, which is numbered if another of its kind has it. Equal Connections are made once. A remark
-   * that names one of its fields goes above that field, and a sync takes all other remarks that have no place yet.
+   * A name is numbered if another resource of the kind has it, but equal resources are made once. A remark that names one
+   * of the resource's fields goes above that field.
    */
-  add(kind: string, suffix: string, line: number, spec: Spec): string {
+  #add(kind: string, suffix: string, line: number, spec: Spec): Manifest {
     if (this.manifests.length >= MAX_RESOURCES) throw new Error(`it would give more than ${MAX_RESOURCES} resources.`);
     const wanted = [this.name, suffix].filter(Boolean).join("-");
     for (let number = 1; ; number++) {
       const name = number > 1 ? `${wanted}-${number}` : wanted;
       const made = typeof spec === "function" ? (spec(name) as object) : spec;
       const taken = this.manifests.find(({ resource }) => resource.kind === kind && resource.metadata.name === name);
-      if (taken && (kind !== "Connection" || JSON.stringify(taken.resource.spec) !== JSON.stringify(made))) continue;
+      if (taken && JSON.stringify(taken.resource.spec) !== JSON.stringify(made)) continue;
       const resource = taken?.resource ?? { apiVersion: API_VERSION, kind, metadata: { name }, spec: made };
       if (!taken) this.manifests.push({ line, resource });
       for (const remark of this.takeUnplaced()) {
         const holder = remark.field === undefined ? undefined : holderOf(resource.spec, remark.field);
         if (holder) this.comment([remark], holder, remark.field);
-        else if (kind === "Connection") this.#unplaced.push(remark);
-        else this.comment([remark], resource, "spec");
+        else this.#unplaced.push(remark);
       }
-      return name;
+      return resource;
     }
   }
 
@@ -186,7 +200,7 @@ export class Settings<Value = string> {
 
   /** Adds a Connection, and gives its name. */
   connect(suffix: string, spec: Spec): string {
-    return this.conversion.add("Connection", suffix, this.line, spec);
+    return this.conversion.connect(suffix, this.line, spec);
   }
 
   /** Reports every setting that was not taken. `needless` matches those that only tune the old tool. */

@@ -50,9 +50,9 @@ function readHive(source: string, conversion: Conversion): Job {
         table: { name: table[1]?.replaceAll("`", "") ?? "", columns: columnsIn(table[2] ?? "") },
       };
     } else if (copy && !from && copy[1]?.toLowerCase() === job?.table?.name.toLowerCase()) from = copy[2];
-    else if (/^(ADD\s+JAR|DROP\s+TABLE)/i.test(statement))
+    else if (/^(ADD\s+JAR|DROP\s+TABLE)/i.test(statement)) {
       conversion.report({ level: "needless", line, subject: "this statement", text: "is not needed." });
-    else conversion.warn(line, "this statement", "is not carried over.");
+    } else conversion.warn(line, "this statement", "is not carried over.");
   }
   if (!job) throw new Error("it has no CREATE EXTERNAL TABLE that is stored by EsStorageHandler.");
   return { ...job, from };

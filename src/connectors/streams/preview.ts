@@ -11,9 +11,9 @@ import type { ScanContext } from "./ports.ts";
 /** Reads records for `tributary preview`. It stores no position, joins no group and takes no message from anyone. */
 export interface SourcePreview<Spec = object, Endpoints = object, Plan = Spec> {
   /** Decodes a file that stands in for the source. It asks no server. */
-  sample(this: void, spec: Spec, bytes: Buffer, target: Target): AsyncIterable<Records> | Iterable<Records>;
+  sample(spec: Spec, bytes: Buffer, target: Target): AsyncIterable<Records> | Iterable<Records>;
   /** The records that a new sync would read first. The caller stops after `limit`. Absent if senders push to the source. */
-  first?(this: void, plan: Plan, endpoints: Endpoints, context: PreviewContext): AsyncIterable<Records>;
+  first?(plan: Plan, endpoints: Endpoints, context: PreviewContext): AsyncIterable<Records>;
 }
 
 export interface PreviewContext extends ScanContext {

@@ -38,8 +38,9 @@ class Misfits {
 
   add(hit: RawHit, misfit: Misfit): void {
     const key = `${misfit.remedy} ${misfit.field}`;
-    if (!this.#found.has(key) && this.#found.size < MAX_MISFITS)
+    if (!this.#found.has(key) && this.#found.size < MAX_MISFITS) {
       this.#found.set(key, { ...misfit, subject: subjectOf(hit) });
+    }
   }
 
   /** One passage for each remedy, with all the fields that it applies to. */

@@ -90,8 +90,9 @@ async function* ofIndex(sync: EsToHdfsSync, request: PreviewRequest): AsyncGener
       { ...plan.source, pageSize: Math.min(plan.source.pageSize, limit) },
       pit,
     );
-    for await (const hits of search.pages({ id: 0, max: 1 }, undefined, true))
+    for await (const hits of search.pages({ id: 0, max: 1 }, undefined, true)) {
       for (const hit of hits) yield previewed(hit);
+    }
   } finally {
     await closePointInTime(cluster, pit);
   }

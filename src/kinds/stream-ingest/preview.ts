@@ -16,22 +16,24 @@ async function* ofSample(
 ): AsyncGenerator<Records> {
   const status = await stat(path);
   if (!status.isFile()) throw new Error(`${path} is not a file.`);
-  if (status.size > MAX_SAMPLE_BYTES)
+  if (status.size > MAX_SAMPLE_BYTES) {
     throw new Error(`${path} is larger than the limit of ${formatBytes(MAX_SAMPLE_BYTES)}.`);
+  }
   const { type, spec } = sourceTypes.chosenIn(source);
-  const { sample } = (await type.loadPreview?.()) ?? (await import("../../connectors/streams/preview.ts")).ofJsonLines;
-  yield* sample(spec, await readFile(path), target);
+  const reader = (await type.loadPreview?.()) ?? (await import("../../connectors/streams/preview.ts")).ofJsonLines;
+  yield* reader.sample(spec, await readFile(path), target);
 }
 
 async function* ofSource(ingest: StreamIngest, request: PreviewRequest): AsyncGenerator<Records> {
   const { type } = sourceTypes.chosenIn(ingest.spec.source);
-  const { first } = (await type.loadPreview?.()) ?? {};
-  if (!first)
+  const reader = await type.loadPreview?.();
+  if (!reader?.first) {
     throw new Error(`The source ${type.name} has no records until someone sends them. Pass a sample with --input.`);
+  }
   const plan = await resolveStreamPlan(ingest, withoutSecrets(request));
   const { namespace, timeouts, limit, warn } = request;
   const context = { ...scanContextOf(plan, { ...namespace, ...timeouts }), timeouts, limit, warn };
-  yield* first(sourceTypes.chosenIn(plan.source).spec, plan.endpoints, context);
+  yield* reader.first(sourceTypes.chosenIn(plan.source).spec, plan.endpoints, context);
 }
 
 export function preview(ingest: StreamIngest, request: PreviewRequest): AsyncIterable<Previewed> {

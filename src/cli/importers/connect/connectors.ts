@@ -19,8 +19,9 @@ function settingsOf(entries: Entry[], worker: Entry[], conversion: Conversion): 
       /\$\{([^{}]*)\}/g,
       (whole, inside: string) => conversion.given.variables?.get(inside.split(":").at(-1) ?? "") ?? whole,
     );
-    if (isUnresolved(known) && !ACCESS.test(name))
+    if (isUnresolved(known) && !ACCESS.test(name)) {
       conversion.warn(line, name, "holds a variable. Pass --var NAME=VALUE, with the last part of its name.");
+    }
     return [name, { value: known, line }];
   });
   const settings = new Settings(filled, entries[0]?.[1].line ?? 1, conversion);

@@ -93,10 +93,12 @@ export function addLogSyncs(source: Settings, sink: Settings, scheme: string): v
     const chain = chainOf(source, sink, `${prefix}.${table}`);
     return chain ? { table, chain } : [];
   });
-  if (tables.length === 0)
+  if (tables.length === 0) {
     throw new Error("the sink names no topic of a table that the source captures. Import the sink alone.");
-  if (sink.take("topics.regex"))
+  }
+  if (sink.take("topics.regex")) {
     sink.warn("topics.regex", "is not matched against the tables. Delete the syncs that you do not want.");
+  }
   sink.ignore(OF_KAFKA);
 
   for (const { table, chain } of tables) {
@@ -111,8 +113,9 @@ export function addLogSyncs(source: Settings, sink: Settings, scheme: string): v
         "target",
       );
     }
-    if (quoted([chain.steps, index]).includes("meta."))
+    if (quoted([chain.steps, index]).includes("meta.")) {
       sink.warn("a transform", "reads what only a Kafka record has.", "transforms");
+    }
     sink.note(
       "dates, times, decimals and JSON",
       "are written as the database holds them, not in Debezium's encodings. Load a new index if the table has any.",

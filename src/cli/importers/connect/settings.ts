@@ -1,5 +1,5 @@
 // Reads the settings of a connector or a worker: the REST API's JSON, a Strimzi KafkaConnector, or properties.
-import { isMap, isScalar, LineCounter, parseDocument, type Document, type ParsedNode, type YAMLMap } from "yaml";
+import { isMap, isScalar, LineCounter, parseDocument, type Document, type YAMLMap } from "yaml";
 import type { Entry } from "../conversion.ts";
 import { readProperties } from "../properties.ts";
 
@@ -26,7 +26,7 @@ function readTree(text: string): Entry[] {
     throw new Error(`line ${lineCounter.linePos(errors[0]?.pos[0] ?? 0).line} is not valid JSON.`);
   }
   const entriesIn = (map: unknown): Entry[] =>
-    ((isMap(map) ? map.items : []) as YAMLMap.Parsed<ParsedNode>["items"]).flatMap(({ key, value }): Entry[] => {
+    ((isMap(map) ? map.items : []) as YAMLMap.Parsed["items"]).flatMap(({ key, value }): Entry[] => {
       const line = lineCounter.linePos(key.range[0]).line;
       return isScalar(value) ? [[String(key), { value: String(value.value), line }]] : [];
     });

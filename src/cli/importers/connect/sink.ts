@@ -51,8 +51,9 @@ export function indexOf(settings: Settings, chain: Chain): object {
     settings.warn("external.resource.usage", "names data streams. Set action: Create.", "target");
   }
   if (!chain.topics) {
-    if (mapped.size > 0)
+    if (mapped.size > 0) {
       settings.warn("topics.regex", "is not carried over with a map of topics to indices.", "target");
+    }
     return { indexExpression: "meta.topic.lowerAscii()", allowedIndices: ["*"] };
   }
   const named = ([first, ...rest]: TemplatePart[]): TemplatePart[] => {
@@ -79,8 +80,9 @@ export function deliveryOf(settings: Settings): { target: object; onError?: stri
   const tolerances = ["errors.tolerance", "behavior.on.malformed.documents", "drop.invalid.message"].map((name) =>
     choice(settings, name),
   );
-  for (const name of IGNORED)
+  for (const name of IGNORED) {
     if (settings.take(name)) settings.note(name, "is no setting of this sink, so Connect did not use it.", "target");
+  }
   return {
     target: { connection, action: choice(settings, "write.method") === "upsert" ? "Upsert" : undefined },
     onError: tolerances.some((value) => /^(all|warn|ignore|true)$/.test(value ?? "")) ? undefined : "Stall",
@@ -142,12 +144,15 @@ function sourceOf(settings: Settings, chain: Chain, declared: string | undefined
     );
   }
   const hasSchemas = !chain.isText && !chain.isSchemaless;
-  if (valueFormat === "text" && chain.textField === undefined)
+  if (valueFormat === "text" && chain.textField === undefined) {
     settings.warn("value.converter", "gives text, which is no document.", "valueFormat");
-  if (valueFormat === "protobuf")
+  }
+  if (valueFormat === "protobuf") {
     settings.note("a oneof", "gives its member as a plain field, where Connect made an object of it.", "valueFormat");
-  if (hasSchemas && choice(settings, "schema.ignore") === "true")
+  }
+  if (hasSchemas && choice(settings, "schema.ignore") === "true") {
     settings.note("a decimal", "is written as a number, where Connect wrote Base64.", "valueFormat");
+  }
   return {
     connection,
     topics: topicsOf(settings),
@@ -166,11 +171,12 @@ function sourceOf(settings: Settings, chain: Chain, declared: string | undefined
 
 function idOf(settings: Settings, chain: Chain): string | undefined {
   // Connect's own ids, so that what it wrote after its last commit is overwritten.
-  if (!chain.sink.isKeyed)
+  if (!chain.sink.isKeyed) {
     return `(${topicExpression(chain)}) + "+" + string(meta.partition) + "+" + string(meta.offset)`.replace(
       "(meta.topic)",
       "meta.topic",
     );
+  }
   if (chain.ignoresDeletes && String(chain.key).startsWith("meta")) {
     // If the id came straight from the key, a record that is filtered out would delete its document.
     chain.steps.push({ set: { _id: chain.key } });

@@ -53,12 +53,14 @@ function replaceField(transform: Transform): void {
     transform.pairs("renames"),
   ];
   if (excluded.length > 0) transform.add({ remove: excluded });
-  if (included.length > 0)
+  if (included.length > 0) {
     transform.add({ keep: String(transform.chain.key).startsWith("meta") ? included : [...included, "_id"] });
-  if (renames.length > 0)
+  }
+  if (renames.length > 0) {
     transform.add({
       rename: Object.fromEntries(renames.map((pair) => pair.map((name) => stepName([name])) as [string, string])),
     });
+  }
 }
 
 function insertField(transform: Transform): void {
@@ -121,8 +123,9 @@ function utcPattern(transform: Transform, name: string, pattern: string): string
 function convertTime(transform: Transform): void {
   const [field, type, pattern] = [transform.get("field"), transform.get("target.type"), transform.get("format")];
   const precision = transform.get("unix.precision") ?? "milliseconds";
-  if (!field || !/^(string|unix|Timestamp)$/.test(type ?? ""))
+  if (!field || !/^(string|unix|Timestamp)$/.test(type ?? "")) {
     return transform.warn("type", "is carried over only for a field, and to string, unix or Timestamp.");
+  }
   const [name, value] = [stepName([field]), fieldExpression([field])];
   const perMillisecond = { microseconds: 1000, nanoseconds: 1_000_000 }[precision];
   const written = pattern && utcPattern(transform, "format", pattern);
@@ -159,8 +162,9 @@ export function topicExpression({ topics }: Chain): string {
 
 function route(transform: Transform, rename: (parts: TemplatePart[]) => TemplatePart[]): void {
   const { topics } = transform.chain;
-  if (!topics || transform.when !== "true")
+  if (!topics || transform.when !== "true") {
     transform.warn("type", "is carried over only for a list of topics, with no predicate.");
+  }
   for (const [topic, parts] of topics ?? []) topics?.set(topic, rename(parts));
 }
 
@@ -174,8 +178,9 @@ function routeByPattern(transform: Transform): void {
     return;
   }
   route(transform, (parts) => {
-    if (!parts.every((part) => typeof part === "string"))
+    if (!parts.every((part) => typeof part === "string")) {
       transform.warn("regex", "is not carried over after a TimestampRouter.");
+    }
     const matcher = pattern.matcher(parts.filter((part) => typeof part === "string").join(""));
     return matcher.matches() ? [matcher.replaceFirst(replacement, true)] : parts;
   });
@@ -248,12 +253,14 @@ export function applyTransforms(settings: Settings, chain: Chain): void {
     const [convert, predicate] = [TRANSFORMS.get(type ?? ""), transform.get("predicate")];
     if (predicate) transform.when = predicateOf(settings, predicate, chain);
     if (predicate && transform.get("negate") === "true") transform.when = not(transform.when);
-    if (predicate && (convert === extractKey || convert === valueToKey))
+    if (predicate && (convert === extractKey || convert === valueToKey)) {
       transform.warn("predicate", "is not carried over for a key.");
+    }
     if (convert) convert(transform);
     else transform.warn("type", "is not carried over. Write it as steps.");
-    if (!convert || convert === CHANGES_NOTHING)
+    if (!convert || convert === CHANGES_NOTHING) {
       settings.ignore(new RegExp(`^transforms\\.${RegExp.escape(alias)}\\.`));
+    }
   }
   settings.ignore(/^predicates\b/);
 }

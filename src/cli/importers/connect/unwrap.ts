@@ -33,13 +33,15 @@ export function unwrap(transform: Transform): void {
     );
     return;
   }
-  if (chain.steps.length > 0 || transform.when !== "true")
+  if (chain.steps.length > 0 || transform.when !== "true") {
     transform.warn("type", "is carried over only as the first change to a value.");
+  }
   const deletes = givesNull && chain.sink.isKeyed && chain.sink.deletes;
   const isPlain = !rewrites && added.length === 0 && (deletes || !chain.sink.isKeyed);
   if (isPlain || chain.isOfRows) {
-    if (!isPlain)
+    if (!isPlain) {
       transform.warn("type", "kept deleted rows, or added fields. The sync deletes their documents, and adds none.");
+    }
     chain.hasEnvelope = true;
     return;
   }

@@ -56,10 +56,8 @@ export function problemIn(template: string): string | undefined {
 
 /** In Ruby, `^` and `$` match at every line, and the flag `m` lets a dot match a line break. */
 export function rubyPattern(pattern: string): string {
-  let hasAnchor = false;
-  const translated = pattern.replace(/\\.|\[\^|[$^]|\(\?[imx-]+(?=[:)])/gs, (token) => {
-    hasAnchor ||= token.length === 1;
-    return token.startsWith("(") ? token.replace("m", "s") : token;
-  });
+  const tokens = /\\.|\[\^|[$^]|\(\?[imx-]+(?=[:)])/gs;
+  const hasAnchor = pattern.match(tokens)?.some((token) => token.length === 1);
+  const translated = pattern.replace(tokens, (token) => (token.startsWith("(") ? token.replace("m", "s") : token));
   return quoted(hasAnchor ? `(?m)${translated}` : translated);
 }

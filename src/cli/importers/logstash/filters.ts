@@ -96,11 +96,13 @@ function cidr(options: Options, steps: Steps): void {
         .map((each) => steps.text(each))
         .join(", ")}]`;
   const networks = options.texts("network").flatMap((each) => each.split(","));
-  if (networks.some((network) => network.includes("%{")))
+  if (networks.some((network) => network.includes("%{"))) {
     options.warn("network", "is taken from a field, which is not carried over.");
+  }
   const isInside = anyOf(...networks.map((network) => `toText(address).inCidr(${quoted(network.trim())})`));
-  if (options.has(...COMMON_OPTIONS))
+  if (options.has(...COMMON_OPTIONS)) {
     steps.where(`${addresses}.exists(address, ${isInside})`, () => applyCommonOptions(options, steps));
+  }
 }
 
 const FILTERS = new Map<string, (options: Options, steps: Steps) => void>(

@@ -9,7 +9,9 @@ import type { Options } from "./options.ts";
 import type { Steps } from "./steps.ts";
 
 export interface Input {
-  kind: "StreamIngest" | "JdbcSync" | "HdfsToEsSync";
+  kind: string;
+  /** A stream can write to its outputs alone, but no other kind can. */
+  needsTarget?: boolean;
   /** A record is one text in `message`, a JSON object, or a row. */
   content: "text" | "json" | "row";
   /** Gives the time that stands in for Logstash's time of reading. */
@@ -25,8 +27,9 @@ export type Mentions = (reference: string) => boolean;
 
 function contentOf(options: Options, usual: string): "text" | "json" {
   const codec = options.text("codec") ?? usual;
-  if (!/^(json|json_lines|plain|line)$/.test(codec))
+  if (!/^(json|json_lines|plain|line)$/.test(codec)) {
     options.warn("codec", "is neither json nor plain, and is taken for json.");
+  }
   if (!/^utf-?8$/i.test(options.text("codec.charset") ?? "utf8")) options.warn("codec.charset", "is not UTF-8.");
   return codec === "plain" || codec === "line" ? "text" : "json";
 }
@@ -78,8 +81,9 @@ function kafka(options: Options, mentions: Mentions): Input[] {
 
 export function rabbitmqConnection(options: Options): string {
   const [host = "localhost", ...others] = options.texts("host");
-  if (others.length > 0)
+  if (others.length > 0) {
     options.note("host", "lists several, and only the first is used. Put a Service or a balancer there.", "url");
+  }
   const [port, vhost = "/"] = [options.text("port"), options.text("vhost")];
   const address = `${host}${port && !host.includes(":") ? `:${port}` : ""}${vhost === "/" ? "" : `/${encodeURIComponent(vhost)}`}`;
   const isKnown = ![host, port].some(isUnresolved);
@@ -98,8 +102,9 @@ function rabbitmq(options: Options, mentions: Mentions): Input[] {
     valueFormat: content,
   };
   const declaring = /^(exchange\w*|key|auto_delete|exclusive|passive|arguments|subscription_\w+|metadata_enabled)$/;
-  if (options.has("exchange"))
+  if (options.has("exchange")) {
     options.note("exchange", "is not bound to the queue by the sync. Keep the queue and its binding in the broker.");
+  }
   options.ignore(declaring);
   if (
     ["headers", "properties"].some((part) => mentions(`[@metadata][rabbitmq_${part}]`)) ||
@@ -138,8 +143,9 @@ function formatOf(options: Options): { format: object; content: "text" | "json" 
   const encoding = charset?.toLowerCase().replace(/^cp(?=\d)/, "windows-");
   const codec = options.text("codec") ?? "plain";
   if (!/^(plain|line|multiline)$/.test(codec)) {
-    if (!codec.startsWith("json"))
+    if (!codec.startsWith("json")) {
       options.warn("codec", "is neither json, plain nor multiline, and is taken for json.");
+    }
     return { format: { jsonLines: { encoding } }, content: "json" };
   }
   const multiline = codec === "multiline" && {
@@ -155,19 +161,22 @@ function fileInput(options: Options, mentions: Mentions, glob: string | undefine
   const { format, content } = formatOf(options);
   const [, folder = ".", path = "/fill-in"] = /^([^*?{[]*)(\/.*)$/s.exec(glob?.replaceAll("\\", "/") ?? "") ?? [];
   const connection = options.connect("folder", { folder: { path: folder || "/" } });
-  if (!glob)
+  if (!glob) {
     options.blank("the file", "is not named. Standard input cannot be read again, so name a file here.", "path");
+  }
   options.note(
     "this input",
     "becomes a folder Connection, which only tributary run can use. An event with no time gets its file's.",
   );
-  if (mentions("[host]") && content === "text")
+  if (mentions("[host]") && content === "text") {
     options.warn("the pipeline", "reads host, which is the name of Logstash's machine.");
+  }
   const pathField = options.usesEcs ? "[log][file][path]" : "path";
   const tags =
     options.text("codec") === "multiline" ? options.texts("codec.multiline_tag", ["multiline"]).filter(Boolean) : [];
   return {
     kind: "HdfsToEsSync",
+    needsTarget: true,
     content,
     stamp: "meta.modified",
     begin(steps) {
@@ -195,6 +204,7 @@ function jdbc(options: Options): Input[] {
   return [
     {
       kind: "JdbcSync",
+      needsTarget: true,
       content: "row",
       begin: (steps) => steps.add({ lowercaseNames: {} }, String(isLowered)),
       fields: (id, steps) => ({ source: jdbcSource(options, id, steps) }),

@@ -24,9 +24,9 @@ function addConnection(options: Options): string {
     .replace(/(?<=[?&;])\w*(password|pwd)\d*=[^&;]*[&;]?/gi, "")
     .replace(/[?&;]$/, "");
   const dialect = DIALECTS.find(({ scheme }) => url.startsWith(`jdbc:${scheme}:`));
-  if (!dialect && /^jdbc:\w+:/.test(url))
+  if (!dialect && /^jdbc:\w+:/.test(url)) {
     options.warn("jdbc_connection_string", "is not PostgreSQL, MySQL or MariaDB.", "url");
-  else if (!dialect || isUnresolved(url)) options.blank("jdbc_connection_string", "is a variable.", "url");
+  } else if (!dialect || isUnresolved(url)) options.blank("jdbc_connection_string", "is a variable.", "url");
   const username = userName(options, options.text("jdbc_user") ?? /\/\/([^/?:@]+)[^/?]*@/.exec(given)?.[1]);
   const hasPassword = options.take("jdbc_password", "jdbc_password_filepath") !== undefined || url !== given;
   return options.connect("database", (name) => ({
@@ -70,8 +70,9 @@ function keyOf(options: Options, id: string | undefined, steps: Step[], isIncrem
       "is not set, so Logstash's ids were random. Load a new index, or each row will be there twice.",
     );
   }
-  if (!key)
+  if (!key) {
     options.blank("the key", "is not in this file. Name the columns that identify a row, or pass --key.", "key");
+  }
   return key ?? ["id"];
 }
 

@@ -22,8 +22,9 @@ export function changeText(field: string, call: string, steps: Steps): void {
 function assign(options: Options, steps: Steps): void {
   const set = (field: string, template: string, when?: string): void =>
     steps.add({ set: { [nameOf(field)]: steps.text(template) } }, when);
-  for (const [field, text] of options.textPairs("coerce"))
+  for (const [field, text] of options.textPairs("coerce")) {
     set(field, text, allOf(steps.has(field), not(steps.hasValue(field))));
+  }
   for (const [from, to] of options.textPairs("rename")) {
     if (areFixed(options, "rename", from, to)) steps.add({ rename: { [nameOf(from)]: nameOf(to) } });
   }
@@ -82,8 +83,9 @@ export function mutate(options: Options, steps: Steps): void {
     const [name, call] = [nameOf(field), CONVERSIONS.get(type.replace(/_eu$/, ""))];
     steps.within(guards, () => {
       const isScalar = allOf(steps.hasValue(field), not(steps.isOfType(field, "map")));
-      if (type.endsWith("_eu"))
+      if (type.endsWith("_eu")) {
         changeText(field, String.raw`replaceMatches("\\.", "").replaceMatches(",", ".")`, steps);
+      }
       const step = { set: { [name]: `${call ?? ""}(${valueOf(field)})` } };
       if (type === "string") steps.add({ convert: { [name]: type } }, isScalar);
       else if (type === "boolean") steps.add(step, steps.hasValue(field));

@@ -34,12 +34,13 @@ function searchConnection(options: Options): string {
     .flatMap((host) => host.split(/\s+/));
   const isSecure = options.text("ssl_enabled", "ssl") === "true";
   const needsAuthority = isUnverified && (isSecure || hosts.some((host) => host.startsWith("https:")));
-  if (needsAuthority)
+  if (needsAuthority) {
     options.note(
       "the server's certificate",
       "is always checked. Put the certificate that signed it in the Secret.",
       "tls",
     );
+  }
   const hasAuthority =
     needsAuthority || options.has("cacert", "ssl_certificate_authorities", "truststore", "ssl_truststore_path");
   options.ignore(
@@ -58,12 +59,15 @@ function searchConnection(options: Options): string {
 export function indexOutput(options: Options): IndexOutput {
   const connection = searchConnection(options);
   const [action = "index", isUpsert] = [options.text("action"), options.flag("doc_as_upsert")];
-  if (!["index", "create"].includes(action) && !(action === "update" && isUpsert))
+  if (!["index", "create"].includes(action) && !(action === "update" && isUpsert)) {
     options.warn("action", UNKNOWN_ACTION);
-  if (!options.has("index"))
+  }
+  if (!options.has("index")) {
     options.warn("index", "is not set, and its default differs among Logstash's versions. Check target.");
-  if (options.text("pipeline")?.includes("%{"))
+  }
+  if (options.text("pipeline")?.includes("%{")) {
     options.warn("pipeline", "is taken from a field, but must be one name.");
+  }
   if (options.text("ilm_enabled") === "true" || options.has("ilm_rollover_alias")) {
     options.warn("ilm_enabled", "made Logstash write to a rollover alias. Name that alias as target.index.");
   }
@@ -90,8 +94,9 @@ function bodyOf(options: Options, usual: string): string {
 
 function fixed(options: Options, name: string): string | undefined {
   const value = options.text(name);
-  if (value?.includes("%{"))
+  if (value?.includes("%{")) {
     options.warn(name, "is taken from a field, but must be fixed. Use one output with `when` for each value.");
+  }
   return value?.replace(/%\{[^{}]*\}/g, "fill-in");
 }
 
@@ -181,8 +186,9 @@ function webhdfs(options: Options): object {
   const connection = options.connect("lake", {
     hdfs: { namenodes: isKnown ? namenodes : [`http://${UNKNOWN_HOST}:9870`], user },
   });
-  if (bodyOf(options, "line") !== "doc")
+  if (bodyOf(options, "line") !== "doc") {
     options.warn("codec", "has a format. The sync writes JSON lines or delimited text.");
+  }
   options.note("path", "names a file. The sync writes files with names of its own into the folder above it.");
   options.ignore(/^(flush_size|idle_flush_time|single_file_per_thread)$/);
   const path = posix.dirname(`${options.text("path")?.split("%{")[0] ?? ""}_`);

@@ -206,11 +206,12 @@ export function csv(options: Options, steps: Steps): void {
       }[type];
       const fits = `${valueOf(within(column))}.matches(${quoted(String.raw`(?i)^\s*(${form ?? ""})\s*$`)})`;
       const call = { integer: "toInt", float: "toDouble", boolean: "toBool" }[type];
-      if (call)
+      if (call) {
         steps.add(
           { set: { [nameOf(within(column))]: `${call}(${valueOf(within(column))}.trim())` } },
           allOf(steps.isOfType(within(column), "string"), fits),
         );
+      }
     }
   });
 }

@@ -30,8 +30,9 @@ function addOpeningSteps(input: Input, options: Options, steps: Steps, mentions:
   else if (input.stamp) steps.add({ set: { "@timestamp": input.stamp } });
   // These describe Logstash, not the event, so they are added only for a pipeline that reads them.
   if (mentions("[@version]")) steps.add({ set: { "@version": '"1"' } }, not(steps.has("@version")));
-  if (mentions("[event][original]") && input.content === "text")
+  if (mentions("[event][original]") && input.content === "text") {
     steps.add({ set: { "event.original": "doc.message" } });
+  }
   input.begin?.(steps);
   decorate(options, steps);
 }
@@ -69,7 +70,7 @@ function addSync(input: Input, options: Options, pipeline: Pipeline, mentions: M
   addFilters(pipeline.filter, steps, conversion);
   // What follows the last step is said above the target.
   for (const remark of conversion.takeUnplaced()) conversion.report({ ...remark, field: remark.field ?? "target" });
-  const { id, ...destinations } = destinationsOf(pipeline.output, steps, conversion, input.kind !== "StreamIngest");
+  const { id, ...destinations } = destinationsOf(pipeline.output, steps, conversion, input.needsTarget ?? false);
   const { transforms, target } = closed(steps.finish(), destinations.target, input);
   checkTimestamp(input, options, transforms, destinations);
   const fields = input.fields(id, transforms);
@@ -94,7 +95,8 @@ export function importLogstash(text: string, conversion: Conversion): void {
   }
   for (const plugin of known.length > 0 ? known : [{ ...first, options: [] }]) {
     const options = new Options(plugin, conversion, "source");
-    for (const input of (INPUTS.get(plugin.name) ?? standIn)(options, mentions))
+    for (const input of (INPUTS.get(plugin.name) ?? standIn)(options, mentions)) {
       addSync(input, options, pipeline, mentions);
+    }
   }
 }

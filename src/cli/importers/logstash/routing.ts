@@ -125,7 +125,6 @@ function outputsOf(routes: Route[], conversion: Conversion): object[] {
   });
 }
 
-/** `needsTarget` is false for a stream, which can write to its outputs alone. */
 export function destinationsOf(
   statements: Statement[],
   steps: Steps,

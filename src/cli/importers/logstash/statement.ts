@@ -43,8 +43,9 @@ function without(condition: string, isDropped: (term: string) => boolean, depth 
   if (depth > MAX_DEPTH) return condition;
   const inner = (part: string): string | undefined => without(part, isDropped, depth + 1);
   const alternatives = splitAt(/\bOR\b/gi, condition);
-  if (alternatives.length > 1)
+  if (alternatives.length > 1) {
     return alternatives.map(inner).every((rest) => rest === undefined) ? undefined : condition;
+  }
   const terms = splitAt(/\bAND\b/gi, condition);
   if (terms.length > 1) return terms.flatMap((term) => inner(term) ?? []).join(" AND ") || undefined;
   if (!/^\((?!\s*SELECT\b)/i.test(condition) || !/^\(_*\)$/.test(topLevelOf(condition))) {
@@ -105,8 +106,9 @@ export function selecting(query: string, cursor: string): { query: string; curso
   if (!select || !from || /\b(UNION|EXCEPT|INTERSECT)\b/i.test(top)) return undefined;
   const items = splitAt(/,/g, query.slice(select.index + select[0].length, from.index));
   const [, table, , column] = COLUMN.exec(cursor) ?? [];
-  if (column && items.some((item) => [cursor, "*", `${table ?? ""}.*`].includes(item)))
+  if (column && items.some((item) => [cursor, "*", `${table ?? ""}.*`].includes(item))) {
     return { query, cursor: column };
+  }
   if (/\bGROUP\s+BY\b/i.test(top)) return undefined;
   const added = `${query.slice(0, from.index).trimEnd()}, ${cursor} AS sync_cursor ${query.slice(from.index)}`;
   return { query: added, cursor: "sync_cursor" };

@@ -41,8 +41,9 @@ export const stated = ({ test, holds }: Guard, condition = test.condition): stri
 /** Whether two steps can be one, in which every value is read before any is written. */
 function canMerge(first: Step, second: Step): boolean {
   const isPlain = [first, second].every((step) => Object.keys(step).length === 1);
-  if (!isPlain || !((first.set && second.set) ?? (first.rename && second.rename) ?? (first.remove && second.remove)))
+  if (!isPlain || !((first.set && second.set) ?? (first.rename && second.rename) ?? (first.remove && second.remove))) {
     return false;
+  }
   const reads = Object.values(second.set ?? {}).map(fieldsRead);
   return (
     first.remove !== undefined ||
@@ -163,8 +164,9 @@ export class Steps {
   }
 
   #grow(): void {
-    if (++this.#size > MAX_STEPS_AND_TESTS)
+    if (++this.#size > MAX_STEPS_AND_TESTS) {
       throw new Error(`it has more than ${MAX_STEPS_AND_TESTS} steps and conditions.`);
+    }
   }
 
   /** The tests whose results must be kept, each with its temporary field. */
