@@ -18,7 +18,7 @@ import { readKeytab } from "../../src/connectors/kerberos/keytab.ts";
 import { Fault } from "../../src/core/fault.ts";
 import { splitHits } from "../../src/elasticsearch/hit-page.ts";
 import { parseHiveType } from "../../src/formats/hive/types.ts";
-import { wholeValues } from "../../src/formats/message-pack.ts";
+import { valueSplitter } from "../../src/formats/message-pack.ts";
 import { openRecordFile } from "../../src/formats/record-file.ts";
 import { compileGrok } from "../../src/transforms/grok.ts";
 import { avroFile, fixture, parquetFile, typesRow } from "../support/container-files.ts";
@@ -97,7 +97,7 @@ export const TARGETS = {
       ["t", gzipSync(PACKED), { compressed: "gzip" }],
     ].map((message) => encode(message)),
     async parse(bytes) {
-      for await (const message of wholeValues([bytes], () => 2 ** 20)) {
+      for (const message of valueSplitter(() => 2 ** 20)(bytes)) {
         for (const entry of (await readChunk(message, 2 ** 20)).entries) {
           [readableForm, timeOf].forEach((read) => read(entry));
         }
