@@ -48,9 +48,12 @@ export function withVectors<T>(client: SearchClient, send: (body: object) => Pro
 /** Comes with the vectors where there is a `semantic_text` field, and is no part of the document as it was written. */
 export const INFERENCE_FIELDS = "_inference_fields";
 
+const docsOf = (wanted: Address[]): estypes.MgetOperation[] =>
+  wanted.map(({ index, id, routing }) => ({ _index: index, _id: id, routing }));
+
 /** Retries a few times while a shard is not available, as happens just after an index is created. */
 async function multiGet(client: SearchClient, wanted: Address[]): Promise<GetResult[]> {
-  const docs = wanted.map(({ index, id, routing }) => ({ _index: index, _id: id, routing }));
+  const docs = docsOf(wanted);
   const mayHoldVectors = wanted.some(({ index }) => !isReservedIndex(index));
   const send = async (asksForVectors: boolean): Promise<GetResult[]> => {
     const querystring = asksForVectors ? { _source_exclude_vectors: false } : {};
@@ -84,6 +87,22 @@ export async function getDocuments<Source = Document>(
     }
   }
   return found;
+}
+
+/**
+ * Real-time reads of versions alone, which cost the client a small part of what `getDocuments` does. Undefined proves
+ * nothing: the document may be missing, or its shard may have failed.
+ */
+export async function getVersions(client: SearchClient, wanted: Address[]): Promise<(number | undefined)[]> {
+  const index = wanted[0]?.index;
+  if (index === undefined) return [];
+  const request = wanted.every((each) => each.index === index && each.routing === undefined)
+    ? { index, ids: wanted.map(({ id }) => id) }
+    : { docs: docsOf(wanted) };
+  // Every result has `found` or `error`, so the filter leaves none out.
+  const querystring = { _source: false, filter_path: "docs._version,docs.found,docs.error.type" };
+  const { docs } = await client.api.mget(request, { querystring });
+  return (docs as GetResult[]).map(({ _version }) => _version);
 }
 
 /** Makes every acknowledged write searchable. `indices` may be a list of patterns. */

@@ -153,6 +153,13 @@ export class DeadLetterStore {
     await applyOperations(this.#client, deletes);
   }
 
+  /** The `_id` of each dead letter, or undefined if there are `limit` or more. */
+  async ids(limit: number): Promise<string[] | undefined> {
+    await refresh(this.#client, this.index);
+    const hits = await search(this.#client, this.index, { query: this.#query({}), size: limit, _source: false });
+    return hits.length < limit ? hits.map(({ _id }) => _id) : undefined;
+  }
+
   async counts(selection: DeadLetterSelection = {}): Promise<Pick<DeadLetterCounts, "count" | "reasons">> {
     await refresh(this.#client, this.index);
     const reasons = { terms: { field: "reason", size: COUNTED_REASONS }, aggs: { newest: { max: { field: "time" } } } };

@@ -128,10 +128,10 @@ export class StateTable<T> {
     }
   }
 
-  /** The first few documents with a rank above the given one. */
-  async ranked(above: number, size: number): Promise<Stored<T>[]> {
+  /** The first few documents with a rank above the given one. Unlike `matching`, it takes a single request. */
+  async ranked(above: number, size: number, filter: object = EVERY): Promise<Stored<T>[]> {
     const sort = [{ rank: { unmapped_type: "long" } }];
-    const request = { ...this.#search({ range: { rank: { gt: above } } }), size, sort };
+    const request = { ...this.#search(filter, { range: { rank: { gt: above } } }), size, sort };
     return (await search<StateDocument>(this.#client, this.#index, request)).map(storedOf<T>);
   }
 
@@ -168,11 +168,11 @@ export class StateTable<T> {
     }
   }
 
-  #search(filter: object): object {
+  #search(...filters: object[]): object {
     const { sync, type } = this.#key;
     return {
-      query: { bool: { filter: [{ term: { sync } }, { term: { type } }, filter] } },
-      _source: { excludes: ["terms"] },
+      query: { bool: { filter: [{ term: { sync } }, { term: { type } }, ...filters] } },
+      _source: ["format", "name", "data"],
     };
   }
 

@@ -82,7 +82,8 @@ test.for(["nothing", "target.pipeline"])("with %s, opens pages of keys that have
   });
   expect(pages).toHaveLength(1);
   const [{ _index, _id, _source }] = pages;
-  const data = JSON.stringify(JSON.parse(_source.data).map((entry) => entry.slice(0, 6)));
+  const { names, keyedBy } = JSON.parse(_source.data);
+  const data = JSON.stringify(names.split(",").map((name) => [keyedBy[0], sync.name, name, null, null, null]));
   await sync.search.call("PUT", `/${_index}/_doc/${encodeURIComponent(_id)}`, { ..._source, data });
 
   await sync.sql("UPDATE t SET note = 'edited' WHERE id = 1");

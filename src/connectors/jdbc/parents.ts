@@ -1,17 +1,26 @@
-// Reads the user's query in key order, a page at a time. A parent is the rows that share a key, which make one
-// document. It is only ever read whole, by one statement.
-import { at, chunks, sum } from "../../core/collections.ts";
-import { type Fault, invalidRecord, invalidSpec, isBlamedOn } from "../../core/fault.ts";
-import type { Document } from "../../core/json.ts";
-import type { Column as SourceColumn } from "../../core/records.ts";
+// Reads the user's query in key order, a page at a time. A parent is only ever read whole, by one statement.
+import { at, sum } from "../../core/collections.ts";
+import { digest } from "../../core/digest.ts";
+import { invalidRecord, invalidSpec } from "../../core/fault.ts";
 import type { Column, Database, Row, Sql } from "./database.ts";
-import { type Accumulator, compileFolding, type Folding } from "./fold.ts";
+import { compileFolding, type Folding } from "./fold.ts";
+import {
+  gatherParents,
+  MAX_ROWS_PER_PARENT,
+  type Parent,
+  ParentRows,
+  type RowLayout,
+  tooManyRows,
+} from "./parent-rows.ts";
+import { QueryKeys } from "./query-keys.ts";
+import { type ConnectAgain, ReadAhead } from "./read-ahead.ts";
 import type { SqlSourceSpec } from "./schema.ts";
-import { columnNamed, type Key, KEYS_PER_STATEMENT, Keyset, sql, subquery, where } from "./sql.ts";
+import { columnNamed, type Key, Keyset, sql, subquery, where } from "./sql.ts";
+import { TimedStatements } from "./timed-statements.ts";
+
+export type { Parent };
 
 const PATH = "spec.source.query";
-/** Two one-to-many joins multiply, so this is well above the limit on children. */
-const MAX_ROWS_PER_PARENT = 250_000;
 const MAX_PAGE_ROWS = 50_000;
 const FIRST_PAGE_ROWS = 64;
 /** Where rows suddenly grow, the rest of a page is dropped once it is this many times its intended size. */
@@ -19,20 +28,12 @@ const OVERRUN = 4;
 /** The name of the one parent that stands for all the rows with a null key. */
 export const NULL_KEY = "\0null";
 
-export interface Parent {
-  key: Key;
-  rows: number;
-  /** With a `fault`, this is the first row as it is, for a dead letter. */
-  document: Document;
-  /** What the query says about the fields of `document`. */
-  columns?: readonly SourceColumn[];
-  fault?: Fault;
-}
-
 /** What the caller makes of a parent as soon as its last row has arrived, so that a page holds no rows. */
 export interface PageItem extends Pick<Parent, "key" | "rows"> {
   bytes: number;
 }
+
+type Maker<Made> = (parent: ParentRows) => Made;
 
 interface Page<Item> {
   items: Item[];
@@ -45,11 +46,20 @@ export interface PageSize {
   maxRecords: number;
 }
 
-/** A parent whose rows are still arriving. */
-interface OpenParent {
-  first: Row;
-  rows: number;
-  accumulator: Accumulator<Document>;
+interface QueryOptions {
+  /** Whatever else than the source decides what `toItem` makes of a parent. It goes into each `rowsDigest`. */
+  salt?: unknown;
+  /** Without it, nothing is read ahead. */
+  connectAgain?: ConnectAgain;
+}
+
+/** One pass over the query, from page to page. */
+interface Scan {
+  /** The `next` of its last page. */
+  after?: string[];
+  ahead?: ReadAhead;
+  /** Set once a read-ahead has given nothing, as when the database allows no second connection. */
+  cannotReadAhead?: boolean;
 }
 
 function keyColumn(columns: Column[], name: string, path: string): Column {
@@ -58,147 +68,246 @@ function keyColumn(columns: Column[], name: string, path: string): Column {
   throw invalidSpec(path, `rows cannot be paged by the type of "${name}". Cast it to text or an integer in the query.`);
 }
 
-export class ParentQuery<Item extends PageItem> {
+function refuseRepeatedKeys(items: PageItem[], { columns }: Keyset): void {
+  if (columns.every(({ kind }) => kind === "integer")) return;
+  if (new Set(items.map(({ key }) => key.name)).size === items.length) return;
+  throw invalidSpec(
+    "spec.source.key",
+    "some keys differ only in ways that the database's collation ignores. Cast the key to a binary collation.",
+  );
+}
+
+export class ParentQuery<Item extends PageItem> implements Disposable {
   readonly keyset: Keyset;
   readonly folding: Folding;
-  readonly #columns: Column[];
-  readonly #keyPositions: number[];
+  readonly itemOf: Maker<Item>;
+  readonly #layout: RowLayout;
   readonly #database: Database;
+  readonly #statements: TimedStatements;
+  readonly #connectAgain?: ConnectAgain;
   readonly #from: string;
-  readonly #toItem: (parent: Parent) => Item;
   /** The size of the last full page, from which the next one's number of rows is worked out. */
   #last = { rows: FIRST_PAGE_ROWS / 4, bytes: 0, parents: 0 };
+  #scan: Scan = {};
+  #sweptKeys?: QueryKeys;
 
-  private constructor(database: Database, source: SqlSourceSpec, columns: Column[], toItem: (parent: Parent) => Item) {
+  private constructor(
+    database: Database,
+    source: SqlSourceSpec,
+    columns: Column[],
+    toItem: (parent: Parent) => Item,
+    options: QueryOptions,
+  ) {
     const repeated = columns.find(({ name }, position) => columns.findIndex((other) => other.name === name) < position);
     if (repeated) throw invalidSpec(PATH, `two columns are called "${repeated.name}". Rename one with AS.`);
     const key = source.key.map((name, index) => keyColumn(columns, name, `spec.source.key[${index}]`));
-    this.keyset = new Keyset(database, key);
-    this.folding = compileFolding(source, columns, key);
-    this.#columns = columns;
-    this.#keyPositions = key.map((column) => columns.indexOf(column));
+    const keyset = (this.keyset = new Keyset(database, key));
+    const folding = (this.folding = compileFolding(source, columns, key));
+    const seed = parseInt(digest([columns, options.salt]).slice(0, 8), 16) | 0;
+    this.itemOf = (parent) => toItem(parent.toParent());
+    this.#layout = { columns, keyset, folding, seed, keyPositions: key.map((column) => columns.indexOf(column)) };
     this.#database = database;
+    this.#statements = new TimedStatements(database, PATH);
+    this.#connectAgain = options.connectAgain;
     this.#from = subquery(source.query);
-    this.#toItem = toItem;
   }
 
   static async open<Item extends PageItem>(
     database: Database,
     source: SqlSourceSpec,
     toItem: (parent: Parent) => Item,
+    options: QueryOptions = {},
   ): Promise<ParentQuery<Item>> {
     const columns = await database.describe(database.limit(sql`SELECT * FROM ${subquery(source.query)}`, 0), PATH);
-    return new ParentQuery(database, source, columns, toItem);
+    return new ParentQuery(database, source, columns, toItem, options);
   }
 
   estimateRows(): Promise<number> {
     return this.#database.estimateRows(sql`SELECT * FROM ${this.#from}`, PATH);
   }
 
-  /** The last page ends with the parent NULL_KEY, if any row has a null key. */
-  async page(after: string[] | undefined, size: PageSize): Promise<Page<Item>> {
-    const page = await this.#page(this.keyset.present, after, size);
-    const row = page.next ? undefined : await this.#rowAt(0, this.#select(where(this.keyset.absent)));
-    if (!row) return page;
-    const problem = "A row's key is null, so it can have no document. This dead letter stands for all such rows.";
-    return { items: [...page.items, this.#rejected({ cells: [], name: NULL_KEY }, row, invalidRecord(problem))] };
+  /**
+   * The last page ends with the parent NULL_KEY, if any row has a null key. A page may have been read some time ago. It
+   * then lacks the parents that `withKeys` has since found otherwise, so it never holds an older form than that gave.
+   */
+  page(after: string[] | undefined, size: PageSize): Promise<Page<Item>> {
+    return this.#scanPage(after, size, this.itemOf);
   }
 
-  /** Takes at most KEYS_PER_STATEMENT keys. With none, it yields no page. */
+  /** Like `page`, but it leaves `itemOf` to the caller, and remembers the keys for `goneAmong`. */
+  async sweepPage(after: string[] | undefined, size: PageSize): Promise<Page<ParentRows>> {
+    if (!after) this.endSweep();
+    const page = await this.#scanPage(after, size, (parent) => parent);
+    const keys = this.#keys;
+    for (const { key } of page.items) keys.note(key);
+    return page;
+  }
+
+  /** Whether the query is known to have given a key since the sweep began. */
+  readonly wasSwept = (name: string): boolean => this.#keys.has(name);
+
+  /** Those of the keys that the query has not given since the sweep began. */
+  goneAmong<Each extends Key>(keys: Each[]): Promise<Each[]> {
+    return this.#keys.goneAmong(keys);
+  }
+
+  endSweep(): void {
+    this.#sweptKeys = undefined;
+  }
+
+  /** Reads them afresh. It takes at most KEYS_PER_STATEMENT keys, and with none it yields no page. */
   async *withKeys(keys: Key[], size: PageSize): AsyncGenerator<Page<Item>> {
     if (keys.length === 0) return;
     const among = this.keyset.among(keys);
+    for (const { name } of keys) this.#scan.ahead?.noteRead(name);
+    const make = (parent: ParentRows): Item => {
+      this.#scan.ahead?.noteRead(parent.key.name, parent.rowsDigest);
+      this.#sweptKeys?.note(parent.key);
+      return this.itemOf(parent);
+    };
     let page: Page<Item> | undefined;
-    do yield (page = await this.#page(among, page?.next, size));
+    do yield (page = await this.#page(among, page?.next, size, make));
     while (page.next);
-  }
-
-  /** The names of those keys that the query still gives. */
-  async existing(keys: Key[]): Promise<Set<string>> {
-    const names = new Set<string>();
-    for (const some of chunks(keys, KEYS_PER_STATEMENT)) {
-      const select = sql`SELECT DISTINCT ${this.keyset.list} FROM ${this.#from} ${where(this.keyset.among(some))}`;
-      for (const row of await this.#database.rows(select, PATH)) names.add(this.keyset.keyOf(row as string[]).name);
-    }
-    return names;
   }
 
   async isEmpty(): Promise<boolean> {
     return !(await this.#rowAt(0, sql`SELECT 1 FROM ${this.#from}`));
   }
 
-  async #page(condition: Sql, after: string[] | undefined, { maxBytes, maxRecords }: PageSize): Promise<Page<Item>> {
+  [Symbol.dispose](): void {
+    this.#scan.ahead?.[Symbol.dispose]();
+    this.#scan = {};
+  }
+
+  get #keys(): QueryKeys {
+    return (this.#sweptKeys ??= new QueryKeys({
+      database: this.#database,
+      statements: this.#statements,
+      from: this.#from,
+      keyset: this.keyset,
+      path: PATH,
+    }));
+  }
+
+  async #scanPage<Made extends PageItem>(
+    after: string[] | undefined,
+    size: PageSize,
+    make: Maker<Made>,
+  ): Promise<Page<Made>> {
+    if (JSON.stringify(after) !== JSON.stringify(this.#scan.after)) this[Symbol.dispose]();
+    const scan = this.#scan;
+    const page = (await this.#pageAhead(size, make)) ?? (await this.#pageNow(after, size, make));
+    scan.after = page.next;
+    if (page.next) return page;
+
+    this[Symbol.dispose]();
+    const row = await this.#rowAt(0, this.#select(where(this.keyset.absent)));
+    const problem = "A row's key is null, so it can have no document. This dead letter stands for all such rows.";
+    const rejected = { key: { cells: [], name: NULL_KEY }, fault: invalidRecord(problem) };
+    return row ? { items: [...page.items, make(new ParentRows(this.#layout, row, rejected))] } : page;
+  }
+
+  /** Reads one page by its own statement. If such statements are slow to start, it has the next pages read ahead. */
+  async #pageNow<Made extends PageItem>(
+    after: string[] | undefined,
+    size: PageSize,
+    make: Maker<Made>,
+  ): Promise<Page<Made>> {
+    const { present } = this.keyset;
+    const page = await this.#page(present, after, size, make, this.#statements);
+    const limit = this.#statements.rowsWorthReading;
+    if (page.next && limit > 0 && this.#connectAgain && !this.#scan.cannotReadAhead) {
+      const select = this.#database.limit(this.#ordered(where(present, this.keyset.after(page.next))), limit);
+      this.#scan.ahead = new ReadAhead(this.#connectAgain, this.#layout, select, limit, PATH);
+      // It is cleared by the first parent that comes.
+      this.#scan.cannotReadAhead = true;
+    }
+    return page;
+  }
+
+  /** Undefined if nothing that was read ahead is left. */
+  async #pageAhead<Made extends PageItem>(
+    { maxBytes, maxRecords }: PageSize,
+    make: Maker<Made>,
+  ): Promise<Page<Made> | undefined> {
+    const { ahead } = this.#scan;
+    if (!ahead) return undefined;
+    const items: Made[] = [];
+    let next: string[] | undefined;
+    let bytes = 0;
+    const hasMore = await ahead.read((parent) => {
+      next = parent.key.cells;
+      if (ahead.isOutdated(parent)) return true;
+      const item = make(parent);
+      bytes += item.bytes;
+      return items.push(item) < maxRecords && bytes < maxBytes;
+    });
+    refuseRepeatedKeys(items, this.keyset);
+    if (!hasMore && ahead.isComplete) return { items };
+    if (next) this.#scan.cannotReadAhead = false;
+    if (!hasMore) {
+      ahead[Symbol.dispose]();
+      this.#scan.ahead = undefined;
+    }
+    return next && { items, next };
+  }
+
+  async #page<Made extends PageItem>(
+    condition: Sql,
+    after: string[] | undefined,
+    { maxBytes, maxRecords }: PageSize,
+    make: Maker<Made>,
+    timed?: TimedStatements,
+  ): Promise<Page<Made>> {
     const last = this.#last;
     const growth = Math.min(4, maxBytes / last.bytes, (maxRecords + 1) / last.parents);
     const limit = Math.min(MAX_PAGE_ROWS, Math.max(2, Math.ceil(last.rows * growth)));
     const select = this.#ordered(where(condition, after && this.keyset.after(after)));
-    const items = await this.#read(this.#database.limit(select, limit), OVERRUN * maxBytes);
+    const items = await this.#read(this.#database.limit(select, limit), make, OVERRUN * maxBytes, timed);
     const [rows, bytes] = [sum(items, (item) => item.rows), sum(items, (item) => item.bytes)];
     const isFull = rows === limit || bytes > OVERRUN * maxBytes;
     if (isFull) this.#last = { rows, bytes, parents: items.length };
     if (!isFull && items.length <= maxRecords) return { items };
 
     // The last parent of a full page may have more rows.
+    const { key } = at(items, 0);
     const whole =
-      items.length > 1 ? items.slice(0, Math.min(maxRecords, items.length - 1)) : await this.#readOne(at(items, 0).key);
-    return { items: whole, next: (whole.at(-1) ?? at(items, 0)).key.cells };
+      items.length > 1 ? items.slice(0, Math.min(maxRecords, items.length - 1)) : await this.#readOne(key, make);
+    return { items: whole, next: (whole.at(-1)?.key ?? key).cells };
   }
 
-  async #readOne(key: Key): Promise<Item[]> {
+  async #readOne<Made extends PageItem>(key: Key, make: Maker<Made>): Promise<Made[]> {
     const condition = where(this.keyset.among([key]));
     const surplus = await this.#rowAt(MAX_ROWS_PER_PARENT, this.#select(condition));
-    if (!surplus) return this.#read(this.#ordered(condition));
-    const problem = `More than ${MAX_ROWS_PER_PARENT} rows have this key. Aggregate one of the joins in the query.`;
-    return [this.#rejected(key, surplus, invalidRecord(problem))];
+    if (!surplus) return this.#read(this.#ordered(condition), make);
+    return [make(new ParentRows(this.#layout, surplus, { key, fault: tooManyRows() }))];
   }
 
   /** Gathers rows into parents as they arrive, and drops the parents that follow once `room` bytes have been kept. */
-  async #read(select: Sql, room = Infinity): Promise<Item[]> {
-    const items: Item[] = [];
+  async #read<Made extends PageItem>(
+    select: Sql,
+    make: Maker<Made>,
+    room = Infinity,
+    timed?: TimedStatements,
+  ): Promise<Made[]> {
+    const items: Made[] = [];
     const errors: unknown[] = [];
-    let open: OpenParent | undefined;
-    const finishParent = (): void => {
+    const { add, end } = gatherParents(this.#layout, (parent) => {
+      if (room < 0) return;
       try {
-        const item = open && room >= 0 ? this.#itemOf(open) : undefined;
-        if (item) items.push(item);
-        room -= item?.bytes ?? 0;
+        const item = make(parent);
+        items.push(item);
+        room -= item.bytes;
       } catch (error) {
         // This runs inside the driver's socket handler, where nothing may be thrown.
         errors.push(error);
       }
-    };
-    await this.#database.eachRow(select, PATH, (row) => {
-      if (open && this.#keyPositions.every((position) => row[position] === open?.first[position])) {
-        open.rows++;
-        open.accumulator.add(row);
-      } else {
-        finishParent();
-        open = { first: row, rows: 1, accumulator: this.folding.begin(row) };
-      }
     });
-    finishParent();
+    await (timed ? timed.eachRow(select, add) : this.#database.eachRow(select, PATH, add));
+    end();
     if (errors.length > 0) throw errors[0];
-
-    if (new Set(items.map(({ key }) => key.name)).size === items.length) return items;
-    throw invalidSpec(
-      "spec.source.key",
-      "some keys differ only in ways that the database's collation ignores. Cast the key to a binary collation.",
-    );
-  }
-
-  #itemOf({ first, rows, accumulator }: OpenParent): Item {
-    const key = this.keyset.keyOf(this.#keyPositions.map((position) => first[position] ?? ""));
-    try {
-      return this.#toItem({ key, rows, document: accumulator.result(), columns: this.folding.fields });
-    } catch (error) {
-      if (!isBlamedOn("record", error)) throw error;
-      return this.#rejected(key, first, error, rows);
-    }
-  }
-
-  #rejected(key: Key, row: Row, fault: Fault, rows = 1): Item {
-    const document = Object.fromEntries(this.#columns.map(({ name }, position) => [name, row[position] ?? null]));
-    return this.#toItem({ key, rows, fault, document });
+    refuseRepeatedKeys(items, this.keyset);
+    return items;
   }
 
   async #rowAt(offset: number, select: Sql): Promise<Row | undefined> {
@@ -210,7 +319,7 @@ export class ParentQuery<Item extends PageItem> {
   }
 
   #select(condition: Sql): Sql {
-    const names = this.#columns.map(({ name }) => `q.${this.#database.identifier(name)}`);
+    const names = this.#layout.columns.map(({ name }) => `q.${this.#database.identifier(name)}`);
     return sql`SELECT ${names.join(", ")} FROM ${this.#from} ${condition}`;
   }
 }

@@ -64,6 +64,7 @@ export class Keyset {
 
   /** Several columns are joined by colons, with any colon or backslash of their own escaped. */
   keyOf(cells: string[]): Key {
+    if (cells.length === 1 && this.columns[0]?.kind !== "instant") return { cells, name: at(cells, 0) };
     const parts = this.columns.map((column, index) => {
       // An instant's text depends on the session's zone.
       const decoded = column.kind === "instant" ? column.decode(at(cells, index)) : undefined;

@@ -4,6 +4,9 @@ import type { ColumnType } from "../../core/records.ts";
 import { localTimesIn } from "../../core/zones.ts";
 
 const TIMESTAMP = /^(\d{4}-\d\d-\d\d)(?: (\d\d:\d\d:\d\d)(\.\d+)?(?:([+-])(\d\d)(?::(\d\d))?(?::(\d\d))?)?)?$/;
+/** A valid time with no offset from UTC, which needs only to be spelt otherwise. */
+const PLAIN_TIMESTAMP =
+  /^\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8]) (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?(?:\+00)?$/;
 
 /** NaN and the infinities have no JSON number, and stay text. */
 export function decodeNumber(text: string): Value {
@@ -47,7 +50,9 @@ export function readTime(text: string): { milliseconds: number; fraction: string
 /** Gives RFC 3339 in UTC. What is not a point in time, such as `infinity`, stays as it is. */
 export function timestampDecoder(timeZone?: string): (text: string) => string {
   const fromLocal = localTimesIn(timeZone);
+  const inUtc = timeZone === undefined || timeZone === "UTC" ? PLAIN_TIMESTAMP : undefined;
   return (text) => {
+    if (inUtc?.test(text)) return `${text.slice(0, 10)}T${text.slice(11, text.endsWith("+00") ? -3 : undefined)}Z`;
     const time = readTime(text);
     if (!time) return text;
     return `${new Date(1000 * fromLocal(time.milliseconds / 1000)).toISOString().slice(0, -5)}${time.fraction}Z`;

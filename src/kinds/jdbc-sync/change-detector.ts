@@ -1,15 +1,20 @@
 // Decides which pending changes must really be written, and which documents deleted because their keys are gone.
 import type { Target } from "../../api/target.ts";
+import type { ParentRows } from "../../connectors/jdbc/parent-rows.ts";
 import type { Key } from "../../connectors/jdbc/sql.ts";
 import { at } from "../../core/collections.ts";
 import { Fault } from "../../core/fault.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
+import { getVersions } from "../../elasticsearch/documents.ts";
 import { addressOf } from "../../engine/ports.ts";
 import { DeadLetterStore } from "../../state/dead-letter-store.ts";
+import { readsOutsideData } from "../../transforms/inputs.ts";
 import { compareChanges, type Comparison, differingFields, heldDigest, sourceDigest } from "../sync/compare.ts";
-import { identityOfEntry, type KeyEntry, KeyIndex } from "./key-index.ts";
+import { identityOfEntry, KeyIndex } from "./key-index.ts";
+import type { KeyEntry } from "./key-page.ts";
 import { changeOf, entryOf, type Expectation, expectationsOf, namesOf, type PendingChange } from "./pending-changes.ts";
 import type { SqlPlan } from "./plan.ts";
+import { RejectedKeys } from "./rejected-keys.ts";
 
 export interface ChangeSet {
   changes: PendingChange[];
@@ -31,6 +36,7 @@ const deletionOf = ({ name, cells, index, id, routing }: KeyEntry): PendingChang
   result: { version: 0, index, id, routing },
   raw: "{}",
   rows: 0,
+  rowsDigest: 0,
   bytes: 0,
 });
 
@@ -60,19 +66,32 @@ function changedBehindPipeline(undigested: ComparedChange[]): ComparedChange[] {
   return undigested.filter((_, position) => at(differences, position).some(isRare));
 }
 
-/** For an entry that has no digest, and whose document was found to be right: the entry with that document's digest. */
-function withDigest({ entry, hit, change }: ComparedChange, { action }: Target): KeyEntry | undefined {
-  const { source } = change;
+const isKnownToDiffer = ({ entry, change: { source, lastWrite } }: Expectation): boolean =>
+  source !== undefined && (!entry || (lastWrite !== undefined && lastWrite.digest !== sourceDigest(source)));
+
+/** For a document that a sweep had to read, and found right: the entry that spares the next sweep some of that work. */
+function withProof({ entry, hit, change, pending }: ComparedChange, { action }: Target): KeyEntry | undefined {
+  const { source, lastWrite } = change;
   if (!entry || !hit || source === undefined) return undefined;
-  const proof = action === "Upsert" ? { version: 0, held: heldDigest(hit, source) } : { version: hit._version };
-  return { ...entry, lastWrite: { digest: sourceDigest(source), ...proof } };
+  const { digest, version } = lastWrite ?? {
+    digest: sourceDigest(source),
+    version: action === "Index" ? hit._version : 0,
+  };
+  if (action === "Index" && version !== hit._version) return undefined;
+  const proof = action === "Upsert" ? { held: heldDigest(hit, source) } : { rowsDigest: pending.rowsDigest };
+  return { ...entry, lastWrite: { digest, version, ...proof } };
 }
 
 export class ChangeDetector {
   readonly keyIndex: KeyIndex;
+  readonly rejectedKeys: RejectedKeys;
   readonly #plan: SqlPlan;
   readonly #search: SearchClient;
-  readonly #deadLetters: DeadLetterStore;
+  /**
+   * Whether unchanged rows and an unchanged version prove a document right. Under Upsert others write the same documents,
+   * and a step's data file may have changed.
+   */
+  readonly #trustsRows: boolean;
   readonly #isUncounted: (version: number) => boolean;
 
   /** `isUncounted` tells the versions that an earlier attempt wrote after its last checkpoint. */
@@ -80,15 +99,41 @@ export class ChangeDetector {
     this.keyIndex = new KeyIndex(search, plan, keyIndexId);
     this.#plan = plan;
     this.#search = search;
-    this.#deadLetters = new DeadLetterStore(search, plan.identity, plan);
+    this.rejectedKeys = new RejectedKeys(new DeadLetterStore(search, plan.identity, plan));
+    this.#trustsRows = plan.target.action !== "Upsert" && !readsOutsideData(plan.transforms);
     this.#isUncounted = isUncounted;
   }
 
   /** For a reload: writes everything, and deletes what each key had written elsewhere. */
   async writeAgain(changes: PendingChange[]): Promise<ChangeSet> {
-    await this.#deadLetters.withdraw(namesOf(changes));
-    const deletions = await this.#outdated(changes, [], await this.keyIndex.ofKeys(namesOf(changes)));
+    await this.rejectedKeys.withdraw(namesOf(changes));
+    const deletions = await this.#outdated(changes, [], await this.keyIndex.ofKeys(namesOf(changes), []));
     return { ...deletions, changes: [...deletions.changes, ...changes] };
+  }
+
+  /**
+   * For a sweep: leaves out the parents whose rows are as they were when their documents were written, if no one has
+   * written those since. That takes neither making a document nor reading one.
+   */
+  async withoutUnchanged(parents: ParentRows[]): Promise<ParentRows[]> {
+    const { action } = this.#plan.target;
+    if (!this.#trustsRows) return parents;
+    const [writes, deadLetters] = await Promise.all([
+      this.keyIndex.writesOf(parents),
+      this.rejectedKeys.find(parents.map(({ key }) => key.name)),
+    ]);
+    const versions = await getVersions(
+      this.#search,
+      writes.filter((written) => written !== undefined),
+    );
+    let next = 0;
+    return parents.filter(({ key }, position) => {
+      const written = writes[position];
+      if (!written) return true;
+      const held = versions[next++];
+      const isIntact = action === "Create" ? held !== undefined : held === written.version;
+      return !isIntact || this.#isUncounted(written.version) || deadLetters.has(key.name);
+    });
   }
 
   /**
@@ -97,9 +142,12 @@ export class ChangeDetector {
    */
   async writeChanged(changes: PendingChange[], gone: Key[], by: "poll" | "sweep", retryBefore = 0): Promise<Repairs> {
     const names = [...namesOf(changes), ...gone.map(({ name }) => name)];
-    const entries = await this.keyIndex.ofKeys(names);
+    const expected = changes.flatMap((pending) => entryOf(pending, this.keyIndex.keyedBy) ?? []);
+    const [entries, deadLetters] = await Promise.all([
+      this.keyIndex.ofKeys(names, expected),
+      this.rejectedKeys.find(names),
+    ]);
     const comparisons = await this.#compare(expectationsOf(changes, entries, this.keyIndex.keyedBy), by);
-    const deadLetters = await this.#deadLetters.find(names);
     const unsent = this.#unsentDeletes(changes, entries);
     const changed = changes.filter((pending) => {
       const { name } = pending.key;
@@ -109,7 +157,7 @@ export class ChangeDetector {
       if (isRejectedAsItIs) deadLetters.delete(name);
       return !isRejectedAsItIs && (unsent.has(name) || !this.#isDelivered(comparisons.get(pending)));
     });
-    await this.#deadLetters.withdraw([...deadLetters.keys()]);
+    await this.rejectedKeys.withdraw([...deadLetters.keys()]);
 
     const deletions = await this.#outdated(changed, gone, entries);
     const found = (verdict: Comparison["verdict"]): ComparedChange[] =>
@@ -141,7 +189,7 @@ export class ChangeDetector {
   /** Deletes the documents of entries that match no row. */
   async erase(entries: KeyEntry[]): Promise<Repairs> {
     const current = entries.filter(({ keyedBy }) => keyedBy === this.keyIndex.keyedBy);
-    await this.#deadLetters.withdraw(current.map(({ name }) => name));
+    await this.rejectedKeys.withdraw(current.map(({ name }) => name));
     const deletions = await this.#deletionsOf(entries, []);
     return { ...deletions, deleted: deletions.changes.length };
   }
@@ -161,28 +209,34 @@ export class ChangeDetector {
   }
 
   async #compare(expectations: Expectation[], by: "poll" | "sweep"): Promise<Map<PendingChange, ComparedChange>> {
-    const expected = expectations.map(({ change }) => change);
-    const comparisons = await compareChanges(this.#search, this.#plan.target, expected);
-    const compared = expectations.map((expectation, position) => ({ ...expectation, ...at(comparisons, position) }));
-    await this.#judgeUndigested(compared, by);
+    const { target } = this.#plan;
+    // A sweep reports whether each document was missing. A poll need not look at one that it will write in any case.
+    const inDoubt =
+      by === "sweep" || target.action === "Create"
+        ? expectations
+        : expectations.filter((each) => !isKnownToDiffer(each));
+    const comparisons = await compareChanges(
+      this.#search,
+      target,
+      inDoubt.map(({ change }) => change),
+    );
+    const compared = inDoubt.map((expectation, position) => ({ ...expectation, ...at(comparisons, position) }));
+    this.#judgeUndigested(compared, by);
+    if (by === "sweep") {
+      const canGain = ({ change }: ComparedChange): boolean => this.#trustsRows || !change.lastWrite;
+      const right = compared.filter((each) => canGain(each) && this.#isDelivered(each));
+      await this.keyIndex.amendPages(right.flatMap((each) => withProof(each, target) ?? []));
+    }
     return new Map(compared.map((each) => [each.pending, each]));
   }
 
-  /** Revises the verdicts on documents that have no stored digest. A sweep stores one for those that it finds right. */
-  async #judgeUndigested(compared: ComparedChange[], by: "poll" | "sweep"): Promise<void> {
-    const { target } = this.#plan;
-    if (target.action === "Create") return;
+  /** Revises the verdicts on documents that went through a pipeline and have no stored digest. */
+  #judgeUndigested(compared: ComparedChange[], by: "poll" | "sweep"): void {
+    const { action, pipeline } = this.#plan.target;
+    if (action === "Create" || pipeline === undefined) return;
     const undigested = compared.filter(({ verdict, hit, change }) => verdict === "same" && hit && !change.lastWrite);
-    if (target.pipeline !== undefined) {
-      const [ours, others] = [undigested.filter(({ entry }) => entry), undigested.filter(({ entry }) => !entry)];
-      for (const each of [...others, ...(by === "poll" ? ours : changedBehindPipeline(ours))]) {
-        each.verdict = "differing";
-      }
-    }
-    if (by === "poll") return;
-    await this.keyIndex.amendPages(
-      undigested.filter((each) => this.#isDelivered(each)).flatMap((each) => withDigest(each, target) ?? []),
-    );
+    const [ours, others] = [undigested.filter(({ entry }) => entry), undigested.filter(({ entry }) => !entry)];
+    for (const each of [...others, ...(by === "poll" ? ours : changedBehindPipeline(ours))]) each.verdict = "differing";
   }
 
   /** Deletes what the `gone` keys wrote, and what the changes' keys wrote to other addresses. It also sets `hasEntry`. */

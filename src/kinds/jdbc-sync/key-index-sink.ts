@@ -1,29 +1,40 @@
-// Stores each key's address and digest before its document is written. The digest is stored with the version of the
-// write, so after a crash between the two it matches no document, and the row is written again.
+// Stores each key's address before its document is written. The document's digest is stored with the version of the
+// write, so after a crash between the two they do not match, and the row is written again.
 import { chunks } from "../../core/collections.ts";
+import { Fault } from "../../core/fault.ts";
 import { getDocuments } from "../../elasticsearch/documents.ts";
 import { describeIndices } from "../../elasticsearch/lineage.ts";
 import { passesPipeline } from "../../elasticsearch/settings.ts";
 import type { Change, Receipt, Sink } from "../../engine/ports.ts";
-import { heldDigest, type LastWrite, sourceDigest } from "../sync/compare.ts";
+import { heldDigest, sourceDigest } from "../sync/compare.ts";
 import type { SqlContext } from "./context.ts";
-import type { KeyEntry } from "./key-index.ts";
+import { ENTRIES_PER_PAGE, type KeyEntry, type KeyWrite, type PackedPage, packPage } from "./key-page.ts";
 import { entryOf, type PendingRecords } from "./pending-changes.ts";
 
 /** Upserts may be small where their documents are large. */
 const READ_BACK_DOCUMENTS = 200;
 
 interface Write {
-  entry: KeyEntry & { lastWrite: LastWrite };
+  entry: KeyEntry & { lastWrite: KeyWrite };
   source: Buffer | string;
-  hasEntry?: boolean;
-  isLoad: boolean;
+}
+
+/** What is to be stored for the changes that have been made and not yet handed to `write`. */
+class QueuedEntries {
+  isLoad = false;
+  readonly amended: KeyEntry[] = [];
+  /** New entries are packed as they come. Held as objects, those of a load would take more memory than its documents. */
+  readonly pages: PackedPage[] = [];
+  readonly unpacked: KeyEntry[] = [];
+  /** Only under Upsert. */
+  readonly writes: Write[] = [];
+  /** With the first version of each, to tell which keys the target has rejected. */
+  readonly parts = new Map<PendingRecords, number>();
 }
 
 export class KeyIndexSink {
   readonly #sql: SqlContext;
-  /** Of the changes that have been made and not yet handed to `write`. */
-  readonly #queued: Write[] = [];
+  #queued = new QueuedEntries();
 
   constructor(sql: SqlContext) {
     this.#sql = sql;
@@ -31,17 +42,25 @@ export class KeyIndexSink {
 
   /** For the engine, which calls it as the sink takes each change. */
   readonly toChange = (records: PendingRecords, record: number, version: number): Change | undefined => {
-    const [change, pending] = [records.change(record, version), records.pending(record)];
-    const entry = entryOf(pending, this.#sql.changeDetector.keyIndex.keyedBy);
-    if (entry && change?.source !== undefined) {
-      const lastWrite = { digest: sourceDigest(change.source), version };
-      this.#queued.push({
-        entry: Object.assign(entry, { lastWrite }),
-        source: change.source,
-        hasEntry: pending.hasEntry,
-        isLoad: records.isLoad,
-      });
+    const { changeDetector, plan } = this.#sql;
+    const [pending, queued] = [records.pending(record), this.#queued];
+    const { result: change, rowsDigest } = pending;
+    if (record === 0) queued.parts.set(records, version);
+    if (change instanceof Fault) {
+      changeDetector.rejectedKeys.note(pending.key.name);
+      throw change;
     }
+    if (!change) return undefined;
+    // A pending change is delivered once, so it needs no copy.
+    change.version = version;
+    const entry = entryOf(pending, changeDetector.keyIndex.keyedBy);
+    if (!entry || change.source === undefined) return change;
+
+    entry.lastWrite = { digest: sourceDigest(change.source), version, rowsDigest };
+    queued.isLoad ||= records.isLoad;
+    if (plan.target.action === "Upsert") queued.writes.push({ entry: entry as Write["entry"], source: change.source });
+    if (pending.hasEntry) queued.amended.push(entry);
+    else if (queued.unpacked.push(entry) === ENTRIES_PER_PAGE) queued.pages.push(packPage(queued.unpacked.splice(0)));
     return change;
   };
 
@@ -51,18 +70,27 @@ export class KeyIndexSink {
 
   async #write(changes: Change[], sink: Sink): Promise<Receipt> {
     const { search, plan, changeDetector } = this.#sql;
-    const { keyIndex } = changeDetector;
-    const writes = this.#queued.splice(0);
-    const isLoad = writes.some((write) => write.isLoad);
+    const { keyIndex, rejectedKeys } = changeDetector;
+    const { isLoad, amended, pages, unpacked, writes, parts } = this.#queued;
+    this.#queued = new QueuedEntries();
     const amend = (entries: KeyEntry[]): Promise<void> =>
       isLoad ? keyIndex.amendPages(entries) : keyIndex.amend(entries);
-    await amend(writes.filter(({ hasEntry }) => hasEntry).map(({ entry }) => entry));
-    await keyIndex.add(writes.filter(({ hasEntry }) => !hasEntry).map(({ entry }) => entry));
-    const receipt = await sink.write(changes);
-    if (plan.target.action !== "Upsert") return receipt;
+    const amending = amend(amended);
+    // Under Index a digest counts only with the version of its write, so it does not matter which is stored first.
+    const before = [keyIndex.add(unpacked, pages.splice(0)), ...(plan.target.action === "Index" ? [] : [amending])];
+    const writing = Promise.all(before).then(() => sink.write(changes));
+    await Promise.allSettled([amending, ...before, writing]);
+    const [receipt] = await Promise.all([writing, amending]);
+
+    const rejected = new Set(receipt.rejections.map(({ version }) => version));
+    for (const [records, first] of parts) {
+      for (const version of rejected) {
+        if (version >= first && version < first + records.count) rejectedKeys.note(records.id(version - first));
+      }
+    }
+    if (writes.length === 0) return receipt;
     const names = [...new Set(writes.map(({ entry }) => entry.index))].join();
-    if (passesPipeline(plan.target, names ? Object.values(await describeIndices(search, names)) : [])) {
-      const rejected = new Set(receipt.rejections.map(({ version }) => version));
+    if (passesPipeline(plan.target, Object.values(await describeIndices(search, names)))) {
       await amend(await this.#readBack(writes.filter(({ entry }) => !rejected.has(entry.lastWrite.version))));
     }
     return receipt;

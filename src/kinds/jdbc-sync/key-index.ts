@@ -1,88 +1,55 @@
 // The key index: which documents a sync has written, and for which keys. It lets a document be deleted after its row
 // is gone, and keeps a sync from deleting anyone else's. An entry is stored before its document is written.
 import { hash } from "node:crypto";
+import type { ParentRows } from "../../connectors/jdbc/parent-rows.ts";
 import { chunks } from "../../core/collections.ts";
 import { digest } from "../../core/digest.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
-import { addressOf, type Change } from "../../engine/ports.ts";
-import { type Entry, StateTable, type Stored } from "../../state/store.ts";
-import type { LastWrite } from "../sync/compare.ts";
+import { addressOf } from "../../engine/ports.ts";
+import { StateTable, type Stored } from "../../state/store.ts";
+import {
+  ENTRIES_PER_PAGE,
+  type KeyEntry,
+  type KeyPage,
+  type KeyWrite,
+  matchParents,
+  namesOn,
+  type PackedPage,
+  packPage,
+  rankOf,
+  unpackPage,
+  type Written,
+} from "./key-page.ts";
+import { KeyPages } from "./key-pages.ts";
 import type { SqlPlan } from "./plan.ts";
 
-/** One state document per key would double the cost of a load, and a huge one would be slow to look into. */
-const ENTRIES_PER_PAGE = 200;
-const PAGES_PER_WRITE = 100;
-
-export interface KeyEntry extends Pick<Change, "index" | "id" | "routing"> {
-  /** A digest of the names of the key's columns. Entries made under other columns match no row. */
-  keyedBy: string;
-  name: string;
-  cells: string[];
-  /** Absent from entries that an earlier release stored, until their rows are next swept or written. */
-  lastWrite?: LastWrite;
-}
-
-/** `id` and `cells` are null where they only repeat the name. */
-type Packed = [
-  keyedBy: string,
-  index: string,
-  name: string,
-  id: string | null,
-  cells: string[] | null,
-  routing: string | null,
-  digest?: string,
-  version?: number,
-  held?: string,
-];
+const PAGES_PER_WRITE = 200;
 
 export const identityOfEntry = (entry: KeyEntry): string =>
   JSON.stringify([entry.keyedBy, entry.name, addressOf(entry)]);
 
-const termOf = (text: string): string => (/^[a-z0-9]{1,24}$/.test(text) ? text : hash("sha256", text).slice(0, 12));
-
-function pack({ keyedBy, index, name, id, cells, routing, lastWrite }: KeyEntry): Packed {
-  const ownCells = cells.length === 1 && cells[0] === name ? null : cells;
-  const packed: Packed = [keyedBy, index, name, id === name ? null : id, ownCells, routing ?? null];
-  if (lastWrite) packed.push(lastWrite.digest, lastWrite.version);
-  if (lastWrite?.held !== undefined) packed.push(lastWrite.held);
-  return packed;
-}
-
-function unpack([keyedBy, index, name, id, cells, routing, digest, version = 0, held]: Packed): KeyEntry {
-  const lastWrite = digest === undefined ? undefined : { digest, version, held };
-  return { keyedBy, index, name, id: id ?? name, cells: cells ?? [name], routing: routing ?? undefined, lastWrite };
-}
-
 const versionOf = (entry: KeyEntry | undefined): number => entry?.lastWrite?.version ?? 0;
-
-function pageOf(entries: KeyEntry[], name?: string): { name: string; value: Packed[]; terms: string[]; rank: number } {
-  const value = entries.map(pack);
-  // Named by its keys and addresses, so that a replay overwrites it.
-  name ??= hash("sha256", JSON.stringify(value.map((packed) => packed.slice(0, 6)))).slice(0, 24);
-  const terms = entries.flatMap((entry) =>
-    entry.id === entry.name ? [termOf(entry.id)] : [termOf(entry.id), termOf(entry.name)],
-  );
-  return { name, value, terms, rank: parseInt(name.slice(0, 13), 16) };
-}
 
 const amendmentName = (entry: KeyEntry): string => hash("sha256", identityOfEntry(entry)).slice(0, 24);
 
 export class KeyIndex {
   /** The `keyedBy` of the entries that the plan makes. */
   readonly keyedBy: string;
-  readonly #table: StateTable<Packed[]>;
-  /** Later writes of single keys. Writing a whole page for each would make scattered updates three times as slow. */
-  readonly #amendments: StateTable<LastWrite>;
-  #isSearchable = false;
+  readonly #pages: KeyPages;
+  /** Later writes of single keys. Writing a whole page for each would make scattered updates slower. */
+  readonly #amendments: StateTable<KeyWrite>;
+  /** On the pages that `after` last read. A key that came after the load may have a page to itself. */
+  #entriesPerPage = ENTRIES_PER_PAGE;
 
   constructor(client: SearchClient, { identity, source }: SqlPlan, id: string) {
     this.keyedBy = digest(source.key).slice(0, 6);
-    this.#table = new StateTable(client, identity, `keys${id}`);
+    this.#pages = new KeyPages(new StateTable(client, identity, `keys${id}`));
     this.#amendments = new StateTable(client, identity, `writes${id}`);
   }
 
-  async add(entries: KeyEntry[]): Promise<void> {
-    await this.#put([...chunks(entries, ENTRIES_PER_PAGE)].map((page) => pageOf(page)));
+  /** `pages` are further entries, which the caller has already packed. */
+  add(entries: KeyEntry[], pages: PackedPage[] = []): Promise<void> {
+    return this.#pages.put([...pages, ...chunks(entries, ENTRIES_PER_PAGE).map((page) => packPage(page))]);
   }
 
   /** Replaces the last writes of entries that are already stored, unless theirs are later. */
@@ -103,33 +70,46 @@ export class KeyIndex {
       const update = names.has(entry.name) ? updates.get(identityOfEntry(entry)) : undefined;
       return update && versionOf(update) >= versionOf(entry) ? update : entry;
     };
-    const pages: Entry<Packed[]>[] = [];
-    for await (const { name, value, revision } of this.#pagesWith([...names])) {
-      pages.push({ ...pageOf(value.map(unpack).map(updated), name), revision });
-      if (pages.length === PAGES_PER_WRITE) await this.#put(pages.splice(0));
+    const pages: PackedPage[] = [];
+    for await (const { name, value, revision } of this.#pages.holding([...names])) {
+      pages.push({ ...packPage(unpackPage(value).map(updated), name), revision });
+      if (pages.length === PAGES_PER_WRITE) await this.#pages.put(pages.splice(0));
     }
-    await this.#put(pages);
+    await this.#pages.put(pages);
   }
 
-  /** The entries of some keys, with their last writes. */
-  async ofKeys(names: string[]): Promise<KeyEntry[]> {
+  /**
+   * The entries of some keys, with their last writes. To name those that are `expected` saves a round trip, but then the
+   * last write of any other may be outdated.
+   */
+  async ofKeys(names: string[], expected?: KeyEntry[]): Promise<KeyEntry[]> {
     const wanted = new Set(names);
-    const entries = (await this.find(names)).filter(
-      ({ keyedBy, name }) => keyedBy === this.keyedBy && wanted.has(name),
-    );
-    const amendments = await this.#amendments.getAll(entries.map(amendmentName));
-    return entries.map((entry, position) => {
-      const lastWrite = amendments[position]?.value;
+    const [found, early] = await Promise.all([this.find(names), expected && this.#lastWrites(expected)]);
+    const entries = found.filter(({ keyedBy, name }) => keyedBy === this.keyedBy && wanted.has(name));
+    const lastWrites = early ?? (await this.#lastWrites(entries));
+    if (lastWrites.size === 0) return entries;
+    return entries.map((entry) => {
+      const lastWrite = lastWrites.get(amendmentName(entry));
       return lastWrite && lastWrite.version >= versionOf(entry) ? { ...entry, lastWrite } : entry;
     });
+  }
+
+  /** For each parent, a write that was made from the very rows that it has now, if the pages hold one. */
+  async writesOf(parents: ParentRows[]): Promise<(Written | undefined)[]> {
+    const positions = new Map<string, number>();
+    const names = parents.map(({ key: { name } }, position) => (positions.set(name, position), name));
+    const found = new Array<Written | undefined>(parents.length).fill(undefined);
+    for await (const { value } of this.#pages.holding(names))
+      matchParents(value, this.keyedBy, parents, positions, found);
+    return found;
   }
 
   /** Every entry whose key's name, or whose document's id, is among the given texts. Its `lastWrite` may be outdated. */
   async find(texts: string[]): Promise<KeyEntry[]> {
     const wanted = new Set(texts);
     const found = new Map<string, KeyEntry>();
-    for await (const { value } of this.#pagesWith(texts)) {
-      for (const entry of value.map(unpack)) {
+    for await (const { value } of this.#pages.holding(texts)) {
+      for (const entry of unpackPage(value)) {
         if (!wanted.has(entry.name) && !wanted.has(entry.id)) continue;
         // A load that was resumed may have put one entry on two pages.
         const identity = identityOfEntry(entry);
@@ -142,48 +122,48 @@ export class KeyIndex {
   async remove(entries: KeyEntry[]): Promise<void> {
     await this.#amendments.removeAll(entries.map((entry) => ({ name: amendmentName(entry) })));
     const unwanted = new Set(entries.map(identityOfEntry));
-    const [emptied, thinned] = [[], []] as [Stored<Packed[]>[], Entry<Packed[]>[]];
-    for await (const page of this.#pagesWith(entries.map(({ id }) => id))) {
-      const kept = page.value.map(unpack).filter((entry) => !unwanted.has(identityOfEntry(entry)));
+    const [emptied, thinned] = [[], []] as [Stored<KeyPage>[], PackedPage[]];
+    for await (const page of this.#pages.holding(entries.map(({ id }) => id))) {
+      const all = unpackPage(page.value);
+      const kept = all.filter((entry) => !unwanted.has(identityOfEntry(entry)));
       if (kept.length === 0) emptied.push(page);
-      else if (kept.length < page.value.length) thinned.push({ ...pageOf(kept, page.name), revision: page.revision });
+      else if (kept.length < all.length) thinned.push({ ...packPage(kept, page.name), revision: page.revision });
     }
-    if (entries.length > 0) this.#isSearchable = false;
-    await this.#table.putAll(thinned);
-    await this.#table.removeAll(emptied);
+    await Promise.all([this.#pages.put(thinned), this.#pages.remove(emptied)]);
   }
 
-  /** A few pages of entries, in an order that a restart can resume. `next` is absent at the end. */
-  async after(rank: number): Promise<{ entries: KeyEntry[]; next?: number }> {
-    const pages = await this.#pagesAfter(rank);
-    const last = pages.at(-1);
-    return { entries: pages.flatMap(({ value }) => value.map(unpack)), next: last && pageOf([], last.name).rank };
+  /**
+   * Goes through about `count` entries, in an order that a restart can resume, and may leave out those whose keys are
+   * `isPresent`. `next` is absent at the end.
+   */
+  async after(
+    rank: number,
+    count: number,
+    isPresent: (name: string) => boolean,
+  ): Promise<{ entries: KeyEntry[]; examined: number; next?: number }> {
+    const entries: KeyEntry[] = [];
+    let next;
+    let [examined, pages] = [0, 0];
+    for (const { name, value } of await this.#pages.after(rank, Math.ceil(count / this.#entriesPerPage))) {
+      const names = namesOn(value, this.keyedBy);
+      const unpacked = names?.every(isPresent) ? [] : unpackPage(value);
+      entries.push(...unpacked);
+      examined += (names ?? unpacked).length;
+      next = rankOf(name);
+      this.#entriesPerPage = examined / ++pages;
+      if (examined >= count) break;
+    }
+    return { entries, examined, next };
   }
 
   async clear(): Promise<void> {
     await this.#amendments.removeNamed(() => true);
-    for (let pages; (pages = await this.#pagesAfter(-1)).length > 0; this.#isSearchable = false) {
-      await this.#table.removeAll(pages);
-    }
+    for (let pages; (pages = await this.#pages.after(-1)).length > 0;) await this.#pages.remove(pages);
   }
 
-  async #put(pages: Entry<Packed[]>[]): Promise<void> {
-    if (pages.length > 0) this.#isSearchable = false;
-    await this.#table.putAll(pages);
-  }
-
-  async #pagesAfter(rank: number): Promise<Stored<Packed[]>[]> {
-    await this.#refresh();
-    return this.#table.ranked(rank, 10);
-  }
-
-  async *#pagesWith(texts: string[]): AsyncGenerator<Stored<Packed[]>> {
-    if (texts.length > 0) await this.#refresh();
-    for (const some of chunks(texts, 10_000)) yield* this.#table.matching({ terms: { terms: some.map(termOf) } });
-  }
-
-  async #refresh(): Promise<void> {
-    if (!this.#isSearchable) await this.#table.refresh();
-    this.#isSearchable = true;
+  /** By the names of the amendments. */
+  async #lastWrites(entries: KeyEntry[]): Promise<Map<string, KeyWrite>> {
+    const amendments = await this.#amendments.getAll(entries.map(amendmentName));
+    return new Map(amendments.flatMap((each) => (each ? [[each.name, each.value]] : [])));
   }
 }

@@ -9,10 +9,14 @@ import { recordTooLarge, type Traceable } from "../../core/records.ts";
 import { compileChanges } from "../../engine/addressing.ts";
 import type { Change } from "../../engine/ports.ts";
 import type { Expected } from "../sync/compare.ts";
-import { identityOfEntry, type KeyEntry } from "./key-index.ts";
+import { identityOfEntry } from "./key-index.ts";
+import type { KeyEntry } from "./key-page.ts";
 import type { SqlPlan } from "./plan.ts";
 
-export interface PendingChange extends PageItem {
+/** What a change takes in memory besides its document. Counting it keeps a batch of narrow rows as small as any other. */
+const OVERHEAD_BYTES = 250;
+
+export interface PendingChange extends PageItem, Pick<Parent, "rowsDigest"> {
   /** Undefined if a filter dropped it. */
   result: Change | Fault | undefined;
   /** The untransformed document, for a dead letter. */
@@ -62,9 +66,9 @@ function checked(change: Change | undefined): Change | undefined {
 
 export function compilePending({ transforms, target }: SqlPlan): (parent: Parent) => PendingChange {
   const toChange = compileChanges(transforms, target);
-  return ({ key, rows, document, columns, fault }) => {
+  return ({ key, rows, rowsDigest, document, columns, fault }) => {
     const raw = JSON.stringify(document);
-    const pending: PendingChange = { key, rows, raw, bytes: raw.length, result: fault };
+    const pending: PendingChange = { key, rows, rowsDigest, raw, bytes: raw.length + OVERHEAD_BYTES, result: fault };
     const record = {
       id: () => key.name,
       meta: () => metaOf(key),

@@ -4,12 +4,12 @@ import { digest, randomId } from "../../core/digest.ts";
 import { timestamp } from "../../core/time.ts";
 import type { Repairs } from "./change-detector.ts";
 import type { SqlContext, Step } from "./context.ts";
-import type { KeyEntry } from "./key-index.ts";
+import type { KeyEntry } from "./key-page.ts";
 import type { ReconcileSpec, SweepReport } from "./schema.ts";
 import { approvalToken, type SqlPosition, type SweepPhase } from "./state.ts";
 
-/** Small enough that the polls between two steps stay on time. */
-const STEP_DOCUMENTS = 1000;
+/** Changes wait while a step runs. Polls come each second, but a change from the log is expected within milliseconds. */
+const STEP_DOCUMENTS = { Poll: 5000, Log: 1000 };
 /** In a small table any delete is a large share. */
 const ALWAYS_ALLOWED = 10;
 const NAMED_FIELDS = 10;
@@ -32,8 +32,7 @@ function approved({ approveDeletes = "" }: ReconcileSpec, position: SqlPosition)
 
 async function goneAmong({ query, changeDetector }: SqlContext, entries: KeyEntry[]): Promise<KeyEntry[]> {
   const isCurrent = ({ keyedBy }: KeyEntry): boolean => keyedBy === changeDetector.keyIndex.keyedBy;
-  const existing = await query.existing(entries.filter(isCurrent));
-  return entries.filter((entry) => !isCurrent(entry) || !existing.has(entry.name));
+  return [...entries.filter((entry) => !isCurrent(entry)), ...(await query.goneAmong(entries.filter(isCurrent)))];
 }
 
 function withRepairs(report: SweepReport, { missing = 0, differing = 0, deleted }: Repairs): SweepReport {
@@ -89,17 +88,19 @@ export async function mappingsNow(sql: SqlContext, { mappings }: SqlPosition): P
   return mappings?.digest === current ? mappings : { digest: current, since: mappings ? Date.now() : 0 };
 }
 
-/** Each step reads afresh, so it never writes a row that a poll has since overtaken. */
+/** A step never writes an older form of a row than a poll has, because the query's pages hold none. */
 export async function sweepStep(sql: SqlContext, position: SqlPosition): Promise<SweepStep> {
-  const { changeDetector, plan } = sql;
+  const { query, changeDetector, plan } = sql;
+  const documents = Math.min(STEP_DOCUMENTS[plan.source.capture], plan.reconcile.maxDocumentsPerSecond);
   const started = { startTime: timestamp(Date.now()), compared: 0, missing: 0, differing: 0, deleted: 0 };
   const { phase, report } = position.sweep ?? { phase: COMPARING, report: started };
 
   if (phase.name === "rows") {
-    const maxRecords = Math.min(sql.pageSize.maxRecords, STEP_DOCUMENTS, plan.reconcile.maxDocumentsPerSecond);
-    const { items, next } = await sql.query.page(phase.after, { ...sql.pageSize, maxRecords });
+    const maxRecords = Math.min(sql.pageSize.maxRecords, documents);
+    const { items, next } = await query.sweepPage(phase.after, { ...sql.pageSize, maxRecords });
     const mappings = position.sweep ? position.mappings : await mappingsNow(sql, position);
-    const changeSet = await changeDetector.writeChanged(items, [], "sweep", mappings?.since);
+    const inDoubt = (await changeDetector.withoutUnchanged(items)).map(query.itemOf);
+    const changeSet = await changeDetector.writeChanged(inDoubt, [], "sweep", mappings?.since);
     const compared = { ...withRepairs(report, changeSet), compared: report.compared + items.length };
     const differingIn =
       phase.differingIn?.filter((field) => changeSet.differingIn?.includes(field) ?? true) ?? changeSet.differingIn;
@@ -109,20 +110,21 @@ export async function sweepStep(sql: SqlContext, position: SqlPosition): Promise
     return { changeSet, examined: items.length, delta: { mappings, sweep } };
   }
 
-  const { entries, next: rank } = await changeDetector.keyIndex.after(phase.rank);
+  const { entries, examined, next: rank } = await changeDetector.keyIndex.after(phase.rank, documents, query.wasSwept);
   if (rank === undefined) {
     const delta = phase.name === "count" ? afterCounting(plan.reconcile, position, report, phase) : finished(report);
+    if (!delta?.sweep) query.endSweep();
     return { examined: 0, delta };
   }
   const gone = await goneAmong(sql, entries);
   const stepTo = (next: SweepPhase, changeSet?: Repairs): SweepStep => ({
     changeSet,
-    examined: entries.length,
+    examined,
     delta: { sweep: { phase: next, report: changeSet ? withRepairs(report, changeSet) : report } },
   });
 
   if (phase.name === "count") {
-    return stepTo({ ...phase, rank, written: phase.written + entries.length, gone: phase.gone + gone.length });
+    return stepTo({ ...phase, rank, written: phase.written + examined, gone: phase.gone + gone.length });
   }
   // More rows have gone since they were counted.
   if (gone.length > phase.allowed) return stepTo(COUNTING);

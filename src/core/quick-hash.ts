@@ -1,0 +1,37 @@
+// A 52-bit hash of texts, for work on every row, where a call into `node:crypto` would cost more than the row itself.
+// It tells changes apart, and does not resist someone who looks for collisions.
+import { hash } from "node:crypto";
+
+/** From this length on, SHA-256 is the quicker. */
+const LONG_TEXT = 512;
+const RANGE = 2 ** 52;
+
+function avalanche(lane: number): number {
+  lane = Math.imul(lane ^ (lane >>> 16), 0x85ebca6b);
+  lane = Math.imul(lane ^ (lane >>> 13), 0xc2b2ae35);
+  return lane ^ (lane >>> 16);
+}
+
+export function quickHash(seed: number, texts: readonly (string | null)[]): number {
+  let first = seed | 0;
+  let second = ~first;
+  for (const given of texts) {
+    const text = given === null ? "" : given.length < LONG_TEXT ? given : hash("sha256", given, "base64");
+    // The length comes first, and then two characters at a time.
+    let word = given === null ? -1 : given.length;
+    for (let position = 0; ; position += 2) {
+      first = Math.imul(first ^ word, 0x9e3779b1);
+      first = (first << 15) | (first >>> 17);
+      second = Math.imul(second + word, 0x27d4eb2f);
+      second = (second << 13) | (second >>> 19);
+      if (position >= text.length) break;
+      word = text.charCodeAt(position) | (position + 1 < text.length ? text.charCodeAt(position + 1) << 16 : 0);
+    }
+  }
+  first = avalanche(first + avalanche(second));
+  return (first >>> 12) * 2 ** 32 + (avalanche(second ^ first) >>> 0);
+}
+
+/** One hash of several, whatever their order. */
+export const hashOfBoth = (first: number, second: number): number =>
+  first + second < RANGE ? first + second : first + second - RANGE;

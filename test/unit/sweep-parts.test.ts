@@ -1,0 +1,99 @@
+import { randomBytes } from "node:crypto";
+import { describe, expect, test } from "vitest";
+import { timestampDecoder } from "../../src/connectors/jdbc/values.ts";
+import { range } from "../../src/core/collections.ts";
+import { hashOfBoth, quickHash } from "../../src/core/quick-hash.ts";
+import { Spool } from "../../src/core/spool.ts";
+import { TextSet } from "../../src/core/text-set.ts";
+import { packPage, unpackPage } from "../../src/kinds/jdbc-sync/key-page.ts";
+
+describe("a spool", () => {
+  const texts = range(40).map((number) => `${number} ação ${randomBytes(1000).toString("base64")}`);
+  const drained = (spool) => range(50).flatMap(() => spool.shift() ?? []);
+
+  test("keeps its order between memory and disk", () => {
+    using spool = new Spool({ memory: 5000, disk: Infinity });
+    for (const text of texts.slice(0, 20)) spool.push(text);
+    const first = [spool.shift(), spool.shift()];
+    for (const text of texts.slice(20)) spool.push(text);
+
+    expect([...first, ...drained(spool)]).toEqual(texts);
+  });
+
+  test.for([
+    ["at its limit", 5000, undefined, 8],
+    ["with no temporary folder", Infinity, "/dev/null/folder", 4],
+  ])("refuses more %s, and still gives what it has", ([, disk, folder, count]) => {
+    using spool = new Spool({ memory: 5000, disk }, folder);
+
+    expect(texts.findIndex((text) => !spool.push(text))).toBe(count);
+    expect(drained(spool)).toEqual(texts.slice(0, count));
+  });
+});
+
+test("a hash of rows ignores their order, and tells every other difference", () => {
+  const hashOf = (rows, seed = 1) => rows.map((row) => quickHash(seed, row)).reduce(hashOfBoth);
+  const long = "x".repeat(600);
+  const variants = [
+    [["a", "b"]],
+    [["b", "a"]],
+    [["ab", ""]],
+    [["ab", null]],
+    [["a\0", "b"]],
+    [
+      ["a", "b"],
+      ["a", "b"],
+    ],
+    [
+      ["a", "b"],
+      ["c", "d"],
+    ],
+    [
+      ["a", "d"],
+      ["c", "b"],
+    ],
+    [[`${long}1`]],
+    [[`${long}2`]],
+    ...range(200_000).map((number) => [[String(number % 1000), `${Math.floor(number / 1000)}.00`]]),
+  ];
+
+  expect(new Set(variants.map((rows) => hashOf(rows))).size).toBe(variants.length);
+  expect(hashOf([["a"], ["b"], ["c"]])).toBe(hashOf([["c"], ["a"], ["b"]]));
+  expect(hashOf([["a"]], 2)).not.toBe(hashOf([["a"]]));
+});
+
+test("a set of texts keeps them all as it grows, and finds no others", () => {
+  const set = new TextSet();
+  for (const number of range(20_000)) set.add(String(2 * (number % 10_000)));
+
+  expect(set.size).toBe(10_000);
+  expect(range(20_000).filter((number) => set.has(String(number)) !== (number % 2 === 0))).toEqual([]);
+});
+
+test("a page of keys gives back its entries, in either of its forms", () => {
+  const lastWrite = { digest: "abcdefghijk", version: 1_798_878_943_000_001, held: "0123" };
+  const entries = [
+    { keyedBy: "k", name: "1", cells: ["1"], index: "a", id: "1" },
+    { keyedBy: "j", name: "x,:y", cells: ["x,", "y"], index: "b", id: "other", routing: "r", lastWrite },
+  ];
+  const stored = (all) => JSON.parse(JSON.stringify(packPage(all).value));
+  const withRows = [...entries, { ...entries[0], lastWrite: { ...lastWrite, rowsDigest: 2 ** 53 - 1 } }];
+
+  expect(unpackPage(stored(withRows))).toEqual(withRows);
+  expect(unpackPage(stored(entries.slice(1)))).toEqual(entries.slice(1));
+  expect(
+    unpackPage([
+      ["k", "a", "1", null, null, null],
+      ["j", "b", "x,:y", "other", ["x,", "y"], "r", ...Object.values(lastWrite)],
+    ]),
+  ).toEqual(entries);
+});
+
+test.for([
+  ["2024-02-03 04:05:06", "2024-02-03T04:05:06Z"],
+  ["2024-02-03 04:05:06.100+00", "2024-02-03T04:05:06.100Z"],
+  ["2024-02-29 04:05:06.000+01", "2024-02-29T03:05:06.000Z"],
+  ["2024-00-03 04:05:06", "2024-00-03 04:05:06"],
+])("the timestamp %s is %s", ([text, decoded]) => {
+  expect([undefined, "UTC"].map((zone) => timestampDecoder(zone)(text))).toEqual([decoded, decoded]);
+});
