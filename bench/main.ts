@@ -20,6 +20,7 @@ import { operatorScale } from "./operator-scale.ts";
 import { startFront } from "./search-front.ts";
 import { sqlChanges } from "./sql-changes.ts";
 import { sqlFold } from "./sql-fold.ts";
+import { sqlShapes, sqlSweep } from "./sql-sweeps.ts";
 import { steps } from "./steps.ts";
 
 const BENCHMARKS = {
@@ -32,6 +33,8 @@ const BENCHMARKS = {
   "log-pgsync": logPgsync,
   "log-backlog": logBacklog,
   "log-transaction": logTransaction,
+  "sql-shapes": sqlShapes,
+  "sql-sweep": sqlSweep,
   "kafka-load": kafkaLoad,
   "columnar-load": columnarLoad,
   export: exportIndex,

@@ -5,6 +5,7 @@ import { Command, Option } from "commander";
 import { createRequire } from "node:module";
 import { messageOf } from "../core/fault.ts";
 import { collect, installation, lazily, milliseconds } from "./commands.ts";
+import { addInit } from "./init/definition.ts";
 import { addOperations, inCluster, SYNC } from "./operations/commands.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
@@ -73,6 +74,7 @@ comparing("explain", "Print how each table under a JdbcSync's query is followed,
   .action(lazily(() => import("./explain.ts")));
 
 addOperations(program);
+addInit(program);
 
 program
   .command("import")
