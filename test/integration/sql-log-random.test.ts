@@ -12,8 +12,8 @@ const IS_LONG = Boolean(process.env.RANDOM_SQL_TRANSACTIONS);
 const TRANSACTIONS = Number(process.env.RANDOM_SQL_TRANSACTIONS ?? (IS_FULL_SUITE ? 600 : 300));
 const FIRST_SEED = Number(process.env.RANDOM_SQL_SEED ?? 1);
 const PER_SCHEMA = 2500;
-const BURST = IS_LONG ? 100 : 50;
-const FAULTS = ["kill", "ddl", "freeze", "restart", "ddl", "disconnect", "freeze", "ddlWhileDown"];
+const BURST = IS_LONG ? 125 : 50;
+const FAULTS = ["kill", "ddl", "freeze", "restart", "ddl", "disconnect", "ddlWhileDown"];
 
 async function exercise(dialect) {
   const runs = [];
