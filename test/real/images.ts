@@ -50,8 +50,9 @@ async function derive(base, name, { settings, layer }) {
 
 async function layerOfBuild() {
   using folder = mkdtempDisposableSync(`${tmpdir()}/layer-`);
-  for (const name of ["dist", "package.json"])
+  for (const name of ["dist", "package.json"]) {
     cpSync(`${root}/${name}`, `${folder.path}/app/${name}`, { recursive: true });
+  }
   // This marker hides the files that lower layers have in the folder.
   write(`${folder.path}/app/dist/.wh..wh..opq`, "");
   return await output(["tar", "c", "--sort=name", "--mtime=@0", "app"], { cwd: folder.path, encoding: "buffer" });

@@ -14,8 +14,9 @@ const ACTIONS = [
 
 test("`userRoles.aggregate` adds the chart's roles to view, edit and admin, which otherwise get nothing", async () => {
   const team = await openNamespace();
-  for (const role of BUILT_IN)
+  for (const role of BUILT_IN) {
     await team.kubectl("create", "rolebinding", role, `--clusterrole=${role}`, `--user=${role}`);
+  }
   async function actionsOf(user) {
     const answers = await Array.fromAsync(ACTIONS, (action) => {
       const [verb, what] = action.split(" ");
