@@ -32,9 +32,11 @@ async function opened(stack, ...given) {
   const search = searchAdmin(stack.elasticsearch);
   return {
     ...database,
-    isLoaded: async () => {
-      await search.call("POST", `/${database.name}/_refresh`);
-      return (await search.call("GET", `/${database.name}/_count`))?.count >= database.products;
+    async isLoaded() {
+      // An index that is just being created has no shard to ask.
+      const ask = (method, what) => search.call(method, `/${database.name}/${what}`).catch(() => undefined);
+      await ask("POST", "_refresh");
+      return (await ask("GET", "_count"))?.count >= database.products;
     },
     async [Symbol.asyncDispose]() {
       await database[Symbol.asyncDispose]();
