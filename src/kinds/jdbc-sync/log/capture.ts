@@ -37,7 +37,7 @@ export async function openLogCapture(
       const { start, gap } = await open(saved.log?.position);
       const state: LogState = { ...saved.log, position: start, isComplete };
       // Deletes that were held back may just have been approved.
-      const sweptAt = once || saved.heldBack || saved.foundEmpty ? 0 : saved.sweptAt;
+      const sweptAt = (once && plan.reconcile.enabled) || saved.heldBack || saved.foundEmpty ? 0 : saved.sweptAt;
       const position = { ...saved, cursors: {}, rereading: undefined, tables, sweptAt, log: state };
       if (saved.log?.position && gap === undefined) return position;
 

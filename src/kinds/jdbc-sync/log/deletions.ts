@@ -47,6 +47,7 @@ export class HeldDeletions {
     this.#held.clear();
     this.#hasOverflowed = false;
     if (hasOverflowed || percent === 0) return undefined;
+    if (keys.length === 1) return keys;
     const mustRemain = keys.length <= FEW ? 1 : Math.ceil((keys.length * (100 - percent)) / percent);
     return (await this.#givesAtLeast(mustRemain)) ? keys : undefined;
   }
