@@ -5,6 +5,8 @@ metadata:
   name: esindices.tributary.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: tributary.dev
   scope: Namespaced
@@ -26,11 +28,9 @@ spec:
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
-          priority: 0
         - name: Reason
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].reason
-          priority: 0
         - name: Health
           type: string
           jsonPath: .status.health
@@ -85,12 +85,10 @@ spec:
                 settings:
                   description: Index settings, analysis included, as the create index API takes them.
                   type: object
-                  properties: {}
                   x-kubernetes-preserve-unknown-fields: true
                 mappings:
                   description: Mappings, as the create index API takes them.
                   type: object
-                  properties: {}
                   x-kubernetes-preserve-unknown-fields: true
                 dated:
                   description: Declares a template for indices such as `NAME-2026.01.31`, in place of one index.
@@ -113,7 +111,6 @@ spec:
                 dataStream:
                   description: Declares a data stream, in place of one index.
                   type: object
-                  properties: {}
                 lifecyclePolicy:
                   description: The name of an index lifecycle policy to apply.
                   type: string
@@ -180,7 +177,7 @@ spec:
                       type: object
                       properties:
                         resources:
-                          description: CPU and memory. The default requests 100m and 256Mi, with no limits.
+                          description: CPU and memory. The default requests 100m and 256Mi. Without a memory limit, it is 1Gi or twice the request, whichever is more.
                           type: object
                           properties:
                             requests:
@@ -204,12 +201,10 @@ spec:
                           type: array
                           items:
                             type: object
-                            properties: {}
                             x-kubernetes-preserve-unknown-fields: true
                         affinity:
                           description: As in a pod spec.
                           type: object
-                          properties: {}
                           x-kubernetes-preserve-unknown-fields: true
                         priorityClassName:
                           description: As in a pod spec.

@@ -5,6 +5,8 @@ metadata:
   name: streamingests.tributary.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: tributary.dev
   scope: Namespaced
@@ -30,11 +32,9 @@ spec:
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
-          priority: 0
         - name: Reason
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].reason
-          priority: 0
         - name: Read
           type: integer
           jsonPath: .status.counters.read
@@ -125,6 +125,8 @@ spec:
                             - json
                             - text
                             - avro
+                            - protobuf
+                            - jsonSchema
                         keyFormat:
                           description: "How keys are decoded: as text, or as values are under `envelope`."
                           type: string
@@ -132,14 +134,25 @@ spec:
                             - json
                             - text
                             - avro
+                            - protobuf
+                            - jsonSchema
                         textField:
                           default: message
                           description: The field that takes a `text` value.
                           type: string
                           minLength: 1
                           maxLength: 1024
+                        unwrapSchema:
+                          description: Takes JSON values out of Kafka Connect's `{schema, payload}`, as `envelope` always does.
+                          type: boolean
+                        timeFormat:
+                          description: "How a schema's dates and times are indexed: as text, the default, or as Kafka Connect's counts."
+                          type: string
+                          enum:
+                            - ISO8601
+                            - Number
                         schemaRegistry:
-                          description: The schema registry's Connection, for Avro.
+                          description: The schema registry's Connection, for Avro, Protobuf and JSON Schema.
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -311,7 +324,7 @@ spec:
                 transforms:
                   default: []
                   description: Steps applied to each record, in order.
-                  maxItems: 100
+                  maxItems: 500
                   type: array
                   items:
                     type: object
@@ -327,7 +340,7 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 4096
-                        description: Sets each field to its expression's value.
+                        description: Sets each field to its expression's value; `.` is the document.
                       rename:
                         type: object
                         additionalProperties:
@@ -337,8 +350,31 @@ spec:
                         description: Moves each field to its new name.
                       lowercaseNames:
                         type: object
-                        properties: {}
                         description: Puts the name of each top-level field in lower case.
+                      dedot:
+                        type: object
+                        properties:
+                          fields:
+                            description: The objects whose keys to change. Defaults to the whole document.
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                          separator:
+                            description: What takes the place of each dot. The default is "_".
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          nest:
+                            description: Makes `a.b` the field `b` of an object `a` instead.
+                            type: boolean
+                          recursive:
+                            description: Whether the keys of inner objects change too. The default is true.
+                            type: boolean
+                        description: Takes the dots out of keys.
                       remove:
                         minItems: 1
                         maxItems: 1000
@@ -366,6 +402,7 @@ spec:
                             - float
                             - boolean
                             - string
+                            - ip
                         description: Converts each field to its type.
                       parseJson:
                         type: object
@@ -380,6 +417,12 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 1024
+                          keepField:
+                            description: "With `target: .`, leaves `field` in the document."
+                            type: boolean
+                          shallow:
+                            description: "With `target: .`, replaces an object whole, where it would be merged."
+                            type: boolean
                         required:
                           - field
                         description: Parses a field that holds JSON text.
@@ -392,9 +435,7 @@ spec:
                             maxLength: 1024
                             description: The field to read.
                           formats:
-                            default:
-                              - ISO8601
-                            description: ISO8601, RFC2822, UNIX, UNIX_MS, or patterns such as `dd/MM/yyyy HH:mm`, tried in order.
+                            description: ISO8601, RFC2822, UNIX, UNIX_MS, or patterns such as `dd/MM/yyyy HH:mm`, tried in order. The default is ["ISO8601"].
                             minItems: 1
                             maxItems: 20
                             type: array
@@ -403,13 +444,21 @@ spec:
                               minLength: 1
                               maxLength: 128
                           timeZone:
-                            default: UTC
-                            description: The zone of values that name none.
+                            description: The zone of values that name none. The default is "UTC".
                             type: string
                             maxLength: 64
+                          timeZoneField:
+                            description: A field that names the zone. Where it is missing, `timeZone` applies.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                          yearFrom:
+                            description: Gives the time that a date with no year comes before. Defaults to the message's or the file's own.
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
                           locale:
-                            default: en-US
-                            description: The language of month and day names.
+                            description: The language of month and day names. The default is "en-US".
                             type: string
                             maxLength: 32
                           target:
@@ -444,18 +493,443 @@ spec:
                               type: string
                               minLength: 1
                               maxLength: 4096
+                          names:
+                            description: Which of Logstash's two sets of field names the built-in patterns give.
+                            type: string
+                            enum:
+                              - ECS
+                              - Legacy
+                          target:
+                            description: The object to put the fields in. Defaults to the document itself.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                          matchAll:
+                            description: Uses every pattern that matches.
+                            type: boolean
+                          keepEmpty:
+                            description: Sets a field whose capture is empty text.
+                            type: boolean
+                          append:
+                            description: Adds a capture to a field that has a value, making a list.
+                            type: boolean
+                          overwrite:
+                            description: The fields that `append` does not apply to.
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
                         required:
                           - field
                           - patterns
                         description: Extracts fields from text.
+                      dissect:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field to read.
+                          pattern:
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                            description: Fields and the text between them, such as `%{client} [%{time}] %{rest}`.
+                          target:
+                            description: The object to put the fields in. Defaults to the document itself.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                        required:
+                          - field
+                          - pattern
+                        description: Cuts text into fields at fixed delimiters.
+                      kv:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field to read.
+                          target:
+                            description: The object to put the fields in. Defaults to the document itself.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                          fieldSplit:
+                            description: Each of these characters ends a pair. The default is " ".
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          valueSplit:
+                            description: Each of these characters ends a key. The default is "=".
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          fieldSplitPattern:
+                            description: A regular expression, in place of `fieldSplit`.
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                          valueSplitPattern:
+                            description: A regular expression, in place of `valueSplit`.
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                          includeKeys:
+                            description: Takes only these keys.
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                          excludeKeys:
+                            description: Leaves these keys out.
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                          prefix:
+                            description: Goes before each key.
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          trimKey:
+                            description: Characters to take off both ends of each key.
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          trimValue:
+                            description: Characters to take off both ends of each value.
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          brackets:
+                            description: Whether (), [] and <> enclose a value, as quotes do. The default is true.
+                            type: boolean
+                        required:
+                          - field
+                        description: Extracts pairs such as `user=ana` from text.
+                      csv:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field to read.
+                          columns:
+                            description: The cells' names. A cell beyond them is called column1, column2 and so on.
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                          separator:
+                            description: The text between cells. The default is ",".
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          quote:
+                            description: The character that encloses a cell. Empty for none. The default is "\"".
+                            type: string
+                            maxLength: 1
+                          skipEmpty:
+                            description: Leaves an empty cell out, where it would be null.
+                            type: boolean
+                          target:
+                            description: The object to put the fields in. Defaults to the document itself.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                        required:
+                          - field
+                        description: Parses a field that holds one row of CSV.
+                      split:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The list, or the text, to split.
+                          target:
+                            description: Where each record gets its item. Defaults to `field`.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                          separator:
+                            description: The text between the pieces of a text. Defaults to a line break.
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                        required:
+                          - field
+                        description: Makes one record for each item of a list, or each piece of a text.
+                      hash:
+                        type: object
+                        properties:
+                          fields:
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                            description: The fields to replace.
+                          connection:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            description: The `hashKey` Connection.
+                          algorithm:
+                            description: The HMAC's digest. The default is "sha256".
+                            type: string
+                            enum:
+                              - sha256
+                              - sha384
+                              - sha512
+                              - sha1
+                              - md5
+                          encoding:
+                            description: How the result is written. The default is "hex".
+                            type: string
+                            enum:
+                              - hex
+                              - base64
+                              - base64url
+                        required:
+                          - fields
+                          - connection
+                        description: Replaces values with a keyed hash, in dead letters too.
+                      mask:
+                        type: object
+                        properties:
+                          fields:
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                            description: The fields to mask.
+                          pattern:
+                            description: A regular expression. Only its matches are masked.
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                          keepFirst:
+                            description: How many characters stay at the start. The default is 0.
+                            type: integer
+                            minimum: 0
+                            maximum: 64
+                          keepLast:
+                            description: How many characters stay at the end. The default is 0.
+                            type: integer
+                            minimum: 0
+                            maximum: 64
+                          replacement:
+                            description: Stands for all that is hidden. Defaults to a * a character.
+                            type: string
+                            maxLength: 64
+                        required:
+                          - fields
+                        description: Hides values, or parts of them, in dead letters too.
+                      geoip:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field that holds an IP address.
+                          database:
+                            type: object
+                            properties:
+                              connection:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                description: A Connection that holds files, or an HTTP one.
+                              path:
+                                type: string
+                                minLength: 1
+                                maxLength: 2048
+                                description: The file's path in that Connection. It may be gzipped.
+                              refreshInterval:
+                                description: How often a running worker looks for a new version. The default is "5m".
+                                type: string
+                                pattern: ^[1-9][0-9]{0,5}(ms|s|m|h)$
+                              maxBytes:
+                                description: A file that is larger, once unpacked, is refused. The default is "128Mi".
+                                type: string
+                                pattern: ^[1-9][0-9]{0,5}(Ki|Mi|Gi)$
+                            required:
+                              - connection
+                              - path
+                            description: A City, Country or ASN database in MaxMind's format (MMDB).
+                          target:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The object to put the fields in, such as `client`.
+                          names:
+                            description: Which of Logstash's two sets of field names to give. The default is "ECS".
+                            type: string
+                            enum:
+                              - ECS
+                              - Legacy
+                          properties:
+                            description: Gives only these, such as `geo.location`.
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                        required:
+                          - field
+                          - database
+                          - target
+                        description: Adds the place or the network of an IP address.
+                      userAgent:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field that holds a User-Agent header.
+                          target:
+                            description: The object to put the fields in; `.` is the document itself. The default is "user_agent".
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                          names:
+                            description: Which of Logstash's two sets of field names to give. The default is "ECS".
+                            type: string
+                            enum:
+                              - ECS
+                              - Legacy
+                        required:
+                          - field
+                        description: Adds the browser, system and device that a User-Agent header names.
+                      dictionary:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field to read.
+                          target:
+                            description: Where to write the result. Defaults to `field`.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                          entries:
+                            description: The value, of any type, for each key.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          patterns:
+                            description: Tried in order.
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                pattern:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 4096
+                                  description: A regular expression.
+                                value:
+                                  type: string
+                                  maxLength: 4096
+                                  description: The value for a key that it matches.
+                              required:
+                                - pattern
+                                - value
+                          file:
+                            description: A JSON or YAML object, or CSV with a key and a value in each row.
+                            type: object
+                            properties:
+                              connection:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                description: A Connection that holds files, or an HTTP one.
+                              path:
+                                type: string
+                                minLength: 1
+                                maxLength: 2048
+                                description: The file's path in that Connection. It may be gzipped.
+                              refreshInterval:
+                                description: How often a running worker looks for a new version. The default is "5m".
+                                type: string
+                                pattern: ^[1-9][0-9]{0,5}(ms|s|m|h)$
+                              maxBytes:
+                                description: A file that is larger, once unpacked, is refused. The default is "128Mi".
+                                type: string
+                                pattern: ^[1-9][0-9]{0,5}(Ki|Mi|Gi)$
+                            required:
+                              - connection
+                              - path
+                          format:
+                            description: The file's format. Defaults to its name's ending.
+                            type: string
+                            enum:
+                              - json
+                              - yaml
+                              - csv
+                          default:
+                            description: Gives the value for a key that has no entry.
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                        required:
+                          - field
+                        x-kubernetes-validations:
+                          - rule: "(has(self.entries) ? 1 : 0) + (has(self.patterns) ? 1 : 0) + (has(self.file) ? 1 : 0) == 1"
+                            message: set exactly one of entries, patterns, file
+                        description: Looks a field's value up in a table.
                       when:
                         description: Applies this step only where this is true.
                         type: string
                         minLength: 1
                         maxLength: 4096
+                      tagOnFailure:
+                        description: If the step fails, adds these to the record's `tags` and goes on, with no dead letter.
+                        maxItems: 10
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 256
+                      failureField:
+                        description: If the step fails, sets this field to true and goes on.
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
                     x-kubernetes-validations:
-                      - rule: "(has(self.filter) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.rename) ? 1 : 0) + (has(self.lowercaseNames) ? 1 : 0) + (has(self.remove) ? 1 : 0) + (has(self.keep) ? 1 : 0) + (has(self.convert) ? 1 : 0) + (has(self.parseJson) ? 1 : 0) + (has(self.date) ? 1 : 0) + (has(self.grok) ? 1 : 0) == 1"
-                        message: set exactly one of filter, set, rename, lowercaseNames, remove, keep, convert, parseJson, date, grok
+                      - rule: "(has(self.filter) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.rename) ? 1 : 0) + (has(self.lowercaseNames) ? 1 : 0) + (has(self.dedot) ? 1 : 0) + (has(self.remove) ? 1 : 0) + (has(self.keep) ? 1 : 0) + (has(self.convert) ? 1 : 0) + (has(self.parseJson) ? 1 : 0) + (has(self.date) ? 1 : 0) + (has(self.grok) ? 1 : 0) + (has(self.dissect) ? 1 : 0) + (has(self.kv) ? 1 : 0) + (has(self.csv) ? 1 : 0) + (has(self.split) ? 1 : 0) + (has(self.hash) ? 1 : 0) + (has(self.mask) ? 1 : 0) + (has(self.geoip) ? 1 : 0) + (has(self.userAgent) ? 1 : 0) + (has(self.dictionary) ? 1 : 0) == 1"
+                        message: set exactly one of filter, set, rename, lowercaseNames, dedot, remove, keep, convert, parseJson, date, grok, dissect, kv, csv, split, hash, mask, geoip, userAgent, dictionary
                 target:
                   type: object
                   properties:
@@ -584,8 +1058,7 @@ spec:
                               minLength: 1
                               maxLength: 255
                           createIndex:
-                            default: true
-                            description: Whether to create a missing index, rather than wait for it.
+                            description: Whether to create a missing index, rather than wait for it. The default is true.
                             type: boolean
                           idExpression:
                             description: Gives each document's id. The default comes from its place in the source.
@@ -598,8 +1071,7 @@ spec:
                             minLength: 1
                             maxLength: 4096
                           action:
-                            default: Index
-                            description: Index replaces a document, Create leaves an existing one alone, and Upsert merges into it.
+                            description: Index replaces a document, Create leaves an existing one alone, and Upsert merges into it. The default is "Index".
                             type: string
                             enum:
                               - Index
@@ -698,8 +1170,7 @@ spec:
                             maxLength: 2048
                             pattern: ^[^\s#\\]*$
                           method:
-                            default: POST
-                            description: The request's method.
+                            description: The request's method. The default is "POST".
                             type: string
                             enum:
                               - POST
@@ -773,14 +1244,12 @@ spec:
                             pattern: ^\/
                             description: The folder that the files appear in.
                           format:
-                            description: JSON lines by default.
-                            default: {}
+                            description: JSON lines by default. The default is {}.
                             type: object
                             properties:
                               jsonLines:
                                 description: One JSON object a line.
                                 type: object
-                                properties: {}
                               delimited:
                                 description: CSV, with any delimiter. Values are quoted where they need it.
                                 type: object
@@ -795,14 +1264,12 @@ spec:
                                       maxLength: 1024
                                     description: The fields to write, in order.
                                   delimiter:
-                                    default: ","
-                                    description: What separates fields.
+                                    description: What separates fields. The default is ",".
                                     type: string
                                     maxLength: 16
                                     pattern: ^[^\r\n"]+$
                                   header:
-                                    default: false
-                                    description: Whether each file begins with the columns' names.
+                                    description: Whether each file begins with the columns' names. The default is false.
                                     type: boolean
                                 required:
                                   - columns
@@ -810,20 +1277,17 @@ spec:
                               - rule: "(has(self.jsonLines) ? 1 : 0) + (has(self.delimited) ? 1 : 0) <= 1"
                                 message: set at most one of jsonLines, delimited
                           compression:
-                            default: none
-                            description: The files' codec.
+                            description: The files' codec. The default is "none".
                             type: string
                             enum:
                               - none
                               - gzip
                           rollSize:
-                            default: 128Mi
-                            description: The size at which a file is completed.
+                            description: The size at which a file is completed. The default is "128Mi".
                             type: string
                             pattern: ^[1-9][0-9]{0,5}(Ki|Mi|Gi)$
                           rollInterval:
-                            default: 5m
-                            description: The age at which a file is completed.
+                            description: The age at which a file is completed. The default is "5m".
                             type: string
                             pattern: ^[1-9][0-9]{0,5}(ms|s|m|h)$
                         required:
@@ -985,7 +1449,7 @@ spec:
                   type: object
                   properties:
                     resources:
-                      description: CPU and memory. The default requests 100m and 256Mi, with no limits.
+                      description: CPU and memory. The default requests 100m and 256Mi. Without a memory limit, it is 1Gi or twice the request, whichever is more.
                       type: object
                       properties:
                         requests:
@@ -1009,12 +1473,10 @@ spec:
                       type: array
                       items:
                         type: object
-                        properties: {}
                         x-kubernetes-preserve-unknown-fields: true
                     affinity:
                       description: As in a pod spec.
                       type: object
-                      properties: {}
                       x-kubernetes-preserve-unknown-fields: true
                     priorityClassName:
                       description: As in a pod spec.

@@ -27,8 +27,6 @@ spec:
       serviceAccountName: tributary
       securityContext:
         runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:
@@ -76,17 +74,28 @@ spec:
           ports:
             - name: health
               containerPort: 8080
+          startupProbe:
+            httpGet:
+              path: /healthz
+              port: health
+            initialDelaySeconds: 2
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 150
           livenessProbe:
             httpGet:
               path: /healthz
               port: health
-            initialDelaySeconds: 10
             timeoutSeconds: 5
           readinessProbe:
             httpGet:
               path: /readyz
               port: health
+            periodSeconds: 5
+            timeoutSeconds: 5
           resources:
+            limits:
+              memory: 1Gi
             requests:
               cpu: 50m
               memory: 192Mi
@@ -153,6 +162,7 @@ rules:
       - tributary.dev
     resources:
       - esindices
+      - jdbcsyncs
     verbs:
       - patch
   - apiGroups:

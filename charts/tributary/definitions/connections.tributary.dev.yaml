@@ -5,6 +5,8 @@ metadata:
   name: connections.tributary.dev
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   group: tributary.dev
   scope: Namespaced
@@ -26,11 +28,9 @@ spec:
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
-          priority: 0
         - name: Reason
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].reason
-          priority: 0
         - name: Type
           type: string
           jsonPath: .status.type
@@ -1395,9 +1395,38 @@ spec:
                   required:
                     - path
                   description: A folder on the machine of `tributary run`. The operator refuses it.
+                hashKey:
+                  type: object
+                  properties:
+                    key:
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                      description: The key, as text. Make it long and random.
+                  required:
+                    - key
+                  description: The key of a `hash` transform.
               x-kubernetes-validations:
-                - rule: "(has(self.elasticsearch) ? 1 : 0) + (has(self.hdfs) ? 1 : 0) + (has(self.hive) ? 1 : 0) + (has(self.jdbc) ? 1 : 0) + (has(self.kafka) ? 1 : 0) + (has(self.schemaRegistry) ? 1 : 0) + (has(self.amqp) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.smtp) ? 1 : 0) + (has(self.listener) ? 1 : 0) + (has(self.folder) ? 1 : 0) == 1"
-                  message: set exactly one of elasticsearch, hdfs, hive, jdbc, kafka, schemaRegistry, amqp, http, smtp, listener, folder
+                - rule: "(has(self.elasticsearch) ? 1 : 0) + (has(self.hdfs) ? 1 : 0) + (has(self.hive) ? 1 : 0) + (has(self.jdbc) ? 1 : 0) + (has(self.kafka) ? 1 : 0) + (has(self.schemaRegistry) ? 1 : 0) + (has(self.amqp) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.smtp) ? 1 : 0) + (has(self.listener) ? 1 : 0) + (has(self.folder) ? 1 : 0) + (has(self.hashKey) ? 1 : 0) == 1"
+                  message: set exactly one of elasticsearch, hdfs, hive, jdbc, kafka, schemaRegistry, amqp, http, smtp, listener, folder, hashKey
             status:
               description: The observed state.
               type: object
