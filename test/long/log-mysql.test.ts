@@ -1,12 +1,15 @@
 // The binlogs of MySQL and MariaDB, on servers that these tests may reconfigure and purge.
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { connectTo } from "../../src/connectors/jdbc/connect.ts";
+import { openLog } from "../../src/connectors/jdbc/mysql/log.ts";
 import { connectMysql } from "../stack/databases.ts";
+import { jdbcConnection } from "../support/database.ts";
 import { followsTheLog } from "../support/log-capture.ts";
 import { openShop, ownServer } from "../support/shop.ts";
 
-/** A key of each type, and whether only MariaDB has it. */
-const KEYS = [
+/** A value of each type, and whether only MariaDB has it. */
+const TYPES = [
   ["bigint unsigned", "18446744073709551615"],
   ["decimal(20, 4)", "-12.5"],
   ["varchar(20) CHARACTER SET latin1", "'café'"],
@@ -41,22 +44,22 @@ describe.each(["mysql", "mariadb"])("from the binlog of %s", (flavor) => {
 
   if (flavor === "mariadb") followsTheLog(open);
 
-  test("finds the document of a deleted row by a key of every type", async () => {
+  test("gives a value of every type in the text that a query gives", async () => {
     const shop = await open();
     const hasOwnTypes = await isMariadb(shop);
-    const keys = KEYS.filter(([, , isOwn]) => !isOwn || hasOwnTypes);
-    const key = keys.map((_, place) => `k${place}`);
-    await shop.sql(`CREATE TABLE typed (${keys.map(([type], place) => `k${place} ${type}`)}, PRIMARY KEY (${key}));
-      INSERT INTO typed VALUES (${keys.map(([, value]) => value)})`);
-    await shop.search.call("PUT", `/${shop.name}`, { mappings: { dynamic: false } });
-    shop.spec.source = { query: "SELECT * FROM typed", key, fold: {} };
-    const running = await shop.follow();
-    expect(await shop.documents()).toHaveLength(1);
+    const types = TYPES.filter(([, , isOwn]) => !isOwn || hasOwnTypes);
+    await shop.sql(`CREATE TABLE typed (${types.map(([type], place) => `c${place} ${type}`)})`);
+    const endpoint = { name: "db", ...jdbcConnection("mysql", server, shop.name)[1].spec.jdbc };
+    await using database = await connectTo(endpoint, async () => server.password, { timeout: 60_000 });
+    const tables = [{ schema: shop.name, name: "typed" }];
+    using log = await openLog(database, { tables, signal: new AbortController().signal, onWait: () => undefined });
 
-    await shop.sql("DELETE FROM typed");
+    await shop.sql(`INSERT INTO typed VALUES (${types.map(([, value]) => value)})`);
 
-    await expect.poll(shop.documents).toEqual([]);
-    expect((await running.stop()).lastSweep).toBeUndefined();
+    const logged = async () => (await log.read()).changes.map(({ after }) => [...after.values()]);
+    const rows = [];
+    await expect.poll(async () => rows.push(...(await logged()))).toBe(1);
+    expect(rows).toEqual(await database.rows(["SELECT * FROM typed"], ""));
   });
 
   test("stalls with each statement that the server or the user lacks, and goes on once it is run", async () => {
