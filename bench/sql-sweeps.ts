@@ -18,7 +18,7 @@ const SHAPES = {
   "A computed key": "SELECT concat(id, '') AS id, name FROM products",
   "A plain table": "SELECT * FROM products",
 };
-const UNTHROTTLED = { maxDocumentsPerSecond: 10_000_000 };
+const UNTHROTTLED = { interval: "1h", maxDocumentsPerSecond: 10_000_000 };
 const SCATTERED = RECORDS / 100;
 
 async function seeded(dialect, rows, ordersEach) {

@@ -59,10 +59,10 @@ describe.each(["postgres", ...inFullSuite("mysql")])("from %s", (dialect) => {
     const { exitCode, stdout, stderr } = await blog.command("verify");
 
     const findings = [
-      "differing 2",
-      "differing 3",
-      "differing 4",
-      "differing 6",
+      "differing 2 (in comments)",
+      "differing 3 (in comments)",
+      "differing 4 (in comments)",
+      "differing 6 (in title, author, comments, tags)",
       "extra 1",
       "extra 999 (not written by this sync)",
       "missing 5",

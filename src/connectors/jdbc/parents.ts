@@ -134,17 +134,14 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
     return this.#scanPage(after, size, this.itemOf);
   }
 
-  /** Like `page`, but it leaves `itemOf` to the caller, and remembers the keys for `goneAmong`. */
-  async sweepPage(after: string[] | undefined, size: PageSize): Promise<Page<ParentRows>> {
+  /** Like `page`, but it leaves `itemOf` to the caller. */
+  sweepPage(after: string[] | undefined, size: PageSize): Promise<Page<ParentRows>> {
     if (!after) this.endSweep();
-    const page = await this.#scanPage(after, size, (parent) => parent);
-    const keys = this.#keys;
-    for (const { key } of page.items) keys.note(key);
-    return page;
+    return this.#scanPage(after, size, (parent) => parent);
   }
 
-  /** Whether the query is known to have given a key since the sweep began. */
-  readonly wasSwept = (name: string): boolean => this.#keys.has(name);
+  /** Takes a key of `sweepPage`, so that `goneAmong` need not ask about it. */
+  readonly noteSwept = (key: Key): void => this.#keys.note(key);
 
   /** Those of the keys that the query has not given since the sweep began. */
   goneAmong<Each extends Key>(keys: Each[]): Promise<Each[]> {

@@ -27,13 +27,9 @@ export class QueryKeys {
     this.#query = query;
   }
 
-  /** To be called with each key that any statement gives, or a new one could be taken for gone. */
+  /** To be called with each key that is read afresh, or one that came after they were all listed would seem gone. */
   note({ name }: Key): void {
     if (this.#listed === "all" || this.#seen.size < this.#capacity) this.#seen.add(name);
-  }
-
-  has(name: string): boolean {
-    return this.#seen.has(name);
   }
 
   async goneAmong<Each extends Key>(keys: Each[]): Promise<Each[]> {

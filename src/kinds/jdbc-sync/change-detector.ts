@@ -113,13 +113,17 @@ export class ChangeDetector {
 
   /**
    * For a sweep: leaves out the parents whose rows are as they were when their documents were written, if no one has
-   * written those since. That takes neither making a document nor reading one.
+   * written those since. That takes neither making a document nor reading one. `onUnproven` gets each key of which
+   * the key index will not remember that the query gave it.
    */
-  async withoutUnchanged(parents: ParentRows[]): Promise<ParentRows[]> {
+  async withoutUnchanged(parents: ParentRows[], onUnproven: (key: Key) => void): Promise<ParentRows[]> {
     const { action } = this.#plan.target;
-    if (!this.#trustsRows) return parents;
-    const [writes, deadLetters] = await Promise.all([
-      this.keyIndex.writesOf(parents),
+    if (!this.#trustsRows) {
+      for (const { key } of parents) onUnproven(key);
+      return parents;
+    }
+    const [{ writes, onWholePage }, deadLetters] = await Promise.all([
+      this.keyIndex.match(parents),
       this.rejectedKeys.find(parents.map(({ key }) => key.name)),
     ]);
     const versions = await getVersions(
@@ -128,6 +132,7 @@ export class ChangeDetector {
     );
     let next = 0;
     return parents.filter(({ key }, position) => {
+      if (!onWholePage[position]) onUnproven(key);
       const written = writes[position];
       if (!written) return true;
       const held = versions[next++];

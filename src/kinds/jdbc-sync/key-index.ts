@@ -4,6 +4,7 @@ import { hash } from "node:crypto";
 import type { ParentRows } from "../../connectors/jdbc/parent-rows.ts";
 import { chunks } from "../../core/collections.ts";
 import { digest } from "../../core/digest.ts";
+import { TextSet } from "../../core/text-set.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { addressOf } from "../../engine/ports.ts";
 import { StateTable, type Stored } from "../../state/store.ts";
@@ -12,18 +13,19 @@ import {
   type KeyEntry,
   type KeyPage,
   type KeyWrite,
-  matchParents,
-  namesOn,
   type PackedPage,
   packPage,
+  PageMatcher,
   rankOf,
+  sizeOf,
   unpackPage,
-  type Written,
 } from "./key-page.ts";
 import { KeyPages } from "./key-pages.ts";
 import type { SqlPlan } from "./plan.ts";
 
 const PAGES_PER_WRITE = 200;
+/** These take 16 MB. The keys of any further page are looked for in the database. */
+const MAX_WHOLE_PAGES = 1_500_000;
 
 export const identityOfEntry = (entry: KeyEntry): string =>
   JSON.stringify([entry.keyedBy, entry.name, addressOf(entry)]);
@@ -40,6 +42,8 @@ export class KeyIndex {
   readonly #amendments: StateTable<KeyWrite>;
   /** On the pages that `after` last read. A key that came after the load may have a page to itself. */
   #entriesPerPage = ENTRIES_PER_PAGE;
+  /** By name. A page never gains a key, so none of theirs had vanished when the sweep began. */
+  #wholePages = new TextSet();
 
   constructor(client: SearchClient, { identity, source }: SqlPlan, id: string) {
     this.keyedBy = digest(source.key).slice(0, 6);
@@ -94,14 +98,18 @@ export class KeyIndex {
     });
   }
 
-  /** For each parent, a write that was made from the very rows that it has now, if the pages hold one. */
-  async writesOf(parents: ParentRows[]): Promise<(Written | undefined)[]> {
-    const positions = new Map<string, number>();
-    const names = parents.map(({ key: { name } }, position) => (positions.set(name, position), name));
-    const found = new Array<Written | undefined>(parents.length).fill(undefined);
-    for await (const { value } of this.#pages.holding(names))
-      matchParents(value, this.keyedBy, parents, positions, found);
-    return found;
+  /** Called as a sweep begins. */
+  forgetWholePages(): void {
+    this.#wholePages = new TextSet();
+  }
+
+  /** Looks up one step of a sweep, and remembers the pages whose keys were all in it. */
+  async match(parents: ParentRows[]): Promise<PageMatcher> {
+    const matcher = new PageMatcher(parents, this.keyedBy);
+    for await (const { name, value } of this.#pages.holding(matcher.names)) {
+      if (matcher.match(value) && this.#wholePages.size < MAX_WHOLE_PAGES) this.#wholePages.add(name);
+    }
+    return matcher;
   }
 
   /** Every entry whose key's name, or whose document's id, is among the given texts. Its `lastWrite` may be outdated. */
@@ -133,22 +141,16 @@ export class KeyIndex {
   }
 
   /**
-   * Goes through about `count` entries, in an order that a restart can resume, and may leave out those whose keys are
-   * `isPresent`. `next` is absent at the end.
+   * Goes through about `count` entries, in an order that a restart can resume. It leaves out the pages whose keys `match`
+   * has all seen. `next` is absent at the end.
    */
-  async after(
-    rank: number,
-    count: number,
-    isPresent: (name: string) => boolean,
-  ): Promise<{ entries: KeyEntry[]; examined: number; next?: number }> {
+  async after(rank: number, count: number): Promise<{ entries: KeyEntry[]; examined: number; next?: number }> {
     const entries: KeyEntry[] = [];
     let next;
     let [examined, pages] = [0, 0];
     for (const { name, value } of await this.#pages.after(rank, Math.ceil(count / this.#entriesPerPage))) {
-      const names = namesOn(value, this.keyedBy);
-      const unpacked = names?.every(isPresent) ? [] : unpackPage(value);
-      entries.push(...unpacked);
-      examined += (names ?? unpacked).length;
+      if (!this.#wholePages.has(name)) entries.push(...unpackPage(value));
+      examined += sizeOf(value);
       next = rankOf(name);
       this.#entriesPerPage = examined / ++pages;
       if (examined >= count) break;

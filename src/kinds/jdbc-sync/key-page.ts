@@ -1,5 +1,6 @@
 // How the entries of the key index are stored: a few to a page, which is found by their keys' names and their ids.
 import { hash } from "node:crypto";
+import type { ParentRows } from "../../connectors/jdbc/parent-rows.ts";
 import { at } from "../../core/collections.ts";
 import type { Address } from "../../engine/ports.ts";
 import type { Entry } from "../../state/store.ts";
@@ -133,38 +134,54 @@ export function unpackPage(page: KeyPage): KeyEntry[] {
   });
 }
 
-/** The names on a page, if all its entries were made under the given key columns. */
-export function namesOn(page: KeyPage, keyedBy: string): string[] | undefined {
-  return Array.isArray(page) || page.keyedBy.some((each) => each !== keyedBy) ? undefined : namesIn(page);
-}
+/** It takes no unpacking. */
+export const sizeOf = (page: KeyPage): number =>
+  Array.isArray(page) ? page.length : Buffer.byteLength(page.numbers, "base64") / NUMBERS_BYTES;
 
 /** Where a key's document was written, and under which version. */
 export interface Written extends Address {
   version: number;
 }
 
-/**
- * Fills in `found` at the position of each parent that an entry of the page was written from. It makes no other
- * objects, since it runs for every row of a sweep.
- */
-export function matchParents(
-  page: KeyPage,
-  keyedBy: string,
-  parents: readonly { rowsDigest: number }[],
-  positions: Map<string, number>,
-  found: (Written | undefined)[],
-): void {
-  if (Array.isArray(page)) return;
-  const numbers = Buffer.from(page.numbers, "base64");
-  namesIn(page).forEach((name, place) => {
-    const position = positions.get(name);
-    if (position === undefined || valueAt(page.keyedBy, place) !== keyedBy) return;
-    if (numbers.readDoubleLE(NUMBERS_BYTES * place + 8) !== at(parents, position).rowsDigest) return;
-    found[position] = {
-      index: valueAt(page.indices, place),
-      id: valueAt(page.ids, place) ?? name,
-      routing: valueAt(page.routings, place) ?? undefined,
-      version: numbers.readDoubleLE(NUMBERS_BYTES * place),
-    };
-  });
+/** One step of a sweep. It makes as few objects as it can, since it runs for every row. */
+export class PageMatcher {
+  readonly names: string[];
+  /** For each parent, a write that was made from the very rows that it has now, if a page holds one. */
+  readonly writes: (Written | undefined)[];
+  /** For each parent, 1 if it is on a page that holds only keys of these parents. */
+  readonly onWholePage: Uint8Array;
+  readonly #parents: readonly ParentRows[];
+  readonly #keyedBy: string;
+  readonly #positions = new Map<string, number>();
+
+  constructor(parents: readonly ParentRows[], keyedBy: string) {
+    this.names = parents.map(({ key }) => key.name);
+    this.writes = new Array<Written | undefined>(parents.length).fill(undefined);
+    this.onWholePage = new Uint8Array(parents.length);
+    this.#parents = parents;
+    this.#keyedBy = keyedBy;
+    this.names.forEach((name, position) => this.#positions.set(name, position));
+  }
+
+  /** True if all of the page's entries are of these parents. */
+  match(page: KeyPage): boolean {
+    if (Array.isArray(page) || page.keyedBy.some((each) => each !== this.#keyedBy)) return false;
+    const numbers = Buffer.from(page.numbers, "base64");
+    const positions = namesIn(page).map((name, place) => {
+      const position = this.#positions.get(name) ?? -1;
+      if (position < 0 || numbers.readDoubleLE(NUMBERS_BYTES * place + 8) !== this.#parents[position]?.rowsDigest) {
+        return position;
+      }
+      this.writes[position] = {
+        index: valueAt(page.indices, place),
+        id: valueAt(page.ids, place) ?? at(this.names, position),
+        routing: valueAt(page.routings, place) ?? undefined,
+        version: numbers.readDoubleLE(NUMBERS_BYTES * place),
+      };
+      return position;
+    });
+    if (positions.includes(-1)) return false;
+    for (const position of positions) this.onWholePage[position] = 1;
+    return true;
+  }
 }

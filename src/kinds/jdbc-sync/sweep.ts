@@ -96,10 +96,11 @@ export async function sweepStep(sql: SqlContext, position: SqlPosition): Promise
   const { phase, report } = position.sweep ?? { phase: COMPARING, report: started };
 
   if (phase.name === "rows") {
+    if (!phase.after) changeDetector.keyIndex.forgetWholePages();
     const maxRecords = Math.min(sql.pageSize.maxRecords, documents);
     const { items, next } = await query.sweepPage(phase.after, { ...sql.pageSize, maxRecords });
     const mappings = position.sweep ? position.mappings : await mappingsNow(sql, position);
-    const inDoubt = (await changeDetector.withoutUnchanged(items)).map(query.itemOf);
+    const inDoubt = (await changeDetector.withoutUnchanged(items, query.noteSwept)).map(query.itemOf);
     const changeSet = await changeDetector.writeChanged(inDoubt, [], "sweep", mappings?.since);
     const compared = { ...withRepairs(report, changeSet), compared: report.compared + items.length };
     const differingIn =
@@ -110,7 +111,7 @@ export async function sweepStep(sql: SqlContext, position: SqlPosition): Promise
     return { changeSet, examined: items.length, delta: { mappings, sweep } };
   }
 
-  const { entries, examined, next: rank } = await changeDetector.keyIndex.after(phase.rank, documents, query.wasSwept);
+  const { entries, examined, next: rank } = await changeDetector.keyIndex.after(phase.rank, documents);
   if (rank === undefined) {
     const delta = phase.name === "count" ? afterCounting(plan.reconcile, position, report, phase) : finished(report);
     if (!delta?.sweep) query.endSweep();
