@@ -55,8 +55,9 @@ function runOnce(front, { connections }, index, source, reconcile = UNTHROTTLED)
 
 function assertUnchanged({ output }, rows) {
   const { compared, missing, differing, deleted } = JSON.parse(output).at(-1).status.lastSweep;
-  if (compared !== rows || missing + differing + deleted > 0)
+  if (compared !== rows || missing + differing + deleted > 0) {
     throw new Error("The sweep did not find the rows as loaded.");
+  }
 }
 
 /** PostgreSQL's count includes a connection's process once that has ended. */

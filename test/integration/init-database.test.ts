@@ -58,8 +58,9 @@ describe.each(["postgres", ...inFullSuite("mysql")])("from %s", (dialect) => {
     expect(statSync(shop.secrets).mode & 0o777).toBe(0o600);
     expect(syncOf("products").source.capture).toBe("Log");
     expect(mappingsOf("products").variants.properties.prices.properties.amount.type).toBe("double");
-    for (const note of [/categories \(parent_id\).*cycle/, /visits.*no key/, /brands.api_key is left out/])
+    for (const note of [/categories \(parent_id\).*cycle/, /visits.*no key/, /brands.api_key is left out/]) {
       expect(stderr).toMatch(note);
+    }
 
     const running = startCli(["run", ...files]);
     await running.says("CaughtUp");

@@ -46,8 +46,9 @@ test("a folder of different tables gives a sync for each, with types that a sear
     { column1: 1, column2: 2.5, column3: "x" },
     { column1: 2, column2: 3.5, column3: "y" },
   ]);
-  for (const note of [/left out: \.md/, /"born" holds dates/, /"weight" holds numbers/, /points: the first row/])
+  for (const note of [/left out: \.md/, /"born" holds dates/, /"weight" holds numbers/, /points: the first row/]) {
     expect(stderr).toMatch(note);
+  }
 });
 
 test("the parts of one table in HDFS give one sync, whose mappings take every record", async () => {

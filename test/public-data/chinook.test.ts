@@ -80,8 +80,9 @@ test.for(Object.keys(DIALECTS))("from %s, with only what `init` prints", async (
   };
 
   await (await chinook.init(chinook.url)).run();
-  for (const [table, count] of Object.entries(rows))
+  for (const [table, count] of Object.entries(rows)) {
     expect(Object.keys(await chinook.documents(indexOf(table)))).toHaveLength(count);
+  }
 
   await (await chinook.init(chinook.url, "--table", "artist", "--prefix", `${chinook.prefix}whole-`)).run();
   let level = Object.values(await chinook.documents("whole-artist"));
@@ -89,6 +90,7 @@ test.for(Object.keys(DIALECTS))("from %s, with only what `init` prints", async (
     level = level.flatMap((each) => each[spelt(table)]);
     expect(level).toHaveLength(rows[table]);
   }
-  for (const table of ["invoice_line", "playlist_track"])
+  for (const table of ["invoice_line", "playlist_track"]) {
     expect(level.flatMap((track) => track[spelt(table)])).toHaveLength(rows[table]);
+  }
 });

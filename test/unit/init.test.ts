@@ -27,8 +27,9 @@ test("an error does not quote the URL", () => {
 
 test("resources get distinct Kubernetes names, and indices keep what they can of the spelling", () => {
   const draft = new Draft("");
-  for (const subject of ["invoice_line", "Invoice Line", "_ação", "tributary-state-x"])
+  for (const subject of ["invoice_line", "Invoice Line", "_ação", "tributary-state-x"]) {
     draft.addSync("JdbcSync", subject, undefined, {});
+  }
 
   expect(
     draft.resources.filter(({ kind }) => kind === "EsIndex").map(({ metadata, spec }) => [metadata.name, spec.name]),

@@ -59,8 +59,9 @@ async function addSource(draft: Draft, options: InitOptions, signal: AbortSignal
     refuseOthersOptions(options, "files");
     return (await import("./files.ts")).initFromHdfs(draft, address, options, signal);
   }
-  if (address.scheme !== "kafka")
+  if (address.scheme !== "kafka") {
     throw new Error(`--from takes a local path, or a URL of ${SCHEMES}, and not of ${address.scheme}.`);
+  }
   refuseOthersOptions(options, "a Kafka topic");
   return (await import("./kafka.ts")).initFromKafka(draft, address, options, signal);
 }

@@ -69,8 +69,9 @@ function keyOf(table: Table, { key }: InitOptions): string[] | undefined {
     const names = table.columns.map(({ name }) => name);
     const found =
       names.find((name) => name === wanted) ?? names.find((name) => name.toLowerCase() === wanted.trim().toLowerCase());
-    if (found === undefined)
+    if (found === undefined) {
       throw new Error(`--key: ${table.label} has no column "${wanted}". It has ${names.join(", ")}.`);
+    }
     return found;
   });
 }
@@ -159,14 +160,16 @@ async function addTable(context: Context, table: Table, key: string[], subject: 
   await chooseCapture(context, source, joined, query);
   draft.addSync("JdbcSync", subject, mappings, { source });
   for (const text of leftOut) draft.note(`${table.label}: ${text}.`, source, "query");
-  for (const column of query.withheld)
+  for (const column of query.withheld) {
     draft.note(`${column} is left out, since it looks like a credential.`, source, "query");
-  if (fold)
+  }
+  if (fold) {
     draft.comments.add(
       source,
       "fold",
       "To match several fields of one entry together, map its array with `type: nested`.",
     );
+  }
 }
 
 /** Without `--table`: those that have a key. MySQL's other databases are no part of the one that the URL names. */

@@ -89,14 +89,15 @@ async function areSeparateTables(place: Place, files: FileRef[], options: InitOp
   const earlier: Set<string>[] = [];
   for (const file of files) {
     const { names } = (await sampleOf(place, [file], options)).sample;
-    if (names.size === 0 || earlier.some((other) => 2 * names.intersection(other).size > names.union(other).size))
+    if (names.size === 0 || earlier.some((other) => 2 * names.intersection(other).size > names.union(other).size)) {
       return false;
+    }
     earlier.push(names);
   }
   return true;
 }
 
-async function addFileSync(draft: Draft, place: Place, files: FileRef[], options: InitOptions): Promise<object> {
+async function addFileSync(draft: Draft, place: Place, files: FileRef[], options: InitOptions): Promise<void> {
   const { format, sample } = await sampleOf(place, files, options);
   const source = { connection: place.connection, path: place.path, format };
   const spec = sample.addSync(draft, "HdfsToEsSync", place.subject, source);
@@ -112,27 +113,32 @@ async function addFileSync(draft: Draft, place: Place, files: FileRef[], options
       "format",
     );
   }
-  if (format?.text)
+  if (format?.text) {
     draft.note(
       `${place.subject}: each line becomes one "message". A \`grok\` step can cut it into fields.`,
       source,
       "format",
     );
-  return source;
+  }
 }
 
 async function addFiles(draft: Draft, place: Place, options: InitOptions): Promise<void> {
   checkGlob(place.path);
   const { files: listed, path, others } = await dataFilesIn(place);
   const files = listed.filter(({ length }) => length > 0);
-  if (files.length === 0)
+  if (files.length === 0) {
     throw new Error("--from matches no file that has anything in it. Names that begin with _ or . are passed over.");
-  if (others.length > 0)
+  }
+  if (others.length > 0) {
     draft.note(`Only ${path} is read. Files of other types are left out: ${others.slice(0, 10).join(", ")}.`);
-  if (!(await areSeparateTables(place, files, options)))
-    return void (await addFileSync(draft, { ...place, path }, files, options));
-  for (const file of files)
-    await addFileSync(draft, { ...place, path: file.path, subject: stemOf(file.path) }, [file], options);
+  }
+  if (await areSeparateTables(place, files, options)) {
+    for (const file of files) {
+      await addFileSync(draft, { ...place, path: file.path, subject: stemOf(file.path) }, [file], options);
+    }
+  } else {
+    await addFileSync(draft, { ...place, path }, files, options);
+  }
 }
 
 export async function initFromFolder(draft: Draft, options: InitOptions): Promise<void> {

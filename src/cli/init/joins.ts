@@ -76,10 +76,11 @@ export function followKeys(root: Table, depth: number): { joined: Joined[]; left
     for (const link of pathTo(from).length > depth ? [] : linksFrom(from)) {
       const [table, reason] = [tableOf(link), whyLeftOut(link, all)];
       if (!reason) all.push({ table, link, alias: aliasOf(table, aliases) });
-      else
+      else {
         leftOut.add(
           `${link.key.child.label} (${link.key.columns.join(", ")}) is not followed${all.some((each) => each.link?.key === link.key) ? " further" : ""}, since ${reason}`,
         );
+      }
     }
   }
   const below = (joined: Joined): Joined[] => [

@@ -81,8 +81,9 @@ function candidatesFor(messages: Message[], registry: string | undefined): Readi
   const values = messages.filter(({ isTombstone }) => !isTombstone);
   const areMost = (test: (message: Message) => boolean): boolean => 2 * values.filter(test).length > values.length;
   if (areMost(({ value }) => value[0] === 0)) {
-    if (!registry)
+    if (!registry) {
       throw new Error("The topic's messages name their schemas in a registry. Give its URL with --registry.");
+    }
     return (["avro", "protobuf", "jsonSchema"] as const).map((valueFormat) => ({
       valueFormat,
       schemaRegistry: registry,

@@ -147,8 +147,9 @@ export class DocumentQuery {
       aliases.set(name, alias);
       level.columns[field] = alias;
       this.types.set(level.name ? `${level.name}.${field}` : field, type);
-      if (!link && key.includes(name))
+      if (!link && key.includes(name)) {
         [this.key[key.indexOf(name)], this.#keyValues[key.indexOf(name)]] = [alias, value];
+      }
     }
     if (link?.role === "child" && level.name) {
       this.fold[level.name] = { columns: level.columns, distinctBy: key.flatMap((name) => aliases.get(name) ?? []) };

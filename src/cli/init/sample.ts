@@ -91,8 +91,9 @@ function guess(seen: Counts, isUntyped: boolean): Guess {
   if (seen.has("vector")) return {};
   if (seen.size > 0 && areAmong(seen, "truth")) return { mapping: defaultMapping("boolean") };
   const widest = WIDEST_FIRST.find((kind) => seen.has(kind));
-  if (widest && areAmong(seen, ...WIDEST_FIRST))
+  if (widest && areAmong(seen, ...WIDEST_FIRST)) {
     return { mapping: widest === "whole" ? STRICT_LONG : defaultMapping(widest) };
+  }
   return guessText(seen, isUntyped);
 }
 
@@ -147,8 +148,9 @@ export class Sample {
       if (
         ancestorsOf(field).some((ancestor) => unindexed.has(ancestor)) ||
         field.split(".").some((part) => !part.trim())
-      )
+      ) {
         continue;
+      }
       const declared = this.#declared.get(name);
       const seen = this.#seen.get(name) ?? new Map<string, number>();
       const { mapping, conversion, doubt }: Guess =

@@ -107,10 +107,12 @@ function compileFold(foldName: string, field: string, spec: FoldSpec, source: Fo
   for (const {
     field: { name },
   } of inner) {
-    if (spec.column)
+    if (spec.column) {
       throw invalidSpec(`${path}.${name}`, `needs objects to lie in. Give "${foldName}" columns, not column.`);
-    if (members.some(([member]) => member === name))
+    }
+    if (members.some(([member]) => member === name)) {
       throw invalidSpec(`${path}.${name}`, `is also among the columns of "${foldName}".`);
+    }
   }
 
   function valueOf({ row, arrays }: Child): Value {
