@@ -11,8 +11,8 @@ function syncIn(namespace, uid, transforms, generation = 1) {
 // Each `map` doubles the name of the expression's type.
 const GREEDY = [{ set: { n: `[1]${".map(x, {x: x})".repeat(28)}` } }];
 // Each class is new, and has the case of thousands of characters to fold.
-const classOf = (n) => `[\\x{100}-\\x{${(0x1e900 + n).toString(16)}}]`;
-const SLOW = Array.from({ length: 100 }, (_, step) => ({
+const classOf = (n) => `[\\p{L}\\x{${(0x1e900 + n).toString(16)}}]`;
+const SLOW = Array.from({ length: 400 }, (_, step) => ({
   filter: `doc.text.matches(r"(?i)${Array.from({ length: 190 }, (_, n) => classOf(190 * step + n)).join("")}")`,
 }));
 const PLAIN = [{ filter: "doc.n > 1" }];

@@ -28,13 +28,13 @@ export interface Misfit {
 /** If it returns, the value is taken as null and the rest of the row is still checked. */
 export type OnMisfit = (misfit: Misfit) => void;
 
-export const VALUE_DOES_NOT_FIT = "ValueDoesNotFit";
+export const doesNotFit = (message: string): Fault => new Fault("record", "ValueDoesNotFit", message);
 
 export const misfitText = ({ field, problem, remedy }: Misfit): string =>
   `The field "${excerpt(field)}" ${problem}. ${remedy}`;
 
 export const refuse: OnMisfit = (misfit) => {
-  throw new Fault("record", VALUE_DOES_NOT_FIT, misfitText(misfit));
+  throw doesNotFit(misfitText(misfit));
 };
 
 /** A number times ten to the scale, if that is whole. */

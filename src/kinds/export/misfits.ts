@@ -5,7 +5,7 @@ import { SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
 import { Throttle } from "../../engine/throttle.ts";
 import type { Column } from "../../formats/writing/columns.ts";
 import type { Row } from "../../formats/writing/encoder.ts";
-import { type Misfit, misfitText, VALUE_DOES_NOT_FIT } from "../../formats/writing/fit.ts";
+import { doesNotFit, type Misfit, misfitText } from "../../formats/writing/fit.ts";
 import { hiveTextLine } from "../../formats/writing/hive-text.ts";
 import type { ExportContent, ExportWork } from "./plan.ts";
 import { compileRows, subjectOf } from "./rows.ts";
@@ -78,8 +78,8 @@ export async function withAllMisfits(work: ExportWork, snapshot: Snapshot, first
     if (!isBlamedOn("environment", error)) throw error;
   }
   const passages = misfits.passages();
-  if (checked >= snapshot.hits) return new Fault("record", VALUE_DOES_NOT_FIT, passages.join(" ") || first.message);
+  if (checked >= snapshot.hits) return doesNotFit(passages.join(" ") || first.message);
   const known = passages.some((passage) => passage.startsWith(first.message)) ? passages : [first.message, ...passages];
   const extent = `Only ${checked} of the ${snapshot.hits} documents were checked for more.`;
-  return new Fault("record", VALUE_DOES_NOT_FIT, [...known, extent].join(" "));
+  return doesNotFit([...known, extent].join(" "));
 }

@@ -4,7 +4,6 @@ import { setFlagsFromString } from "node:v8";
 import { diagnose, isBlamedOn } from "../../core/fault.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { NOTHING_COUNTED } from "../../engine/counters.ts";
-import { VALUE_DOES_NOT_FIT } from "../../formats/writing/fit.ts";
 import { ClaimedEntry } from "../../state/claim.ts";
 import { checkTakeover, superseded } from "../../state/fence.ts";
 import type { Stored } from "../../state/store.ts";
@@ -83,7 +82,7 @@ class ExportPod {
   }
 
   async #recover(stored: Stored<RunState>, error: unknown): Promise<true> {
-    const isMisfit = isBlamedOn("record", error) && error.reason === VALUE_DOES_NOT_FIT;
+    const isMisfit = isBlamedOn("record", error) && error.reason === "ValueDoesNotFit";
     const fault = diagnose(isMisfit ? await withAllMisfits(this.#work, stored.value.snapshot, error) : error);
     if (fault.blame !== "record" && !FATAL.has(fault.reason)) throw error;
     const canStartOver = fault.reason === "SnapshotExpired" && stored.value.snapshot.attempt < MAX_SNAPSHOTS;
