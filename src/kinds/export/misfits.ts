@@ -1,5 +1,5 @@
 // Finds every field that does not fit its column, so that one failed run tells all that must be changed.
-import { excerpt, Fault, isBlamedOn, unlessRejected } from "../../core/fault.ts";
+import { excerpt, type Fault, isBlamedOn, unlessRejected } from "../../core/fault.ts";
 import type { RawHit } from "../../elasticsearch/hit-page.ts";
 import { SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
 import { Throttle } from "../../engine/throttle.ts";
