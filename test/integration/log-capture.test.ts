@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { BLOG, openBlog } from "../support/blog.ts";
 import { followsTheLog } from "../support/log-capture.ts";
 import { runWith } from "../support/requests.ts";
 import { openShop } from "../support/shop.ts";
@@ -37,4 +38,10 @@ test("refuses a reset to a time, and misses nothing when it goes from the log to
     const { load, log } = await running.stop();
     expect([load.cause, log !== undefined]).toEqual(["FirstLoad", capture === "Log"]);
   }
+});
+
+test("under polling, status names the tables that no cursor watches", async () => {
+  const blog = await openBlog("postgres", { source: { changes: BLOG.changes.slice(0, 2) } });
+  const { tables } = await (await blog.follow()).stop();
+  expect(tables.map(({ name }) => name).sort()).toEqual(["public.authors", "public.tags"]);
 });

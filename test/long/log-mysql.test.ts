@@ -113,8 +113,9 @@ describe.each(["mysql", "mariadb"])("from the binlog of %s", (flavor) => {
     );
     const running = await shop.follow();
     const settings = ["binlog_format = STATEMENT", "binlog_row_image = MINIMAL"];
-    if (!(await isMariadb(shop)))
+    if (!(await isMariadb(shop))) {
       settings.push("binlog_transaction_compression = ON", "binlog_row_value_options = PARTIAL_JSON");
+    }
 
     for (const setting of settings) {
       const session = await shop.session();

@@ -216,6 +216,7 @@ export async function startMysql(name = "mysql", { flavor, options: more = [] } 
 
 export async function removeServer(name) {
   await stopServer(name);
-  for (const folder of [dirname(dataFolder(name)), runFolder(name)])
+  for (const folder of [dirname(dataFolder(name)), runFolder(name)]) {
     rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
+  }
 }

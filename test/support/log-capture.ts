@@ -164,8 +164,9 @@ export function followsTheLog(open) {
     const before = shop.proxy.requests.filter(shop.isBulk).length;
 
     const began = Date.now();
-    for (let id = 1; id <= 20; id++)
+    for (let id = 1; id <= 20; id++) {
       await shop.sql(`UPDATE products SET visits = ${id} WHERE id = ${id}`).then(() => sleep(100));
+    }
     await expect
       .poll(async () => Object.values(await shop.indexed()).map(({ place }) => Number(place)))
       .toEqual(Array.from({ length: 20 }, (_, index) => 20 - index));
