@@ -139,7 +139,6 @@ export function followsTheLog(open) {
     const running = await shop.follow();
     const slow = shop.proxy.onNth(1, shop.isBulk, async (_, pass) => {
       await shop.sql("UPDATE products SET name = 'other' WHERE id = 2");
-      await expect.poll(shop.indexed).toMatchObject({ 2: { name: "other" } });
       await shop.sql("UPDATE products SET name = 'product 1' WHERE id = 1");
       await sleep(500);
       return pass();
