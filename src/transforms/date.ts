@@ -11,6 +11,8 @@ import { compileZoneNames } from "./time-zones.ts";
 /** What `DateTime.fromFormatExplain` calls, without building the parser again for each value. */
 interface Explainer {
   explainFromTokens(text: string): {
+    /** Null if the text does not match. `result` is then an empty object. */
+    rawMatches: unknown;
     result: DateObjectUnits | null;
     matches: { S?: number; u?: string; z?: string; Z?: number; a?: number; h?: number };
   };
@@ -56,9 +58,9 @@ function patternParser(pattern: string, locale: string): Parser {
     const common = parseCommon?.(text, givenYear);
     if (common) return common;
     for (const parser of parsers) {
-      const { result, matches } = parser.explainFromTokens(text);
+      const { rawMatches, result, matches } = parser.explainFromTokens(text);
       const year = result?.year ?? givenYear;
-      if (!result || year === undefined || (matches.a === 0 && (matches.h ?? 0) > 12)) continue;
+      if (!rawMatches || !result || year === undefined || (matches.a === 0 && (matches.h ?? 0) > 12)) continue;
       return {
         local: secondsOf(DateTime.fromObject({ ...result, year }, { zone: "utc" })),
         fraction: matches.u ?? matches.S?.toString().padStart(3, "0") ?? "",
