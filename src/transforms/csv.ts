@@ -15,7 +15,7 @@ function closingQuote(text: string, open: number, quote: string): number {
 }
 
 export function* rowsIn(text: string, separator: string, quote: string): Generator<Cell[], undefined> {
-  const cellEnd = new RegExp(`${separator.replace(/[^\w ]/g, "\\$&")}|\\r?\\n|$`, "g");
+  const cellEnd = new RegExp(`${separator.replace(/[^\w ]/g, "\\$&")}|\\r\\n?|\\n|$`, "g");
   for (let at = 0, row: Cell[] = []; at < text.length || row.length > 0;) {
     const close = text[at] === quote ? closingQuote(text, at, quote) : undefined;
     cellEnd.lastIndex = close === undefined ? at : close + 1;
@@ -33,8 +33,11 @@ export function* rowsIn(text: string, separator: string, quote: string): Generat
 export function compileCsv({ columns = [], separator, quote, skipEmpty, target }: SpecOf<"csv">): Extract {
   const fieldAt = memoized((index: number) => fieldWithin(target, columns[index] ?? `column${index + 1}`), 10_000);
   return (text, emit) => {
-    const [cells = [], more] = rowsIn(text, separator, quote);
-    if (more?.some(Boolean)) throw invalidRecord("It holds more than one row. Put a split step before this one.");
+    const rows = rowsIn(text, separator, quote);
+    const cells = rows.next().value ?? [];
+    if (rows.some((row) => row.some(Boolean))) {
+      throw invalidRecord("It holds more than one row. Put a split step before this one.");
+    }
     cells.forEach((cell, index) => {
       if (cell || !skipEmpty) emit(fieldAt(index), cell);
     });

@@ -14,11 +14,20 @@ export function formatOf({ format, file }: DictionarySpec): DictionarySpec["form
 /** The parser needs some hundred times a file's size in memory. */
 const MAX_YAML_BYTES = 2 ** 20;
 
-function fromCsv(text: string): Entries | undefined {
+/** Says where a file is wrong, and quotes none of it. */
+class Misshapen extends Error {}
+
+function fromCsv(text: string): Entries {
   const entries: Entries = new Map();
-  for (const [key, value, ...more] of rowsIn(text, ",", '"')) {
-    if (key === null && value === undefined) continue;
-    if (value === undefined || more.length > 0) return undefined;
+  let row = 0;
+  for (const cells of rowsIn(text, ",", '"')) {
+    const [key, value, ...more] = cells;
+    row++;
+    // Spreadsheets write empty rows, and empty cells after the last column.
+    if (cells.every((cell) => !cell?.trim())) continue;
+    if (value === undefined || more.some(Boolean)) {
+      throw new Misshapen(`row ${row} is not a key and a value with a comma between them`);
+    }
     entries.set(key ?? "", value);
   }
   return entries;
@@ -39,7 +48,7 @@ async function fromYaml(text: string): Promise<Entries | undefined> {
 }
 
 const FORMATS = {
-  csv: { parse: fromCsv, shape: "CSV with two cells in each row" },
+  csv: { parse: fromCsv, shape: "CSV whose quotes each enclose a whole cell" },
   json: { parse: fromJson, shape: "a JSON object" },
   yaml: { parse: fromYaml, shape: "a YAML mapping" },
 };
@@ -49,10 +58,13 @@ export async function parseDictionary(bytes: Buffer, spec: SpecOf<"dictionary">)
   if (!isUtf8(bytes)) throw new Error("it is not UTF-8");
   if (format === "yaml" && bytes.length > MAX_YAML_BYTES) throw new Error("YAML is limited to 1 MiB. Use JSON or CSV");
   const { parse, shape } = FORMATS[format];
-  // A parser's own message would quote the file.
-  const entries = await (async () => parse(new TextDecoder().decode(bytes)))().catch(() => undefined);
-  if (!entries) throw new Error(`it is not ${shape}`);
+  const text = new TextDecoder().decode(bytes);
   // This is how a file looks just after a program has begun to rewrite it.
-  if (bytes.length === 0) throw new Error("it is empty");
+  if (text.trim() === "") throw new Error("it is empty");
+  const entries = await (async () => parse(text))().catch((error: unknown) => {
+    // A parser's own message would quote the file.
+    if (error instanceof Misshapen) throw error;
+  });
+  if (!entries) throw new Error(`it is not ${shape}`);
   return entries;
 }
