@@ -58,8 +58,8 @@ export interface Traceable {
 export interface Piece {
   /** Its place in each list that was split, as in `3` or `3.0`. Absent if the record was left whole. */
   item?: string;
-  /** Its document after the last `split`. Undefined if it was filtered out. */
-  result: Document | Fault | undefined;
+  /** Its document after the last `split`. Undefined if it was filtered out. Each read may make it anew. */
+  readonly result: Document | Fault | undefined;
 }
 
 export interface TracedPiece extends Piece {

@@ -41,7 +41,8 @@ export function compilePieces(transforms: TransformSpec[]): (records: Records) =
           () => records.meta(record),
         )
       : [{ result: undefined }];
-    return pieces.map((piece, rank) => ({ ...piece, records, record, rank }));
+    // A copy would make each piece's document, and keep it.
+    return pieces.map((piece, rank) => Object.assign(piece, { records, record, rank }));
   }
   return (records) =>
     recordsOfPieces(

@@ -55,8 +55,9 @@ function sensitiveFields(specs: TransformSpec[]): string[][] {
       if (hidesValues(spec)) return from;
       const reached = after.filter((name) => overlaps(name, to));
       // A move keeps the names within what it moves.
-      const isMove = spec.rename !== undefined || (spec.split !== undefined && to !== ROOT);
-      return reached.flatMap((name) => (isMove && isWithin(name, to) ? at(from, 0) + name.slice(to.length) : from));
+      const isMove = (spec.rename ?? spec.split) !== undefined;
+      const tailOf = (name: string): string => (to === ROOT && name !== ROOT ? `.${name}` : name.slice(to.length));
+      return reached.flatMap((name) => (isMove && isWithin(name, to) ? at(from, 0) + tailOf(name) : from));
     });
     before.unshift([...new Set([...after, ...sources])]);
   }
@@ -187,10 +188,12 @@ class Hiding {
 
   /** A value that is copied before it is hidden, and itself reaches the index as it is, is no secret. */
   #exposure({ turns }: Rehearsal, missed: TransformSpec[]): (name: string, text: string) => boolean {
+    // What a split fails on may be a text with the sensitive fields within it.
+    const reaches = missed.some(({ split }) => split) ? overlaps : isWithin;
     const indexed = missed.some(consumes) ? [] : at(turns, turns.length - 1).after.flatMap(leavesOf);
     const survivors = new Set(indexed.map(({ name, text }) => `${name}\0${text}`));
     return (name, text) =>
-      at(this.#sensitive, 0).some((outer) => isWithin(name, outer)) &&
+      at(this.#sensitive, 0).some((other) => reaches(name, other)) &&
       (touches([name], this.#hiddenNames) || !survivors.has(`${name}\0${text}`));
   }
 

@@ -4,10 +4,16 @@ import { digest } from "../core/digest.ts";
 import { Fault, unlessRejected } from "../core/fault.ts";
 import type { Document } from "../core/json.ts";
 import { compileCondition } from "../transforms/expression.ts";
-import { compileSplits } from "../transforms/split.ts";
+import { compileSplits, withItem } from "../transforms/split.ts";
 import { compileTransforms, goesOnAfterFailure } from "../transforms/transforms.ts";
 
 type Meta = () => Document;
+
+/** A document, and its `meta.item` once it is a piece of a split record. */
+interface Subject {
+  doc: Document;
+  item?: string;
+}
 
 /** What one step did. After a split there are several documents, and each flag says that it is so for some. */
 export interface Turn {
@@ -29,55 +35,55 @@ export interface Rehearsal {
 }
 
 /** Gives undefined if the step fails, or filters the document out. */
-function compileApply(spec: TransformSpec): (doc: Document, meta: Meta) => Document[] | undefined {
+function compileApply(spec: TransformSpec): (subject: Subject, meta: Meta) => Subject[] | undefined {
   if (!spec.split) {
     const step = compileTransforms([spec]);
     // A step changes the top level of its document in place.
-    return (doc, meta) => {
+    return ({ doc, item }, meta) => {
       const result = unlessRejected(() => step({ ...doc }, meta));
-      return result && [result];
+      return result && [{ doc: result, item }];
     };
   }
   const split = compileSplits([spec]);
-  return (doc, meta) => {
-    const results = split(() => ({ ...doc }), meta)
-      .map(({ result }) => result)
-      .filter((result) => result !== undefined);
-    return results.every((result): result is Document => !(result instanceof Fault)) ? results : undefined;
+  return ({ doc, item }, meta) => {
+    const pieces = split(() => ({ ...doc }), meta, item);
+    if (pieces.some(({ result }) => result instanceof Fault)) return undefined;
+    return pieces.flatMap(({ result, item: own }) => (result ? { doc: result as Document, item: own } : []));
   };
 }
 
-function compileTurn(spec: TransformSpec): (documents: Document[], meta: Meta) => Turn {
+function compileTurn(spec: TransformSpec): (subjects: Subject[], meta: Meta) => [Turn, Subject[]] {
   const condition = spec.when === undefined ? () => true : compileCondition(spec.when, "when");
   const apply = compileApply({ ...spec, when: undefined });
   const strict = goesOnAfterFailure(spec)
     ? compileApply({ ...spec, when: undefined, tagOnFailure: undefined, failureField: undefined })
     : undefined;
 
-  return (documents, meta) => {
+  return (subjects, recordMeta) => {
     const turn: Turn = { spec, taken: [], skipped: [], isGuess: false, hasFailed: false, after: [] };
-    turn.after = documents.flatMap((doc) => {
-      const holds = unlessRejected(() => condition(doc, meta));
-      turn[holds === false ? "skipped" : "taken"].push(doc);
-      if (holds === false) return [doc];
-      const after = holds && apply(doc, meta);
+    const next = subjects.flatMap((subject) => {
+      const meta: Meta = () => withItem(recordMeta(), subject.item);
+      const holds = unlessRejected(() => condition(subject.doc, meta));
+      turn[holds === false ? "skipped" : "taken"].push(subject.doc);
+      if (holds === false) return subject;
+      const after = holds && apply(subject, meta);
       turn.isGuess ||= !holds;
-      turn.hasFailed ||= !after || (strict !== undefined && !strict(doc, meta));
-      return after ?? [doc];
+      turn.hasFailed ||= !after || (strict !== undefined && !strict(subject, meta));
+      return after ?? subject;
     });
-    return turn;
+    return [{ ...turn, after: next.map(({ doc }) => doc) }, next];
   };
 }
 
 export function compileRehearsal(specs: TransformSpec[]): (document: Document, meta: Meta) => Rehearsal {
   const steps = specs.map(compileTurn);
-  return (document, meta) => {
-    let documents = [document];
+  return (doc, meta) => {
+    let subjects: Subject[] = [{ doc }];
     const turns = steps.map((step) => {
-      const turn = step(documents, meta);
-      documents = turn.after;
+      const [turn, next] = step(subjects, meta);
+      subjects = next;
       return turn;
     });
-    return { turns, outcome: digest([documents, turns.map(({ hasFailed }) => hasFailed)]) };
+    return { turns, outcome: digest([subjects, turns.map(({ hasFailed }) => hasFailed)]) };
   };
 }

@@ -4,7 +4,7 @@ import { Fault, invalidRecord, invalidSpec, isBlamedOn } from "../core/fault.ts"
 import { type Document, isDocument, merge, type Value } from "../core/json.ts";
 import type { Piece } from "../core/records.ts";
 import { formatBytes } from "../core/units.ts";
-import { compileCondition, type Expression } from "./expression.ts";
+import { compileCondition } from "./expression.ts";
 import { FieldSet } from "./field-set.ts";
 import { Each, Field } from "./field.ts";
 import { compileFailureMark, compileTransforms, goesOnAfterFailure } from "./transforms.ts";
@@ -15,8 +15,30 @@ const MAX_REPEATED_BYTES = 256 * 2 ** 20;
 /** Fewer copies than this cannot pass the limit, so the record need not be measured. */
 const ALWAYS_SMALL = 8;
 
-/** Gives the document of each item, or undefined to leave the record whole. An item that is undefined is filtered out. */
-type Split = Expression<(Document | undefined)[] | undefined>;
+/** A list's items, and the function that makes the document of one. */
+interface Items {
+  items: Value[];
+  documentOf: (item: Value) => Document;
+}
+
+/** A batch is held until it is committed, so a piece's document is made only when it is asked for, and is not kept. */
+class ItemPiece implements Piece {
+  readonly item: string;
+  readonly #value: Value;
+  readonly #documentOf: Items["documentOf"];
+
+  constructor(item: string, value: Value, documentOf: Items["documentOf"]) {
+    this.item = item;
+    this.#value = value;
+    this.#documentOf = documentOf;
+  }
+
+  get result(): Document | undefined {
+    return isFiltered(this.#value) ? undefined : this.#documentOf(this.#value);
+  }
+}
+
+const isFiltered = (item: Value): boolean => item === null || item === "";
 
 export const hasSplit = (specs: TransformSpec[]): boolean => specs.some(({ split }) => split);
 
@@ -39,14 +61,12 @@ function itemsOf(value: Value, separator: string | undefined): Value[] {
 
 const tooManyPieces = (): Fault => invalidRecord(`It would give more than ${MAX_PIECES} records.`);
 
-function compileItems({ field, target = field, separator }: SplitSpec): Split {
+/** The function gives undefined to leave the record whole. */
+function compileItems({ field, target = field, separator }: SplitSpec): (doc: Document) => Items | undefined {
   const [source, destination] = [new Field(field), new Field(target)];
   const moved = target === field ? undefined : new FieldSet([source]);
   function pieceOf(rest: Document, item: Value): Document {
-    if (target === ".") {
-      if (isDocument(item)) return merge(rest, item);
-      throw invalidRecord("Only objects can be merged into the document.");
-    }
+    if (target === ".") return merge(rest, item as Document);
     // Steps copy whatever they change within a document, so the pieces can share that.
     const piece = { ...rest };
     destination.set(piece, item);
@@ -64,12 +84,22 @@ function compileItems({ field, target = field, separator }: SplitSpec): Split {
       const problem = `Its records would repeat more than ${formatBytes(MAX_REPEATED_BYTES)} of other fields.`;
       throw invalidRecord(`${problem} Remove the large ones first.`);
     }
-    return items.map((item) => (item === null || item === "" ? undefined : pieceOf(rest, item)));
+    if (target === "." && !items.every((item) => isFiltered(item) || isDocument(item))) {
+      throw invalidRecord("Only objects can be merged into the document.");
+    }
+    // If the target cannot be set, that shows now and not for each piece.
+    if (target !== "." && items.length > 0) pieceOf(rest, null);
+    return { items, documentOf: (item) => pieceOf(rest, item) };
   };
 }
 
-/** Gives a record's pieces, of which there is always at least one. It throws nothing that a record is to blame for. */
-export function compileSplits(specs: TransformSpec[]): (document: () => Document, meta: () => Document) => Piece[] {
+/**
+ * Gives a record's pieces, of which there is always at least one. It throws nothing that a record is to blame for.
+ * `outerItem` is for a document that is already a piece.
+ */
+export function compileSplits(
+  specs: TransformSpec[],
+): (document: () => Document, meta: () => Document, outerItem?: string) => Piece[] {
   const places = specs.flatMap(({ split }, place) => (split ? place : []));
   const stages = places.map((place, stage) => {
     const first = (places[stage - 1] ?? -1) + 1;
@@ -85,13 +115,11 @@ export function compileSplits(specs: TransformSpec[]): (document: () => Document
       const doc = before(input, meta);
       if (!doc || (when !== undefined && !applies(doc, meta))) return [{ item, result: doc }];
       try {
-        const documents = itemsIn(doc, meta);
-        if (!documents?.length) return [{ item, result: documents ? undefined : doc }];
-        if (documents.length > room) throw tooManyPieces();
-        return documents.map((result, place) => ({
-          item: item === undefined ? `${place}` : `${item}.${place}`,
-          result,
-        }));
+        const found = itemsIn(doc);
+        if (!found?.items.length) return [{ item, result: found ? undefined : doc }];
+        if (found.items.length > room) throw tooManyPieces();
+        const prefix = item === undefined ? "" : `${item}.`;
+        return found.items.map((value, place) => new ItemPiece(`${prefix}${place}`, value, found.documentOf));
       } catch (error) {
         if (!isBlamedOn("record", error)) throw error;
         if (markFailure) return [{ item, result: markFailure(doc, meta) }];
@@ -109,8 +137,8 @@ export function compileSplits(specs: TransformSpec[]): (document: () => Document
     }
   }
 
-  return (document, meta) => {
-    let pieces = orFault(undefined, () => [{ result: document() }]);
+  return (document, meta, outerItem) => {
+    let pieces = orFault(outerItem, () => [{ item: outerItem, result: document() }]);
     for (const stage of stages) {
       let room = MAX_PIECES;
       pieces = pieces.flatMap((piece) => {

@@ -4,13 +4,14 @@ import { invalidRecord } from "../../src/core/fault.ts";
 import { DeadLetterContents } from "../../src/state/dead-letter-content.ts";
 import { isOutdated } from "../../src/state/hidden-values.ts";
 import { resuming } from "../../src/transforms/hiding.ts";
-import { compileSplits, firstAfterSplits } from "../../src/transforms/split.ts";
+import { compileSplits, firstAfterSplits, withItem } from "../../src/transforms/split.ts";
 import { compileTransforms } from "../../src/transforms/transforms.ts";
 import { stepsWith } from "../support/steps.ts";
 
 const SECRET = "ana@example.com";
 const hash = (...fields) => ({ hash: { fields, connection: "key" } });
 const grok = (pattern) => ({ grok: { field: "line", patterns: [pattern] } });
+const SPLIT = { split: { field: "l", target: "." } };
 const NUMBER = { convert: { n: "integer" } };
 
 function documentsOf(steps, json, meta = {}) {
@@ -19,9 +20,9 @@ function documentsOf(steps, json, meta = {}) {
   return compileSplits(steps)(
     () => JSON.parse(json),
     () => meta,
-  ).map(({ result }) => {
+  ).map(({ result, item }) => {
     if (result instanceof Error) throw result;
-    return rest(result, () => meta);
+    return rest(result, () => withItem(meta, item));
   });
 }
 
@@ -62,7 +63,20 @@ test.for([
   ["a key that lost its dots", "raw", [{ dedot: {} }, hash("a_to")], { "a.to": SECRET }],
   ["JSON text", "raw", [{ parseJson: { field: "b", target: "." } }, hash("to")], { b: JSON.stringify({ to: SECRET }) }],
   ["a pair", "raw", [{ kv: { field: "line" } }, hash("to"), { remove: ["line"] }], { line: `a=1 to=${SECRET}` }],
-  ["each piece", "raw", [{ split: { field: "l", target: "." } }, hash("to")], { l: [{ to: SECRET }, { to: "b" }] }],
+  ["each piece", "raw", [SPLIT, hash("to")], { l: [{ to: SECRET }, { to: "b" }] }],
+  [
+    "an id that is spelled like its neighbours",
+    "raw",
+    [SPLIT, hash("to")],
+    { l: [{ to: SECRET }, { to: 7, n: 7, sku: "A7" }] },
+  ],
+  ["a piece that meta.item picks", "raw", [SPLIT, { ...hash("to"), when: "has(meta.item)" }], { l: [{ to: SECRET }] }],
+  [
+    "a piece of a piece",
+    "raw",
+    [SPLIT, { split: { field: "to" } }, { ...hash("to"), when: 'meta.item == "0.1"' }],
+    { l: [{ to: ["b", SECRET] }] },
+  ],
   ["a copy", "raw", [{ set: { id: "doc.to" } }, hash("id"), { remove: ["to"] }], { to: SECRET }],
   ["a value that a step reads", "decoded", [{ set: { at: 'doc.to.split("@")[1]' } }, hash("to")], { to: SECRET }],
   ["a value that a step changes", "decoded", [{ set: { to: "doc.to.upper()" } }, hash("to")], { to: SECRET }],
@@ -99,6 +113,7 @@ test.for([
   ["its JSON is broken", [{ parseJson: { field: "b" } }, hash("b.to")], { b: `{"to":"${SECRET}` }],
   ["a step fails on it", [{ convert: { to: "integer" } }, hash("to")], { to: SECRET }],
   ["an expression's error names it", [{ set: { a: '{"b": 1}[doc.to]' } }, hash("to")], { to: SECRET }],
+  ["its list is only text", [SPLIT, hash("to")], { l: JSON.stringify([{ to: SECRET }]) }],
   ["its rename fails", [{ rename: { to: "n.to" } }, hash("n.to")], { to: SECRET }],
   [
     "its mask's pattern takes too long",
@@ -131,7 +146,8 @@ test.for([
 test.for([
   [[{ dedot: {} }, { remove: ["l.a_to"] }], { l: { "a.to": SECRET, "a.b": 1 } }],
   [[{ split: { field: "l", target: "item" } }, { remove: ["item.to"] }], { l: [{ to: SECRET, n: 1 }] }],
-  [[{ split: { field: "l", target: "." } }, { keep: ["n"] }], { l: [{ to: SECRET, n: 1 }] }],
+  [[SPLIT, { keep: ["n"] }], { l: [{ to: SECRET, n: 1 }] }],
+  [[SPLIT, { remove: ["to"], when: "has(meta.item)" }], { l: [{ to: SECRET, n: 1 }] }],
   [[{ split: { field: "t" } }, { kv: { field: "t" } }, { remove: ["t", "to"] }], { t: "a=1\nb=2", to: SECRET }],
   [[{ dictionary: { field: "a", entries: {}, default: "doc.b" } }, { keep: ["a"] }], { a: 1, b: 2, to: SECRET }],
 ])("%j leaves out what it drops, and keeps what it reads", async ([steps, document]) => {

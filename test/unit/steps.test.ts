@@ -3,6 +3,7 @@ import * as fc from "fast-check";
 import { DateTime } from "luxon";
 import { describe, expect, test } from "vitest";
 import { parseExact } from "../../src/core/json.ts";
+import { compilePieces } from "../../src/engine/pieces.ts";
 import { compileColumns } from "../../src/transforms/columns.ts";
 import { compileTransforms } from "../../src/transforms/transforms.ts";
 import { city, mmdb } from "../support/mmdb.ts";
@@ -60,9 +61,14 @@ test.for([
 test.for([
   ['1,"a ""b"", c",,""', { columns: ["n", "s.t"] }, { n: "1", s: { t: 'a "b", c' }, column3: null, column4: "" }],
   ['"x\ny"||z||\r\n', { separator: "||", skipEmpty: true }, { column1: "x\ny", column2: "z" }],
+  ["a,b\r", {}, { column1: "a", column2: "b" }],
   ['"a"\tb', { separator: "\t", quote: "", target: "t" }, { t: { column1: '"a"', column2: "b" } }],
 ])("csv %j", async ([text, options, expected]) => {
   expect(await extracted(text, "csv", options)).toEqual(expected);
+});
+
+test.for(["a\nb", "a\n\nb", "a\rb"])("csv refuses %j, and drops no row", async (text) => {
+  await expect(extracted(text, "csv")).rejects.toEqual(blaming("record", "more than one row"));
 });
 
 test.for([
@@ -226,6 +232,18 @@ describe("dates", () => {
     expect(await date(text, "MMM d HH:mm:ss")).toBe(expected);
   });
 
+  test.for(["MMM d HH:mm:ss", "MMM d HH:mm:ss.SSS Z", "d MMMM"])(
+    "%s refuses a text that it does not fit",
+    async (format) => {
+      await expect(date("soon", format)).rejects.toEqual(blaming("record", "is not a date"));
+    },
+  );
+
+  test("a format with no year leaves other spellings to the next, and tries each form of an offset", async () => {
+    expect(await date("2020-05-06", "", { formats: ["MMM d HH:mm:ss", "ISO8601"] })).toBe("2020-05-06T00:00:00Z");
+    expect(await date("3 March 10:00 +05:30", "d MMMM HH:mm Z")).toBe("2024-03-03T04:30:00Z");
+  });
+
   test("takes the year from yearFrom, and says so if a record has no time", async () => {
     expect(await date("29 February", "d MMMM", { yearFrom: "doc.at" }, { at: "2023-06-01" })).toBe(
       "2020-02-29T00:00:00Z",
@@ -335,6 +353,14 @@ test("userAgent gives ECS fields or legacy ones", async () => {
   });
 });
 
+test("a batch keeps no document for each piece, which would take a hundred times its size", () => {
+  const split = compilePieces([{ split: { field: "l", target: "n" } }]);
+  const piece = split({ count: 1, document: () => ({ a: 1, l: [7] }), meta: () => ({}) }).pieceOf(0);
+
+  expect(piece.result).toEqual({ a: 1, n: 7 });
+  expect(piece.result).not.toBe(piece.result);
+});
+
 describe("a dictionary's file", () => {
   const lookUp = async (path, table) => {
     const steps = await stepsWith([{ dictionary: { field: "m", file: { connection: "table", path } } }], { table });
@@ -343,6 +369,7 @@ describe("a dictionary's file", () => {
 
   test.for([
     ["a.csv", '\ufeff007,"Bond, J"\r\n\r\n7,x\r\n', '"Bond, J"'],
+    ["a.csv", "7,x,\r,,\r  \r007,Bond,\r", '"Bond"'],
     ["a.json", '{"007": {"n": 9223372036854775807}}', '{"n":9223372036854775807}'],
     ["a.yml.gz", "007: [9223372036854775807, no]\n7: x", '[9223372036854775807,"no"]'],
   ])("%s is read", async ([path, table, expected]) => {
@@ -350,7 +377,10 @@ describe("a dictionary's file", () => {
   });
 
   test.for([
-    ["a.csv", "a,b,secret", "it is not CSV with two cells in each row"],
+    ["a.csv", "a,b,secret", "row 1 is not a key and a value with a comma between them"],
+    ["a.csv", "a,b\nc;secret", "row 2 is not a key and a value with a comma between them"],
+    ["a.csv", 'a,"secret', "it is not CSV whose quotes each enclose a whole cell"],
+    ["a.csv", "\ufeff\r\n", "it is empty"],
     ["a.csv", "", "it is empty"],
     ["a.json", '{"secret', "it is not a JSON object"],
     ["a.yaml", "- secret", "it is not a YAML mapping"],

@@ -135,7 +135,8 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
     const deadLetters = await within(timeouts, written).catch(() => {
       throw new Refused(503, "The records could not be written in time. Send them again; the sync's status says why.");
     });
-    const reply = { received: messages.length, deadLettered: deadLetters.length, error: deadLetters[0]?.fault.message };
+    const error = deadLetters[0] && context.causeOf(deadLetters[0]);
+    const reply = { received: messages.length, deadLettered: deadLetters.length, error };
     // Of a record that was split, the other pieces may have been written.
     const lost = deadLetters.filter(({ items }) => !items?.length).length;
     return [lost > 0 && lost === messages.length ? 400 : 200, reply];

@@ -7,7 +7,7 @@ import type { Target } from "../../api/target.ts";
 import type { Records, Traceable } from "../../core/records.ts";
 import type { Timeouts } from "../../core/servers.ts";
 import type { ToChange } from "../../engine/addressing.ts";
-import type { Batch, Change } from "../../engine/ports.ts";
+import type { Batch, Change, DeadLetter } from "../../engine/ports.ts";
 
 /** Each unit's position, in a JSON form that is the source's own. */
 export type SavedCursors = Record<string, unknown>;
@@ -138,6 +138,8 @@ export interface StreamContext extends ClientContext {
   isBehindService?: boolean;
   target: Target;
   batch: Omit<BatchSpec, "maxBytes"> & { maxBytes: number; maxWait: number };
+  /** Why a record was rejected, in words that quote nothing which the transforms hide. */
+  causeOf: (deadLetter: DeadLetter) => string;
   /** Whether to stop once caught up. */
   once: boolean;
   /** Asks the source to hand over what it has received, and to end with a `closing` batch. */

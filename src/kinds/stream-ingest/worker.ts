@@ -15,6 +15,7 @@ import { prepareTarget, TargetIndices } from "../../elasticsearch/target-indices
 import { compileChanges } from "../../engine/addressing.ts";
 import { NOTHING_COUNTED } from "../../engine/counters.ts";
 import { deliver } from "../../engine/deliver.ts";
+import { DeadLetterContents } from "../../state/dead-letter-content.ts";
 import { LEASE_MICROS, microseconds } from "../../state/fence.ts";
 import { type Accepted, RequestStore } from "../../state/request-store.ts";
 import { ensureStateIndex, type Stored } from "../../state/store.ts";
@@ -168,6 +169,7 @@ export async function runStreamWorker(
   using search = new SearchClient(plan.search, readSecret, timeouts);
   await using destinations = await Destinations.open(plan, search, { ...workerContext, signal: stopping });
   const { type, spec } = sourceTypes.chosenIn(plan.source);
+  const contents = new DeadLetterContents(plan);
   await using source = await type.open(spec, plan.endpoints, {
     ...task,
     identity: plan.identity,
@@ -175,6 +177,7 @@ export async function runStreamWorker(
     readSecret,
     timeouts,
     batch,
+    causeOf: (deadLetter) => contents.of(deadLetter).message,
     stopping,
   });
   drain = () => source.drain?.();

@@ -27,7 +27,7 @@ const FATES: Verdict["fate"][] = ["failed", "left", "written", "superseded", "fi
 const FILTERED: Verdict = { fate: "filtered" };
 
 const WITHHELD = left(
-  "The dead letter lacks part of its record, in which a remove or keep step might have dropped something, or a hash or mask step hidden it.",
+  "The dead letter lacks part of its record, which may hold what a remove, keep, hash or mask step keeps out. Read or send the record again from its source, and purge this.",
 );
 const STEPS_CHANGED = left(
   "It holds its record as it was after the last hash or mask step, and the steps up to that one have changed.",
