@@ -1,5 +1,5 @@
 import type { GrokSpec } from "../api/transforms.ts";
-import { excerpt, invalidRecord, unlessRejected } from "../core/fault.ts";
+import { excerpt, invalidRecord } from "../core/fault.ts";
 import { getOwn, type Value } from "../core/json.ts";
 import { convert, truncated } from "./convert.ts";
 import { type Extract, fieldWithin } from "./extraction.ts";
@@ -124,9 +124,9 @@ export function compileGrok(spec: GrokSpec, path: string): Extract {
   };
 }
 
-/** Gives a function that says whether a pattern matches anywhere in a text. Too costly a text does not match. */
+/** Gives a function that says whether a pattern matches anywhere in a text. It throws on too costly a text. */
 export function compileGrokTest(pattern: string, path: string): (text: string) => boolean {
   const spec = { field: "", patterns: [pattern] };
   const { regex } = checkedPattern(path, () => compiled(expanded(pattern, spec)));
-  return (text) => unlessRejected(() => regex.find(text)) !== undefined;
+  return (text) => regex.find(text) !== undefined;
 }
