@@ -113,6 +113,23 @@ export const throughput = z
   })
   .describe("How fast records flow.");
 
+const stepInput = z.object({
+  step: z.string().describe("The step that uses it."),
+  sha256: z
+    .string()
+    .optional()
+    .describe("The SHA-256 of the version in use, as its Connection holds it. A key has none."),
+  problem: z
+    .string()
+    .optional()
+    .describe("Why the worker cannot tell that this version is the newest, or load a newer."),
+});
+
+export const stepInputs = z
+  .array(stepInput)
+  .optional()
+  .describe("The data files and keys that running workers use. A step is listed again for each pod that differs.");
+
 export const syncStatus = commonStatus.extend({
   counters: counters.optional().describe("Totals of the current load, as of the last checkpoint."),
   load: load.optional().describe("The current pass over the source from its beginning."),
@@ -122,6 +139,7 @@ export const syncStatus = commonStatus.extend({
     .optional()
     .describe("Computed or dated indices that were deleted after this load wrote to them."),
   requests: requestResults,
+  stepInputs,
 });
 
 export const PERCENT_COLUMN: Column = { name: "Percent", type: "integer", jsonPath: ".status.progress.percent" };
@@ -151,6 +169,7 @@ export type SyncSpec = z.output<z.ZodObject<typeof syncFields>>;
 export type BatchSpec = z.output<typeof batch>;
 export type WorkerSpec = z.output<typeof worker>;
 export type Counters = z.output<typeof counters>;
+export type StepInputStatus = z.output<typeof stepInput>;
 export type Load = z.output<typeof load>;
 
 export type DeadLetterCounts = z.output<typeof deadLetterCounts>;

@@ -1,6 +1,6 @@
 // What a reconciler and its workers get from whoever runs them: the operator, or `tributary run`.
 import type { ReadSecret, SecretKeyRef } from "../api/connection.ts";
-import type { WorkerSpec } from "../api/sync.ts";
+import type { StepInputStatus, WorkerSpec } from "../api/sync.ts";
 import type { Diagnosis } from "../core/fault.ts";
 import type { Exchange } from "../core/http.ts";
 import type { Timeouts } from "../core/servers.ts";
@@ -68,6 +68,8 @@ export interface Workers {
   readonly wantsRun: boolean;
   /** The pods that exist, for the `scale` subresource. */
   readonly scale?: { replicas: number; selector: string };
+  /** What running pods say of their data files and keys. It is complete once the pass has said what should run. */
+  readonly stepInputs: StepInputStatus[];
   /** Makes this the one Job that runs. It gives the run that is under way, and whatever holds it up. */
   runJob(job: Job): Promise<{ run: number; fault?: Diagnosis }>;
   /** Stops the Jobs that are still running, but for that of the given run. Those that have ended keep their logs. */
@@ -104,6 +106,8 @@ export type Report = (fault: Diagnosis | undefined) => void;
 export interface WorkerContext {
   readSecret: ReadSecret;
   report: Report;
+  /** Told of all the steps' data files and keys, after each attempt to refresh one. */
+  reportInputs?: (inputs: StepInputStatus[]) => void;
   /** Aborts when the worker is told to stop. */
   signal: AbortSignal;
 }

@@ -1,6 +1,6 @@
 // What the operator and a worker's pod agree on.
 import type { SecretKeyRef } from "../api/connection.ts";
-import type { BatchSpec } from "../api/sync.ts";
+import type { BatchSpec, StepInputStatus } from "../api/sync.ts";
 import type { Diagnosis } from "../core/fault.ts";
 import { log } from "../core/log.ts";
 import { usableMemory } from "../core/memory-limit.ts";
@@ -23,6 +23,7 @@ export interface Assignment {
 /** The reply of `/status`. */
 export interface WorkerStatus {
   fault?: Diagnosis;
+  stepInputs?: StepInputStatus[];
 }
 
 /** The worker does this and not the operator, since a LimitRange or an autoscaler may set the limit. */

@@ -41,7 +41,7 @@ export async function runWorker(options: WorkerOptions, signal: AbortSignal): Pr
   await runAssignment(
     assignment,
     { pod, address, instanceId, once: false, isBehindService: true },
-    { readSecret, report, signal },
+    { readSecret, report, reportInputs: (inputs) => (status.stepInputs = inputs), signal },
   );
   log.info("Finished");
 }

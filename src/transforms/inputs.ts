@@ -12,6 +12,8 @@ export interface Loaded<Content = unknown> {
 }
 
 interface Needed {
+  /** Where the step is in the spec. */
+  step: string;
   /** The field that names the Connection. */
   path: string;
   connection: string;
@@ -26,6 +28,7 @@ export type StepInput =
 
 export function inputOf(step: TransformSpec, index: number): StepInput | undefined {
   const needed = (operation: "hash" | "geoip" | "dictionary", field: string, connection: string): Needed => ({
+    step: `spec.transforms[${index}].${operation}`,
     path: `spec.transforms[${index}].${operation}.${field}`,
     connection,
     carrying: (loaded) => ({ ...step, [operation]: { ...step[operation], [INPUT]: loaded } }),

@@ -124,14 +124,33 @@ test("a sweep takes up a changed dictionary, and a broken one changes nothing", 
   await expect.poll(() => web.requests.at(-1).status).toBe(304);
 
   web.body = '{"pt": "Port';
-  await running.says("it is not a JSON object");
+  await running.says(/transforms\[0\].dictionary goes on.*it is not a JSON object/);
   await sync.sql("INSERT INTO t VALUES (2, 'pt')");
   await expect.poll(async () => (await sync.documents()).map(({ code }) => code)).toEqual(["Portugal", "Portugal"]);
   web.body = '{"pt": "PRT"}';
 
   await expect.poll(async () => (await sync.documents()).map(({ code }) => code)).toEqual(["PRT", "PRT"]);
-  await running.stop();
+  expect((await running.stop()).degraded).toBeUndefined();
   expect(await sync.command("verify")).toMatchObject({ exitCode: 0, stdout: "" });
+});
+
+test("preview and verify use the key and the data file as they are now", async () => {
+  const sync = await openSync(folderSource);
+  const web = await serve(sync, "pt,Portugal");
+  const dictionary = { field: "code", file: { connection: "web", path: "countries.csv" } };
+  sync.others.unshift(...KEY);
+  sync.spec = { transforms: [hash("to"), { dictionary }] };
+  sync.put("a.json", jsonLines([{ to: "ana" }, { code: "pt" }]));
+  await sync.run();
+
+  expect((await sync.command("preview")).stdout).toBe(jsonLines([{ to: hashOf("ana") }, { code: "Portugal" }]));
+  expect(await sync.command("verify")).toMatchObject({ exitCode: 0, stdout: "" });
+
+  web.body = "pt,PRT";
+  sync.others[0] = secret("keys", { key: "another" });
+  expect((await sync.command("verify")).stdout).toMatch(/^differing.*\(in to\)\ndiffering.*\(in code\)\n$/);
+  web.body = "pt";
+  expect((await sync.command("preview", "--input", sync.at("a.json"))).stderr).toContain("cannot be used");
 });
 
 const SOURCES = { files: folderSource, kafka: kafkaSource, http: httpSource };

@@ -13,7 +13,7 @@ import { exportedFormat } from "../../api/format.ts";
 import type { Action } from "../../api/requests.ts";
 import { requestResults, triggerRequest } from "../../api/requests.ts";
 import { commonStatus, type Kind, type ResourceOf } from "../../api/resource.ts";
-import { EXPORT_COLUMNS, PERCENT_COLUMN, schedule, stateField, syncFields } from "../../api/sync.ts";
+import { EXPORT_COLUMNS, PERCENT_COLUMN, schedule, stateField, stepInputs, syncFields } from "../../api/sync.ts";
 import { refused } from "../../core/fault.ts";
 import { hiveTarget } from "../../tables/hive/schema.ts";
 import { STARTS_A_RUN } from "../sync/requests/describe.ts";
@@ -128,6 +128,7 @@ const status = commonStatus.extend({
   run: run.optional().describe("The latest run."),
   published: published.optional().describe("The latest complete export."),
   requests: requestResults,
+  stepInputs,
   nextRunTime: z.string().optional().describe("When the next run starts."),
 });
 

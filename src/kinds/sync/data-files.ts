@@ -17,6 +17,7 @@ import { openStore, type StoreEndpoint } from "./endpoints.ts";
 /** What tells one content of a file from the next. */
 export interface FileVersion {
   id: string;
+  sha256: string;
   /** The headers that ask a web server for the file only if it has changed. */
   conditions?: Record<string, string>;
 }
@@ -56,7 +57,7 @@ async function fromStore(source: DataFile, known?: FileVersion): Promise<Fetched
   // By path, since ids need not be unique behind a router.
   const bytes = await readRange(store.access(true).open({ ...entry, path }), 0, entry.length);
   if (idOf(await store.status(path)) !== idOf(entry)) throw unusableFile(source, "it changed while it was read");
-  return { bytes, version: { id: idOf(entry) } };
+  return { bytes, version: { id: idOf(entry), sha256: hash("sha256", bytes) } };
 }
 
 async function fromWeb(source: DataFile, known?: FileVersion): Promise<Fetched | undefined> {
@@ -72,7 +73,8 @@ async function fromWeb(source: DataFile, known?: FileVersion): Promise<Fetched |
   const { etag, "last-modified": modified, date = "" } = headers;
   // A time in whole seconds cannot tell apart two versions from the same second.
   const since = modified && Date.parse(modified) < Date.parse(date) ? { "if-modified-since": modified } : undefined;
-  const version = { id: hash("sha256", body), conditions: etag ? { "if-none-match": etag } : since };
+  const sha256 = hash("sha256", body);
+  const version = { id: sha256, sha256, conditions: etag ? { "if-none-match": etag } : since };
   if (version.id !== known?.id) return { bytes: body, version };
   known.conditions = version.conditions;
   return undefined;

@@ -1,6 +1,6 @@
 // Says in status how an index differs from its source while its sync goes on.
 import { type Degradation, degradedCondition, type Outcome, type ResourceEvent } from "../../api/conditions.ts";
-import type { Counters, SyncStatus } from "../../api/sync.ts";
+import type { Counters, StepInputStatus, SyncStatus } from "../../api/sync.ts";
 import { plural } from "../../core/units.ts";
 import type { Lineage } from "../../elasticsearch/lineage.ts";
 import { wasDeleted, wasRecreated } from "../../elasticsearch/target-indices.ts";
@@ -65,19 +65,39 @@ function recreationEvents({ deletedIndices }: Status, previous: Status): Resourc
     }));
 }
 
+/** A worker that cannot refresh a data file or a key goes on with the one that it has. */
+function staleInputs({ stepInputs = [] }: Status): Degradation | undefined {
+  const stale = stepInputs.find(({ problem }) => problem !== undefined);
+  const message = `${stale?.step ?? ""} goes on with what it loaded last. ${stale?.problem ?? ""}`;
+  return stale && { reason: "StaleStepInput", message };
+}
+
+/** Joins all that is found into one condition, which has the first's reason, and an Event if that reason is new. */
+function degradedBy(outcome: Outcome<Status>, previous: Status, others: (Degradation | undefined)[]): Outcome<Status> {
+  const found = [outcome.degraded, ...others].filter((each) => !!each);
+  if (!found[0]) return { ...outcome, degraded: false };
+  const degraded = { reason: found[0].reason, message: found.map(({ message }) => message).join(" ") };
+  const isNew = degraded.reason !== degradedCondition({ status: previous })?.reason;
+  const warnings: ResourceEvent[] = isNew ? [{ type: "Warning", ...degraded }] : [];
+  return { ...outcome, degraded, events: [...(outcome.events ?? []), ...warnings] };
+}
+
+/** What all pods say, once each, and in an order that does not depend on which answered first. */
+export function distinctInputs(inputs: StepInputStatus[]): Status["stepInputs"] {
+  const texts = new Set(inputs.map((input) => JSON.stringify(input)));
+  return texts.size > 0 ? [...texts].sort().map((text) => JSON.parse(text) as StepInputStatus) : undefined;
+}
+
+/** For a sync that writes to no index. */
+export const withStaleInputs = (outcome: Outcome<Status>, previous: Status): Outcome<Status> =>
+  degradedBy(outcome, previous, [staleInputs(outcome.status ?? {})]);
+
 /** `outcome.status` has this pass's counters and dead letters. */
 export function withDifferences(outcome: Outcome<Status>, previous: Status): Outcome<Status> {
   if (!outcome.status?.counters) return outcome;
   const ofSameLoad = previous.load?.id === outcome.status.load?.id ? previous : {};
   const status = { ...outcome.status, recent: recentOf(outcome.status.counters, ofSameLoad) };
-  const found = [outcome.degraded, manyDeadLetters(status)].filter((each) => !!each);
-  const degraded = found[0]
-    ? { reason: found[0].reason, message: found.map(({ message }) => message).join(" ") }
-    : false;
   const events = [...(outcome.events ?? []), ...recreationEvents(status, ofSameLoad)];
-  if (degraded && degraded.reason !== degradedCondition({ status: previous })?.reason) {
-    events.push({ type: "Warning", ...degraded });
-  }
   const message = outcome.message + (outcome.state === "ready" ? describeGaps(status) : "");
-  return { ...outcome, message, status, degraded, events };
+  return degradedBy({ ...outcome, message, status, events }, previous, [manyDeadLetters(status), staleInputs(status)]);
 }

@@ -14,7 +14,7 @@ import { RequestStore } from "../../state/request-store.ts";
 import { hasEarlierWrites } from "../../state/shared-indices.ts";
 import type { Host, Plan, Workload } from "../host.ts";
 import { deadLetterCounts } from "./dead-letters/counts.ts";
-import { withDifferences } from "./differences.ts";
+import { distinctInputs, withDifferences, withStaleInputs } from "./differences.ts";
 import type { Namespace } from "./references.ts";
 import {
   markAgain,
@@ -77,7 +77,8 @@ async function suspend<OwnSync extends Sync, Status>(
   host: Host,
 ): Promise<Outcome<Status>> {
   await host.workers.stopAll();
-  const outcome = { ...SUSPENDED, ...(await steps.whileSuspended(sync, host)) };
+  const own = await steps.whileSuspended(sync, host);
+  const outcome = { ...SUSPENDED, ...own, status: Object.assign({}, own.status, { stepInputs: undefined }) };
   if (!sync.status?.counters || sync.status.stateIndex) return outcome;
   try {
     const namespace = { ...host.namespace, onlyReads: true };
@@ -138,6 +139,7 @@ export async function reconcileSync<OwnSync extends Sync, OwnPlan extends Statef
     ...outcome.status,
     ...(Object.keys(requests).length > 0 && { requests }),
     stateIndex,
+    stepInputs: distinctInputs(host.workers.stepInputs),
   };
   if (previous.load && status.load && status.load.id !== previous.load.id) {
     await markAgain(new RequestStore(search, identity), requests);
@@ -147,5 +149,5 @@ export async function reconcileSync<OwnSync extends Sync, OwnPlan extends Statef
     status.deadLetters = await deadLetterCounts(identity, search, { ...status, withdrawals }, previous.deadLetters);
   }
   const whole = { ...outcome, status, events: [...(outcome.events ?? []), ...events] };
-  return (target ? withDifferences(whole, previous) : whole) as Outcome<Status>;
+  return (target ? withDifferences : withStaleInputs)(whole, previous) as Outcome<Status>;
 }

@@ -1,6 +1,7 @@
 // Resolves the Connections that transforms name, loads what the steps need from them, and keeps that up to date.
 import { createSecretKey } from "node:crypto";
 import type { ReadSecret } from "../../api/connection.ts";
+import type { StepInputStatus } from "../../api/sync.ts";
 import type { TransformSpec } from "../../api/transforms.ts";
 import { readHashKey } from "../../connectors/hash-key/connector.ts";
 import type { HashKeyEndpoint } from "../../connectors/hash-key/schema.ts";
@@ -52,12 +53,14 @@ export async function resolveSteps(transforms: TransformSpec[], namespace: Names
 interface Loader extends Loaded {
   input: StepInput;
   intervalMs: number;
+  version?: FileVersion;
+  /** Why the last refresh failed, if it did. */
+  problem?: string;
   /** Loads the content, if it is new. It throws, and keeps the old content, if it cannot. */
   refresh(): Promise<void>;
 }
 
 function loaderOf(input: StepInput, endpoint: StoreEndpoint, readSecret: ReadSecret, timeouts: Timeouts): Loader {
-  let version: FileVersion | undefined;
   const loader: Loader = {
     input,
     content: undefined,
@@ -69,13 +72,13 @@ function loaderOf(input: StepInput, endpoint: StoreEndpoint, readSecret: ReadSec
       }
       const { fetchDataFile, unusableFile } = await import("./data-files.ts");
       const source = { ...endpoint, file: input.file, readSecret, timeouts };
-      const fetched = await fetchDataFile(source, version);
+      const fetched = await fetchDataFile(source, loader.version);
       if (!fetched) return;
       loader.content = await input.parse(fetched.bytes).catch((error: unknown) => {
         throw error instanceof Fault ? error : unusableFile(source, messageOf(error));
       });
-      if (version) log.info({ step: input.path }, "Using a new version of a data file");
-      version = fetched.version;
+      if (loader.version) log.info({ step: input.step }, "Using a new version of a data file");
+      loader.version = fetched.version;
     },
   };
   return loader;
@@ -123,20 +126,30 @@ export async function withLoadedSteps<Resource extends { spec: unknown }>(
   return { ...resource, spec: { ...spec, transforms: await loadSteps(spec.transforms, namespace, signal) } };
 }
 
-async function keepFresh(loader: Loader, signal: AbortSignal): Promise<void> {
+const statusOf = ({ input, version, problem }: Loader): StepInputStatus => ({
+  step: input.step,
+  sha256: version?.sha256,
+  problem,
+});
+
+async function keepFresh(loader: Loader, onRefresh: () => void, signal: AbortSignal): Promise<void> {
   for (await pause(loader.intervalMs, signal); !signal.aborted; await pause(loader.intervalMs, signal)) {
-    await loader.refresh().catch((error: unknown) => {
-      if (signal.aborted) return;
-      const { reason, message } = diagnose(error);
-      log.error({ step: loader.input.path, reason }, `Going on with the version that was loaded last. ${message}`);
-    });
+    const failure = await loader.refresh().then(() => undefined, diagnose);
+    // eslint-disable-next-line @typescript-eslint/no-unnecessary-condition -- It can abort during the refresh.
+    if (signal.aborted) return;
+    if (failure && failure.message !== loader.problem) {
+      const { reason, message } = failure;
+      log.error({ step: loader.input.step, reason }, `Going on with the version that was loaded last. ${message}`);
+    }
+    loader.problem = failure?.message;
+    onRefresh();
   }
 }
 
 /** For a worker: waits until the inputs are loaded, and keeps them up to date for as long as `work` runs. */
 export async function withStepInputs(
   plan: Plan & Partial<StepsPlan>,
-  { readSecret, report, signal }: WorkerContext,
+  { readSecret, report, reportInputs, signal }: WorkerContext,
   isReplay: boolean,
   work: (plan: Plan) => Promise<void> | undefined,
 ): Promise<void> {
@@ -147,7 +160,9 @@ export async function withStepInputs(
   // Only the work itself may say that all is well, since that makes its pod ready.
   const reportFault: Report = (fault) => fault && report(fault);
   await retry(() => refreshAll(loaders), reportFault, signal);
-  const refreshing = loaders.map((loader) => keepFresh(loader, running));
+  const onRefresh = (): void => reportInputs?.(loaders.map(statusOf));
+  if (loaders.length > 0) onRefresh();
+  const refreshing = loaders.map((loader) => keepFresh(loader, onRefresh, running));
   const loaded: typeof plan = { ...plan, transforms: isReplay ? resuming(steps) : steps };
   try {
     await work(loaded);

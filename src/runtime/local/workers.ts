@@ -1,5 +1,6 @@
 // The pods of one resource, as tasks of this process.
 import type { ReadSecret } from "../../api/connection.ts";
+import type { StepInputStatus } from "../../api/sync.ts";
 import { range } from "../../core/collections.ts";
 import { digest } from "../../core/digest.ts";
 import { type Diagnosis, diagnose } from "../../core/fault.ts";
@@ -65,6 +66,8 @@ class TaskGroup {
   readonly assignment: Assignment;
   readonly faults: WorkerFaults;
   readonly ended: Promise<void>;
+  /** By pod. */
+  readonly stepInputs: StepInputStatus[][] = [];
   hasEnded = false;
   hasProgressed = false;
   readonly #stopping = new AbortController();
@@ -89,7 +92,11 @@ class TaskGroup {
       this.faults.report(pod, fault);
     };
     try {
-      await runAssignment(this.assignment, { pod, once, address, instanceId: "local" }, { readSecret, report, signal });
+      await runAssignment(
+        this.assignment,
+        { pod, once, address, instanceId: "local" },
+        { readSecret, report, reportInputs: (inputs) => (this.stepInputs[pod] = inputs), signal },
+      );
       this.faults.finished(pod);
     } catch (error) {
       if (signal.aborted) return;
@@ -127,6 +134,10 @@ export class LocalWorkers implements Workers {
 
   get fault(): Diagnosis | undefined {
     return this.#latest?.faults.fault;
+  }
+
+  get stepInputs(): StepInputStatus[] {
+    return this.#running?.stepInputs.flat() ?? [];
   }
 
   /** Called before each pass, so that no group ends in the middle of one. */

@@ -103,17 +103,19 @@ export function kubernetesFault(given: V1Pod, now: number, lastReason?: string):
     : undefined;
 }
 
-async function reportedFault(pod: V1Pod, now: number): Promise<Diagnosis | undefined> {
+/** Told what each worker that answers says of itself. */
+type OnStatus = (status: WorkerStatus) => void;
+
+async function reportedFault(pod: V1Pod, now: number, onStatus?: OnStatus): Promise<Diagnosis | undefined> {
   const { metadata, status } = pod;
   const running = workerStatus(pod)?.state?.running;
   if (!running || !status?.podIP) return undefined;
   const url = new URL(`http://${isIPv6(status.podIP) ? `[${status.podIP}]` : status.podIP}:${STATUS_PORT}/status`);
   try {
-    return (
-      (await json(
-        await send(url, { timeout: ANSWER_MS, signal: AbortSignal.timeout(ANSWER_MS), agent: false }),
-      )) as WorkerStatus
-    ).fault;
+    const reply = await send(url, { timeout: ANSWER_MS, signal: AbortSignal.timeout(ANSWER_MS), agent: false });
+    const reported = (await json(reply)) as WorkerStatus;
+    onStatus?.(reported);
+    return reported.fault;
   } catch (error) {
     // A refusal comes from a worker that is starting or has just finished.
     if ((error as { code?: string }).code?.startsWith("ECONN") || !isOlder(running.startedAt, now)) return undefined;
@@ -128,9 +130,14 @@ export function noPodsFault({ metadata: { name, creationTimestamp } }: KubeObjec
   return isOlder(creationTimestamp, now) ? waiting("WorkerCannotStart", message) : undefined;
 }
 
-export async function podFault(pods: V1Pod[], now: number, lastReason?: string): Promise<Diagnosis | undefined> {
+export async function podFault(
+  pods: V1Pod[],
+  now: number,
+  lastReason?: string,
+  onStatus?: OnStatus,
+): Promise<Diagnosis | undefined> {
   const faults = await Promise.all(
-    pods.filter(isLive).map(async (pod) => kubernetesFault(pod, now, lastReason) ?? reportedFault(pod, now)),
+    pods.filter(isLive).map(async (pod) => kubernetesFault(pod, now, lastReason) ?? reportedFault(pod, now, onStatus)),
   );
   // A pod that keeps dying makes passing trouble for the others, such as a rebalance.
   return faults.find((fault) => fault?.reason === "WorkerOutOfMemory") ?? faults.find((fault) => fault !== undefined);

@@ -1,6 +1,7 @@
 // The pods of one resource, as Jobs and a Deployment.
 import type { V1Deployment, V1Job, V1Pod, V1Service } from "@kubernetes/client-node";
 import { readyCondition } from "../../../api/conditions.ts";
+import type { StepInputStatus } from "../../../api/sync.ts";
 import { type Diagnosis, Fault, invalidSpec } from "../../../core/fault.ts";
 import type { Deployment, DeploymentState, Job, Workers, Workload } from "../../../kinds/host.ts";
 import type { Cache } from "../cache.ts";
@@ -54,6 +55,7 @@ async function applyWorkload<Workload extends KubeObject>(
 
 export class KubernetesWorkers implements Workers {
   readonly wantsRun = false;
+  readonly stepInputs: StepInputStatus[] = [];
   readonly #owner: LiveResource;
   readonly #cluster: Cluster;
   /** As they were when the pass began. */
@@ -130,7 +132,9 @@ export class KubernetesWorkers implements Workers {
   }
 
   #faultOf(pods: V1Pod[]): Promise<Diagnosis | undefined> {
-    return podFault(pods, Date.now(), readyCondition(this.#owner)?.reason);
+    return podFault(pods, Date.now(), readyCondition(this.#owner)?.reason, ({ stepInputs = [] }) =>
+      this.stepInputs.push(...stepInputs),
+    );
   }
 
   async #remove(objects: KubeObject[], collection = JOBS): Promise<void> {
