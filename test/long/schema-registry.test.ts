@@ -2,7 +2,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { write } from "../stack/processes.ts";
 import { serialize, startSchemaRegistry } from "../stack/schema-registry.ts";
-import { kafkaSource } from "../support/kafka-source.ts";
+import { readStack } from "../stack/stack.ts";
+import { openInit } from "../support/init.ts";
+import { kafkaSource, openTopic } from "../support/kafka-source.ts";
 import { counters, resource } from "../support/manifests.ts";
 import { refuseLarge, runWith } from "../support/requests.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -334,4 +336,18 @@ test.for([
   sync.spec.target = { index: `${sync.name}-counted` };
   await sync.run();
   expect(await sync.search.byId(`${sync.name}-counted`)).toEqual({ 1: { ...row, at: 1_711_848_600_123 } });
+});
+
+test("`init` finds a topic's format by its registry, and asks for one if none is given", async () => {
+  const { name, init, attempt, documents } = openInit();
+  const id = await register(name, 'syntax = "proto3"; message Click { int32 count = 1; }');
+  await (await openTopic(name)).send([{ value: Buffer.concat([header(id), Buffer.of(0, 8, 7)]) }]);
+  const url = `kafka://${readStack().kafka.plain}/${name}`;
+  expect(await attempt(url)).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("--registry") });
+
+  const { run, syncOf } = await init(url, "--registry", registry.url);
+  await run();
+
+  expect(syncOf(name).source.kafka.valueFormat).toBe("protobuf");
+  expect(Object.values(await documents(name))).toEqual([{ count: 7 }]);
 });
