@@ -8,7 +8,7 @@ import { openClusterSync } from "../support/cluster-sync.ts";
 import { apiSource } from "../support/feed-source.ts";
 import { fileSource } from "../support/file-source.ts";
 import { kafkaSource } from "../support/kafka-source.ts";
-import { byNumber, numbered, resource } from "../support/manifests.ts";
+import { byNumber, numbered, resource, secret, secretKey } from "../support/manifests.ts";
 import { sqlSource } from "../support/sql-source.ts";
 
 const where = ({ name }) => ["--kubeconfig", runFolder("kubeconfig"), "-n", name];
@@ -158,6 +158,26 @@ test("runs, sweeps and polls are triggered, a watch follows a suspension, and a 
   await expect
     .poll(sync.status)
     .toMatchObject({ load: { cause: "Reset" }, counters: { read: 8 }, requests: { reset: { phase: "Done" } } });
+});
+
+test("`preview` and `verify` take a step's key and data file from the cluster", async () => {
+  const sync = await openClusterSync(fileSource, "HdfsToEsSync");
+  const [{ name, folder }, { tributary }] = [sync, commandsFor(sync)];
+  await sync.put("a.json", '{"to":"ana","country":"pt"}');
+  await sync.put("countries.csv", "pt,Portugal");
+  const transforms = [
+    { hash: { fields: ["to"], connection: "key" } },
+    { dictionary: { field: "country", file: { connection: "lake", path: `${folder}/countries.csv` } } },
+  ];
+  await sync.apply([
+    secret("keys", { key: "k" }),
+    resource("Connection", "key", { hashKey: { key: secretKey("keys", "key") } }),
+  ]);
+  await sync.deploy({ source: { path: `${folder}/a.json` }, transforms });
+  await sync.says("Completed");
+
+  expect([JSON.parse(await tributary("preview", name))]).toEqual(await sync.documents());
+  expect(await tributary("verify", name)).toBe("");
 });
 
 test("`verify` and `diff` take a sync, its Connections and their Secrets from the cluster", async () => {

@@ -94,8 +94,9 @@ export function kubernetesFault(given: V1Pod, now: number, lastReason?: string):
     );
   }
   const { reason = "", message = "" } = worker?.state?.waiting ?? {};
-  if (worker && isStuck(worker))
+  if (worker && isStuck(worker)) {
     return waiting("WorkerCannotStart", `${pod} cannot start (${reason}). ${excerpt(message)}`);
+  }
   const sidecar = failingSidecar(given, now);
   if (sidecar) return waiting("WorkerCannotStart", `${pod} waits for its container "${sidecar}", which is failing.`);
   return STARTING.has(reason) && isOlder(status?.startTime, now, CREATION_MS)
