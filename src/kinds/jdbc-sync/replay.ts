@@ -1,7 +1,9 @@
 // A replay reads each row again from the database, which alone knows whether it has since changed or gone.
 import { NULL_KEY } from "../../connectors/jdbc/parents.ts";
+import type { Key } from "../../connectors/jdbc/sql.ts";
 import { refused } from "../../core/fault.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
+import type { Change } from "../../engine/ports.ts";
 import type { DeadLetterEntry } from "../../state/dead-letter-store.ts";
 import type { WorkerContext } from "../host.ts";
 import type { DeadLetterDecoder, DecodedDeadLetter, Verdict } from "../sync/dead-letters/decoder.ts";
@@ -9,7 +11,7 @@ import { left, SUPERSEDED, wasBefore } from "../sync/dead-letters/decoder.ts";
 import { runDeadLetterJob } from "../sync/dead-letters/job.ts";
 import { ChangeDetector } from "./change-detector.ts";
 import { type OpenQuery, openQuery } from "./context.ts";
-import { PendingRecords } from "./pending-changes.ts";
+import { type PendingChange, PendingRecords } from "./pending-changes.ts";
 import type { SqlPlan } from "./plan.ts";
 import { readCheckpoint } from "./state.ts";
 
@@ -24,11 +26,20 @@ async function rowDecoder({ plan, query, pageSize }: OpenQuery, search: SearchCl
   // A later load has read its row again, and may have had other key columns.
   const isOutdated = (entry: DeadLetterEntry): boolean => wasBefore(position.load, entry);
 
+  const read = async (keys: Key[]): Promise<PendingChange[]> =>
+    (await Array.fromAsync(query.withKeys(keys, pageSize))).flatMap(({ items }) => items);
+  const decoded = new WeakMap<Change, PendingChange>();
+
+  async function isCurrent(change: Change): Promise<boolean> {
+    const pending = decoded.get(change);
+    if (!pending) return false;
+    return (await read([pending.key])).some(({ raw }) => raw === pending.raw);
+  }
+
   async function forPage(entries: DeadLetterEntry[]): ReturnType<DeadLetterDecoder["forPage"]> {
     const current = entries.filter((entry) => !isOutdated(entry) && nameOf(entry) !== NULL_KEY);
     const keys = current.map((entry) => query.keyset.keyNamed(nameOf(entry)));
-    const pages = await Array.fromAsync(query.withKeys(keys, pageSize));
-    const changes = new Map(pages.flatMap(({ items }) => items).map((pending) => [pending.key.name, pending]));
+    const changes = new Map((await read(keys)).map((pending) => [pending.key.name, pending]));
     const versions = current.flatMap((entry) => {
       const pending = entry.output === undefined && changes.get(nameOf(entry));
       return pending ? [[pending, entry.version] as const] : [];
@@ -40,11 +51,13 @@ async function rowDecoder({ plan, query, pageSize }: OpenQuery, search: SearchCl
       const pending = changes.get(nameOf(entry));
       if (!pending || isOutdated(entry)) return SUPERSEDED;
       const records = new PendingRecords([pending], entry.isLoad ?? false);
-      return { records, change: records.change(0, entry.version) };
+      const change = records.change(0, entry.version);
+      if (change) decoded.set(change, pending);
+      return { records, change };
     }
     return (entry) => Promise.resolve(decode(entry));
   }
-  return { target: plan.target, rereadsSource: true, forPage };
+  return { target: plan.target, rereadsSource: true, isCurrent, forPage };
 }
 
 export function workOnDeadLetters(plan: SqlPlan, context: WorkerContext): Promise<void> {

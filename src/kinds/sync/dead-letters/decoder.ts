@@ -30,6 +30,8 @@ export interface DeadLetterDecoder {
   target: Target;
   /** Set if each record is read again from its source, which then knows of any later delete. */
   rereadsSource?: boolean;
+  /** Whether the source still gives this change of the latest page, so that the document can have nothing newer. */
+  isCurrent?: (change: Change) => Promise<boolean>;
   /**
    * Called for each page of dead letters, so that they can be looked up together. The function that it gives is then
    * called once for each. That gives a verdict if there is nothing to write, and throws a Fault for a bad record.

@@ -61,7 +61,8 @@ async function upsert(replay: Replay, change: Change): Promise<Verdict> {
   try {
     const verdicts = await send(replay, [change], async () => {
       await replay.claim.confirm();
-      if (conflicts(change, (await getDocuments(replay.search, [change]))[0])) throw conflict;
+      const mayBeOlder = conflicts(change, (await getDocuments(replay.search, [change]))[0]);
+      if (mayBeOlder && !(await replay.decoder.isCurrent?.(change))) throw conflict;
     });
     return at(verdicts, 0);
   } catch (error) {
