@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { openClusterSync } from "../support/cluster-sync.ts";
+import { createDatabase, jdbcConnection } from "../support/database.ts";
 import { shopSource, withShopModel } from "../support/shop.ts";
 import { inFullSuite } from "../support/suite.ts";
 
@@ -46,3 +47,22 @@ test.for(inFullSuite("a suspended sync"))(
     expect([await shop.slots(), await shop.published(), (await shop.status()).log]).toEqual([[], [], undefined]);
   },
 );
+
+test.for(inFullSuite("another database"))("leaves nothing behind when it is pointed at %s", async () => {
+  const shop = await openClusterShop();
+  const other = await createDatabase("postgres", `${shop.name}x`);
+  onTestFinished(other[Symbol.asyncDispose]);
+  await other.sql("CREATE TABLE things (id int PRIMARY KEY)");
+  await shop.apply(
+    jdbcConnection("postgres", other.server, `${shop.name}x`, { connection: "new", username: "follower" }),
+  );
+
+  await shop.edit({ source: { connection: "new", query: "SELECT id, 'M' AS size FROM things" } });
+
+  await expect.poll(async () => (await shop.status()).log.connection).toBe("new");
+  await other.sql("INSERT INTO things VALUES (99)");
+  await expect.poll(shop.indexed).toHaveProperty("99");
+  expect([await shop.slots(), await shop.published()]).toEqual([[], []]);
+  await shop.kubectl("delete", `jdbcsync/${shop.name}`);
+  expect(await other.sql("SELECT FROM pg_replication_slots WHERE database = current_database()")).toEqual([]);
+});

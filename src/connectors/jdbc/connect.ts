@@ -53,6 +53,12 @@ async function openDatabase(
       others.add(other.once("close", () => others.delete(other)));
       return { ...options, socket: other };
     },
+    async connectAgain(stop) {
+      const signals = AbortSignal.any(signal ? [signal, stop] : [stop]);
+      const again = await openDatabase(connect, dialect, options, { timeout, signal: signals });
+      if (again) return again;
+      throw options.fault("network", new Error("it no longer offers TLS"));
+    },
     identifier: session.identifier,
     describe: (...query) => withTimeout(session.describe(...query)),
     eachRow: (...query) => withTimeout(session.eachRow(...query)),

@@ -36,6 +36,8 @@ export interface Server extends Database {
   dialect: Dialect;
   /** For one more connection. Its socket is destroyed when this database's own closes. */
   newConnection(): ConnectOptions;
+  /** Opens another session, which the signal also closes. Another of the URL's hosts could give older rows. */
+  connectAgain: (signal: AbortSignal) => Promise<Server>;
 }
 
 export interface LogDriver {
@@ -59,8 +61,8 @@ export interface SlotReport {
 export interface SlotDriver {
   /** Drops the slot if it holds back more than `maxBytes`, and undoes whatever else has begun to harm the database. */
   guardSlot(database: Server, name: string, maxBytes: number): Promise<SlotReport>;
-  /** Removes all that the sync has made in the database. */
-  releaseSlot(database: Server, name: string): Promise<void>;
+  /** Removes all that the sync has made in the database. False on a standby, whose primary may still have some. */
+  releaseSlot(database: Server, name: string): Promise<boolean>;
   /** Removes what a temporary slot leaves behind, if no other run uses it and the next can make it again. */
   cleanUpTemporarySlot(database: Server, name: string): Promise<void>;
 }

@@ -46,9 +46,7 @@ export async function openQuery(
 ): Promise<OpenQuery> {
   const timeouts = { timeout: STATEMENT_TIMEOUT_MS, signal };
   const database = opened.use(await connectTo(plan.jdbc, readSecret, timeouts, plan.source));
-  const connectAgain = (stop: AbortSignal): ReturnType<typeof connectTo> =>
-    connectTo(plan.jdbc, readSecret, { ...timeouts, signal: AbortSignal.any([signal, stop]) }, plan.source);
-  const options = { salt: [plan.recipe, plan.transforms], connectAgain };
+  const options = { salt: [plan.recipe, plan.transforms], connectAgain: database.connectAgain };
   const query = opened.use(await ParentQuery.open(database, plan.source, compilePending(plan), options));
   const pageSize = { maxBytes: amountOf(plan.batch.maxBytes), maxRecords: plan.batch.maxRecords };
   return { plan, database, query, pageSize };

@@ -75,7 +75,7 @@ class PollSource extends SqlSource {
         continue;
       }
       if (Date.now() >= this.#sweepAt()) yield* this.take(await this.nextSweepStep());
-      const isOver = once && (!plan.reconcile.enabled || !this.position.sweep);
+      const isOver = once && !this.position.sweep;
       this.move({ stale: await stale.recount(this.position.stale, isOver) });
       if (isOver || progressIn(this.position) !== this.#savedProgress || Date.now() >= this.heartbeatAt) {
         yield { ...this.heartbeat(), closing: isOver };
@@ -92,6 +92,8 @@ class PollSource extends SqlSource {
 
   #sweepAt(): number {
     const { reconcile, source } = this.sql.plan;
+    const { owesSweep, heldBack } = this.position;
+    if (owesSweep) return heldBack ? this.sweepAt(undefined) : this.stepAt;
     return reconcile.enabled
       ? this.sweepAt(reconcile.interval ?? (source.changes.length > 0 ? "5m" : "10s"))
       : Infinity;
@@ -115,6 +117,10 @@ export async function openPollCapture(opened: OpenQuery, once: boolean): Promise
     async resume(saved) {
       const { position: cursors, hasGap } = await polling.start(saved.cursors);
       const position = { ...saved, cursors, log: undefined, tables };
+      if (saved.log || (saved.owesSweep && hasGap)) {
+        return { ...position, sweep: undefined, sweptAt: 0, owesSweep: true };
+      }
+      if (saved.owesSweep) return { ...position, sweptAt: 0 };
       if (!plan.reconcile.enabled) {
         return {
           ...position,
@@ -123,7 +129,7 @@ export async function openPollCapture(opened: OpenQuery, once: boolean): Promise
           foundEmpty: saved.heldBack ? true : saved.foundEmpty,
         };
       }
-      if (hasGap || saved.log) return { ...position, sweep: undefined, sweptAt: 0 };
+      if (hasGap) return { ...position, sweep: undefined, sweptAt: 0 };
       // Deletes that were held back may just have been approved.
       return once || saved.heldBack || saved.foundEmpty ? { ...position, sweptAt: 0 } : position;
     },

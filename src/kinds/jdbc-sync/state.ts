@@ -43,6 +43,8 @@ export interface LogState {
   sweepDue?: string;
   /** The reason that the sweep under way began for, unless it is the periodic one. */
   sweeping?: string;
+  /** A digest of the target's indices that had been deleted when a sweep was last asked for because of them. */
+  deletedIndices?: string;
   /** The last time that the log could not be read on from the position. */
   lastGap?: { time: number; why: string };
 }
@@ -72,6 +74,8 @@ export interface SqlPosition {
   /** When the index was last known to be whole; 0 asks for a sweep at once. */
   sweptAt: number;
   lastSweep?: SweepReport;
+  /** Set from a return to polling until a sweep has found what changed between the log's position and the cursors. */
+  owesSweep?: boolean;
   /** When the last first load, or sweep that held nothing back, began, or a later time that the log proves. */
   inSyncAt?: number;
   /** How many documents stay although the latest form of their rows was rejected. */

@@ -49,6 +49,11 @@ function sweepMessage({ reconcile }: SqlPlan, { lastSweep, log }: SqlPosition): 
   return ` The last sweep wrote most documents again, and all of those differed in ${fields}. A value such as now() makes every sweep write and announce every row; take it out of the query.`;
 }
 
+function whySweeping({ log, owesSweep, sweptAt }: SqlPosition): string | undefined {
+  if (!log) return owesSweep ? "the sync has stopped following the log" : undefined;
+  return sweepReasonOf(log) ?? (sweptAt === 0 ? "it was asked for" : undefined);
+}
+
 interface StatusInput {
   fault: Diagnosis | undefined;
   /** Whether a worker with this plan is known to be running. */
@@ -103,8 +108,7 @@ export function sqlOutcome(
     if (position.rereading) {
       return { state: "ready", reason: "CatchingUp", message: "Reading rows again, after a reset." };
     }
-    const sweepReason =
-      sweepReasonOf(position.log) ?? (position.log && position.sweptAt === 0 ? "it was asked for" : undefined);
+    const sweepReason = whySweeping(position);
     if (sweepReason) return { state: "ready", reason: "CatchingUp", message: `Sweeping, because ${sweepReason}.` };
     if (lag > 0) return { state: "ready", reason: "CatchingUp", message: "Delivering a backlog of changes." };
     const message = `Following the database.${unfollowedMessage(position)}${sweepMessage(plan, position)}${lossMessage(counters)}`;

@@ -51,7 +51,7 @@ function finished(report: SweepReport, heldBack?: SqlPosition["heldBack"]): Step
     lastSweep: { ...report, finishTime: timestamp(Date.now()) },
     heldBack,
     foundEmpty: undefined,
-    ...(!heldBack && { inSyncAt: Date.parse(report.startTime) }),
+    ...(!heldBack && { inSyncAt: Date.parse(report.startTime), owesSweep: undefined }),
   };
 }
 

@@ -54,7 +54,8 @@ export function classify(error: unknown, { fault }: ConnectOptions, path?: strin
   if (path && /^(42|0A|3F|25006|08P01)/.test(code)) {
     return invalidSpec(path, `${error.message}. ${error.hint ?? ""}`.trim());
   }
-  return fault("refused", error);
+  // A data exception quotes the value that it is about.
+  return fault("refused", code.startsWith("22") ? error.message.replace(/".*"/s, "a value") : error);
 }
 
 function toQuery(statement: Sql): pg.QueryConfig {

@@ -1,11 +1,13 @@
 // What a PostgreSQL server must be like before its log can be read.
 import { at } from "../../../core/collections.ts";
-import { Fault } from "../../../core/fault.ts";
+import { Fault, messageOf } from "../../../core/fault.ts";
 import type { Database } from "../database.ts";
+import type { ConnectOptions, Server } from "../dialect.ts";
 import { logNotAvailable } from "../log/change-log.ts";
 import type { TableName } from "../log/row-change.ts";
+import { classify } from "./driver.ts";
 import { publishableLeaves } from "./publication.ts";
-import { ask } from "./statements.ts";
+import { ask, codeOf, openClient } from "./statements.ts";
 
 const OLDEST_VERSION = 13;
 
@@ -62,7 +64,20 @@ export async function checkedSettings(database: Database): Promise<LogSettings> 
   return settings;
 }
 
-const isStandby = async (database: Database): Promise<boolean> =>
+/** For an error of a replication connection. */
+export function explained(error: unknown, options: ConnectOptions, { maxSlots, maxSenders }: LogSettings): unknown {
+  if (error instanceof Fault) return error;
+  const noneFree = (what: string, setting: string, count: number): Fault => {
+    const remedy = `The sync waits for one. For more, run: ALTER SYSTEM SET ${setting} = ${count + 10}; and restart the server.`;
+    return new Fault("environment", "NoFreeSlot", `All ${count} of the server's ${what} are taken. ${remedy}`);
+  };
+  if (codeOf(error) === "53400") return noneFree("replication slots", "max_replication_slots", maxSlots);
+  if (messageOf(error).includes("max_wal_senders")) return noneFree("WAL senders", "max_wal_senders", maxSenders);
+  if (!messageOf(error).includes("unsupported startup parameter")) return classify(error, options);
+  return logNotAvailable("the URL names a pooler that cannot pass on the log", "Connect to PostgreSQL itself.");
+}
+
+export const isStandby = async (database: Database): Promise<boolean> =>
   at(await ask(database, "SELECT pg_is_in_recovery()"), 0)[0] === "t";
 
 export async function checkHost(database: Database): Promise<void> {
@@ -71,11 +86,12 @@ export async function checkHost(database: Database): Promise<void> {
   throw new Fault("environment", "NoPrimary", message);
 }
 
-export async function checkNewReader(database: Database, tables: TableName[], others: number): Promise<void> {
+export async function checkNewReader(database: Server, tables: TableName[], others: number): Promise<void> {
   if (await isStandby(database)) {
     throw logNotAvailable("the server is a standby", "Connect to the primary.");
   }
-  const { user, mayCreate, slots, maxSlots, senders, maxSenders } = await checkedSettings(database);
+  const settings = await checkedSettings(database);
+  const { user, mayCreate, slots, maxSlots, senders, maxSenders } = settings;
   if (2 * (slots + others) >= maxSlots || 2 * (senders + others) >= maxSenders) {
     const remedy = "Raise max_replication_slots and max_wal_senders, and restart the server.";
     throw logNotAvailable("half of the server's replication slots or senders are taken", remedy);
@@ -83,5 +99,12 @@ export async function checkNewReader(database: Database, tables: TableName[], ot
   if (!mayCreate || (await publishableLeaves(database, tables)).some(({ isOwned }) => !isOwned)) {
     const remedy = "If you set it all the same, the sync's status gives the statement for a superuser to run.";
     throw logNotAvailable(`the user ${user} may not publish the tables`, remedy);
+  }
+  // Only asking for such a connection shows that no pooler is in the way.
+  const options = database.newConnection();
+  try {
+    await (await openClient(options, { replication: "database" })).end();
+  } catch (error) {
+    throw explained(error, options, settings);
   }
 }

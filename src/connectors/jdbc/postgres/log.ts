@@ -1,19 +1,18 @@
 // Opens PostgreSQL's log: the publication, then the slot, which fails on a publication younger than itself.
-import type pg from "pg";
+import pg from "pg";
 import { at } from "../../../core/collections.ts";
 import { digest, randomId } from "../../../core/digest.ts";
-import { Fault, messageOf } from "../../../core/fault.ts";
 import type { Database } from "../database.ts";
 import type { ConnectOptions, Server } from "../dialect.ts";
 import { type ChangeLog, logNotAvailable, type LogRequest } from "../log/change-log.ts";
 import { reportingWait, untilEnded } from "../log/waiting.ts";
-import { classify, TEXT_SETTINGS } from "./driver.ts";
-import { checkedSettings, type LogSettings } from "./log-settings.ts";
+import { TEXT_SETTINGS } from "./driver.ts";
+import { checkedSettings, explained, type LogSettings } from "./log-settings.ts";
 import { PgoutputDecoder } from "./pgoutput.ts";
-import { publish, publishableLeaves } from "./publication.ts";
+import { publish, publishableLeaves, revisionOf } from "./publication.ts";
 import { parseLsn, ReplicationStream } from "./replication.ts";
-import { dropSlot, evictReader, LIMIT_STATEMENT, readSlots, type Slot } from "./slots.ts";
-import { ask, codeOf, openClient } from "./statements.ts";
+import { dropSlot, evictReader, freeName, LIMIT_STATEMENT, readSlots, type Slot } from "./slots.ts";
+import { ask, openClient } from "./statements.ts";
 
 export { checkHost, checkNewReader } from "./log-settings.ts";
 
@@ -22,18 +21,6 @@ const SESSION = [...TEXT_SETTINGS, "statement_timeout = 0", "lock_timeout = 0"];
 
 const WRITERS = `SELECT backend_xid FROM pg_stat_activity
   WHERE datname = current_database() AND backend_xid IS NOT NULL AND backend_type <> 'autovacuum worker'`;
-
-function explained(error: unknown, options: ConnectOptions, { maxSlots, maxSenders }: LogSettings): unknown {
-  if (error instanceof Fault) return error;
-  const noneFree = (what: string, setting: string, count: number): Fault => {
-    const remedy = `The sync waits for one. For more, run: ALTER SYSTEM SET ${setting} = ${count + 10}; and restart the server.`;
-    return new Fault("environment", "NoFreeSlot", `All ${count} of the server's ${what} are taken. ${remedy}`);
-  };
-  if (codeOf(error) === "53400") return noneFree("replication slots", "max_replication_slots", maxSlots);
-  if (messageOf(error).includes("max_wal_senders")) return noneFree("WAL senders", "max_wal_senders", maxSenders);
-  if (!messageOf(error).includes("unsupported startup parameter")) return classify(error, options);
-  return logNotAvailable("the URL names a pooler that cannot pass on the log", "Connect to PostgreSQL itself.");
-}
 
 /** Why the log cannot be read on from the stored position, if there is a reason. */
 function gapIn({ stored, slot: kind }: LogRequest, source: string, slot: Slot | undefined): string | undefined {
@@ -66,14 +53,19 @@ async function startStream(
   const client = await openClient(options, { replication: "database" });
   await client.query(SESSION.map((setting) => `SET ${setting}`).join("; "));
   const leaves = await publishableLeaves(database, request.tables);
-  const revision = await publish(database, client, settings, name, leaves);
+  const slot = request.slot === "Temporary" ? `${name}_${randomId()}` : name;
+  if (slot === name) await freeName(database, name);
+  const slots = await readSlots(database, name);
+  const isShared = slots.some((each) => each.isActive && each.name !== slot);
+  await publish(database, client, settings, { name, leaves, isShared });
+  const expression = revisionOf(name, leaves);
+  const [revision] = at(await ask(database, `SELECT ${expression}`), 0);
   // A failover begins a new timeline, which may lack commits that the index already has.
   const { systemid, timeline } = at((await client.query<Record<string, unknown>>("IDENTIFY_SYSTEM")).rows, 0);
   const source = digest([systemid, String(timeline), revision]);
 
-  const existing = (await readSlots(database, name)).find((each) => each.name === name);
+  const existing = slots.find((each) => each.name === name);
   const gap = gapIn(request, source, existing);
-  const slot = request.slot === "Temporary" ? `${name}_${randomId()}` : name;
   let start = gap === undefined ? stored : undefined;
   if (start) await evictReader(database, slot);
   else if (existing && (slot === name || !existing.isActive)) await dropSlot(database, name);
@@ -82,7 +74,8 @@ async function startStream(
   const watched = new Map<number, LogRequest["tables"]>();
   for (const { oid, watched: table } of leaves) watched.set(oid, [...(watched.get(oid) ?? []), table]);
   const decoder = new PgoutputDecoder(watched);
-  return new ReplicationStream({ database, client, options, decoder, slot, publication: name, start, gap });
+  const publication = { name, isAsOpened: `${expression} IS NOT DISTINCT FROM ${pg.escapeLiteral(revision ?? "")}` };
+  return new ReplicationStream({ database, client, options, decoder, slot, publication, start, gap });
 }
 
 export async function openLog(database: Server, request: LogRequest): Promise<ChangeLog> {

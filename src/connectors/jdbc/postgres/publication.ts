@@ -47,33 +47,42 @@ export async function publishableLeaves<Table extends TableName>(
 }
 
 interface Publication {
-  /** Changes whenever a table is added, even one that was there before. */
-  revision: string;
   isOwned: boolean;
   /** Whether it sends every change of its tables, under their own names. */
   isUnfiltered: boolean;
-  /** `isListed` is false for a table that someone else's publication includes with its parent or its schema. */
-  tables: { quoted: string; hasIdentity: boolean; isListed: boolean; isOwned: boolean }[];
+  /** Those that it lists. Someone else's publication may include more, with their parent or their schema. */
+  tables: { quoted: string; hasIdentity: boolean; isOwned: boolean }[];
 }
 
+/** `to_jsonb` reads the columns that older versions lack. */
+const IS_UNFILTERED = `pubinsert AND pubupdate AND pubdelete AND pubtruncate AND NOT pubviaroot AND NOT EXISTS (
+  SELECT FROM pg_publication_rel r
+  WHERE prpubid = p.oid AND coalesce(to_jsonb(r)->>'prqual', to_jsonb(r)->>'prattrs') IS NOT NULL)`;
+
+const named = (name: string): string => `FROM pg_publication p WHERE pubname = ${pg.escapeLiteral(name)}`;
+
+/** It locks no table, so a long ALTER TABLE does not hold it up. */
 export async function readPublication(database: Database, name: string): Promise<Publication | undefined> {
-  // `to_jsonb` reads the columns that older versions lack.
   const [row] = await ask(
     database,
-    `SELECT json_build_object(
-      'revision', concat(p.oid, ' ', (SELECT max(oid) FROM pg_publication_rel WHERE prpubid = p.oid)),
-      'isOwned', pg_has_role(pubowner, 'USAGE'),
-      'isUnfiltered', pubinsert AND pubupdate AND pubdelete AND pubtruncate AND NOT pubviaroot AND NOT EXISTS (
-        SELECT FROM pg_publication_rel r
-        WHERE prpubid = p.oid AND coalesce(to_jsonb(r)->>'prqual', to_jsonb(r)->>'prattrs') IS NOT NULL),
+    `SELECT json_build_object('isOwned', pg_has_role(pubowner, 'USAGE'), 'isUnfiltered', ${IS_UNFILTERED},
       'tables', (SELECT coalesce(json_agg(json_build_object('quoted', ${QUOTED_NAME}, 'hasIdentity', ${HAS_IDENTITY},
-          'isListed', EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid AND prrelid = c.oid),
           'isOwned', pg_has_role(c.relowner, 'USAGE'))), '[]')
-        FROM pg_get_publication_tables(p.pubname::text) t JOIN pg_class c ON c.oid = t.relid))
-    FROM pg_publication p WHERE pubname = ${pg.escapeLiteral(name)}`,
+        FROM pg_publication_rel JOIN pg_class c ON c.oid = prrelid WHERE prpubid = p.oid AND c.relkind = 'r'))
+    ${named(name)}`,
   );
   return row?.[0] ? (JSON.parse(row[0]) as Publication) : undefined;
 }
+
+/**
+ * An expression that changes whenever the publication may have stopped sending some of the leaves' changes, even if a
+ * table has since been put back. A row filter or a column list is set by adding the table anew.
+ */
+export const revisionOf = (name: string, leaves: Leaf<unknown>[]): string => `(
+  SELECT concat_ws(' ', p.oid, pubinsert, pubupdate, pubdelete, pubtruncate, pubviaroot, (
+    SELECT concat(count(*), ' ', max(r.oid)) FROM pg_publication_rel r JOIN pg_class c ON c.oid = prrelid
+    WHERE prpubid = p.oid AND (c.relkind = 'p' OR prrelid = ANY ('{${leaves.map(({ oid }) => oid).join()}}'::oid[]))))
+  ${named(name)})`;
 
 /** Without ONLY, a table's children would be included. */
 const tableList = (names: string[]): string => `TABLE ${names.map((name) => `ONLY ${name}`).join(", ")}`;
@@ -87,14 +96,16 @@ interface Login {
   version: number;
 }
 
-/** Makes the publication list the tables, and gives its revision. If the user may not, it throws the statement. */
+/**
+ * Makes the publication list the tables. If the user may not, it throws the statement. `isShared` says that another run
+ * of the same sync reads it too, perhaps with another query, whose tables must then stay.
+ */
 export async function publish(
   database: Database,
   client: pg.Client,
   { user, version }: Login,
-  name: string,
-  leaves: Leaf<unknown>[],
-): Promise<string> {
+  { name, leaves, isShared }: { name: string; leaves: Leaf<unknown>[]; isShared: boolean },
+): Promise<void> {
   const wanted = new Set(leaves.map(({ quoted }) => quoted));
   const existing = await readPublication(database, name);
   async function run(statement: string, alsoForOthers = ""): Promise<void> {
@@ -106,8 +117,14 @@ export async function publish(
   }
 
   if (existing?.isUnfiltered) {
-    const surplus = existing.tables.filter(({ quoted, isListed }) => isListed && !wanted.has(quoted));
-    const missing = [...wanted.difference(new Set(existing.tables.map(({ quoted }) => quoted)))];
+    const surplus = existing.tables.filter(
+      ({ quoted, hasIdentity }) => !wanted.has(quoted) && !(isShared && hasIdentity),
+    );
+    const included = await ask(
+      database,
+      `SELECT ${QUOTED_NAME} FROM pg_get_publication_tables(${pg.escapeLiteral(name)}) t JOIN pg_class c ON c.oid = t.relid`,
+    );
+    const missing = [...wanted.difference(new Set(included.flat()))];
     if (surplus.length > 0 && existing.isOwned) await run(unpublishing(name, surplus));
     if (missing.length > 0) await run(`ALTER PUBLICATION ${name} ADD ${tableList(missing)}`);
   } else {
@@ -120,5 +137,4 @@ export async function publish(
     // Its owner can take a table out of it, and drop it when the sync is deleted.
     await run(parts.filter(Boolean).join(" "), ` ALTER PUBLICATION ${name} OWNER TO ${user};`);
   }
-  return (await readPublication(database, name))?.revision ?? "";
 }

@@ -44,7 +44,8 @@ interface Opened {
   options: ConnectOptions;
   decoder: PgoutputDecoder;
   slot: string;
-  publication: string;
+  /** `isAsOpened` is a condition in SQL. The server says nothing when a publication stops sending a table. */
+  publication: { name: string; isAsOpened: string };
   start: LogPosition;
   gap?: string;
 }
@@ -66,7 +67,7 @@ export class ReplicationStream implements ChangeLog {
   constructor(opened: Opened) {
     const { database, client, options, slot, publication, start } = (this.#opened = opened);
     [this.start, this.gap, this.#received] = [start, opened.gap, parseLsn(start.at)];
-    const command = `START_REPLICATION SLOT ${slot} LOGICAL ${start.at} (proto_version '1', publication_names '${publication}')`;
+    const command = `START_REPLICATION SLOT ${slot} LOGICAL ${start.at} (proto_version '1', publication_names '${publication.name}')`;
     // In object mode each message stays a buffer of its own.
     const framing = { alignOnCopyDataFrame: true, readableObjectMode: true };
     this.#stream = client.query(both(command, framing));
@@ -89,9 +90,12 @@ export class ReplicationStream implements ChangeLog {
 
   async end(): ReturnType<ChangeLog["end"]> {
     const time = Date.now();
-    const select = `SELECT pg_current_wal_flush_lsn(), pg_current_wal_insert_lsn(), current_setting('synchronous_standby_names')`;
-    const [flushed, inserted, standbys] = at(await ask(this.#opened.database, select), 0);
+    const { database, publication } = this.#opened;
+    const select = `SELECT pg_current_wal_flush_lsn(), pg_current_wal_insert_lsn(),
+      current_setting('synchronous_standby_names'), ${publication.isAsOpened}`;
+    const [flushed, inserted, standbys, isPublished] = at(await ask(database, select), 0);
     refuseAsStandby(standbys ?? "");
+    if (isPublished !== "t") throw logGap("the publication has been changed");
     return { order: parseLsn(flushed ?? ""), time: flushed === inserted ? time : time - UNFLUSHED_MS };
   }
 

@@ -41,8 +41,9 @@ export async function openLogCapture(
       const position = { ...saved, cursors: {}, rereading: undefined, tables, sweptAt, log: state };
       if (saved.log?.position && gap === undefined) return position;
 
-      if (gap !== undefined && plan.slot !== "Temporary")
+      if (gap !== undefined && plan.slot !== "Temporary") {
         log.warn({ why: gap }, "The log has a gap, so a sweep follows");
+      }
       const isExpected = plan.slot === "Temporary" && database.dialect.loadSlots !== undefined;
       const lastGap = gap === undefined || isExpected ? state.lastGap : { time: Date.now(), why: gap };
       const sweepDue = gap ?? (saved.log ? lastGap?.why : undefined) ?? "the sync has begun to follow the log";

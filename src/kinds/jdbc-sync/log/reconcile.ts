@@ -3,17 +3,19 @@ import type { Outcome, ResourceEvent } from "../../../api/conditions.ts";
 import { Fault } from "../../../core/fault.ts";
 import type { Host } from "../../host.ts";
 import type { JdbcSync, JdbcSyncStatus } from "../schema.ts";
-import { GUARD_INTERVAL_MS, guardSlot, releaseSlot } from "./slot.ts";
+import { GUARD_INTERVAL_MS, SlotGuard } from "./slot.ts";
 
 type SyncOutcome = Outcome<JdbcSyncStatus>;
 
 /** One segment of PostgreSQL's log. An exact figure would change the status on every look. */
 const RETAINED_STEP = 16 * 2 ** 20;
 
-async function afterReturnToPolling(sync: JdbcSync, host: Host, outcome: SyncOutcome): Promise<SyncOutcome> {
-  // The worker of the earlier spec may still run, and would make its slot again.
-  if (outcome.reason === "Starting" || (outcome.state === "suspended" && host.workers.scale?.replicas)) return outcome;
-  const event = await releaseSlot(sync, host).catch(() => undefined);
+/** If so, it would make its slot again. */
+const mayEarlierWorkerRun = ({ reason, state }: SyncOutcome, { workers }: Host): boolean =>
+  reason === "Starting" || (state === "suspended" && Boolean(workers.scale?.replicas));
+
+async function afterReturnToPolling(guard: SlotGuard, host: Host, outcome: SyncOutcome): Promise<SyncOutcome> {
+  const event = mayEarlierWorkerRun(outcome, host) ? undefined : await guard.releaseAll(host).catch(() => undefined);
   if (!event) return outcome;
   return { ...outcome, status: { ...outcome.status, log: undefined }, events: [...(outcome.events ?? []), event] };
 }
@@ -24,23 +26,29 @@ export async function withSlot(
   reconcile: () => Promise<SyncOutcome>,
 ): Promise<SyncOutcome> {
   const { connection, capture, maxRetainedLog } = sync.spec.source;
-  const guarded = await guardSlot(sync, host);
+  const guard = await SlotGuard.of(sync, host);
+  const guarded = await guard.check(sync, host);
   const seen = await reconcile();
   const outcome = { ...seen, requeueAfter: seen.requeueAfter ?? GUARD_INTERVAL_MS };
-  if (capture === "Poll") return afterReturnToPolling(sync, host, outcome);
+  if (capture === "Poll") return afterReturnToPolling(guard, host, outcome);
+  const released = mayEarlierWorkerRun(outcome, host) ? [] : await guard.releaseFormer(host);
 
   const { slot, retainedBytes, advice, isDropped } = guarded ?? {};
   const stored = outcome.status?.log ?? { position: sync.status?.log?.position };
   const log = {
     ...stored,
-    connection,
+    connection: guard.formerConnection ?? connection,
     slot,
     retainedBytes: retainedBytes === undefined ? undefined : retainedBytes - (retainedBytes % RETAINED_STEP),
     message: [outcome.status?.log?.message, advice].filter(Boolean).join(" ") || undefined,
   };
   const message = `Dropped the slot, which held back more than ${maxRetainedLog} of log. The sync makes a new one and sweeps.`;
   const dropped: ResourceEvent[] = isDropped ? [{ type: "Warning", reason: "SlotDropped", message }] : [];
-  return { ...outcome, status: { ...outcome.status, log }, events: [...(outcome.events ?? []), ...dropped] };
+  return {
+    ...outcome,
+    status: { ...outcome.status, log },
+    events: [...(outcome.events ?? []), ...dropped, ...released],
+  };
 }
 
 /** The worker is stopped first, or it would make its slot again. */
@@ -49,5 +57,5 @@ export async function finalize(sync: JdbcSync, host: Host): Promise<ResourceEven
   if (host.workers.scale?.replicas) {
     throw new Fault("environment", "Stopping", "The slot is dropped once the worker has stopped.");
   }
-  return releaseSlot(sync, host, Date.parse(sync.metadata.deletionTimestamp ?? ""));
+  return (await SlotGuard.of(sync, host)).releaseAll(host, Date.parse(sync.metadata.deletionTimestamp ?? ""));
 }

@@ -1,28 +1,26 @@
 // Looks after a sync's replication slot from outside its worker, which may be stopped, stuck or gone. None of this
 // needs the search cluster, since its outage is the likeliest reason for a slot to grow.
 import type { ResourceEvent } from "../../../api/conditions.ts";
-import { type ReadSecret, secretsIn } from "../../../api/connection.ts";
+import type { ReadSecret } from "../../../api/connection.ts";
 import { identityOf } from "../../../api/resource.ts";
-import { connectTo } from "../../../connectors/jdbc/connect.ts";
-import type { Server, SlotDriver, SlotReport } from "../../../connectors/jdbc/dialect.ts";
-import type { JdbcEndpoint } from "../../../connectors/jdbc/schema.ts";
-import { parseJdbcUrl } from "../../../connectors/jdbc/url.ts";
+import type { SlotReport } from "../../../connectors/jdbc/dialect.ts";
+import { at } from "../../../core/collections.ts";
 import { digest } from "../../../core/digest.ts";
 import { diagnose, Fault, messageOf } from "../../../core/fault.ts";
 import { log } from "../../../core/log.ts";
 import type { Timeouts } from "../../../core/servers.ts";
 import { amountOf } from "../../../core/units.ts";
 import type { Host } from "../../host.ts";
-import { resolveEndpoint } from "../../sync/references.ts";
 import type { SqlPlan } from "../plan.ts";
 import type { JdbcSync } from "../schema.ts";
+import { onEachHost, type SlotDatabase, SlotDatabases } from "./slot-databases.ts";
 
 export const GUARD_INTERVAL_MS = 10_000;
 /** A database that does not answer holds up the whole pass. */
 const PAUSE_AFTER_FAILURE_MS = 30_000;
 const CLEAN_UP_MS = 3000;
-/** How long the deletion of a sync waits for a database that cannot be reached, which may have been deleted too. */
-const FINALIZER_PATIENCE_MS = 300_000;
+/** How long to wait for a database that the sync has left and that cannot be reached, since it may be gone for good. */
+const PATIENCE_MS = 300_000;
 const MAY_PASS = new Set(["Unreachable", "ServerUnavailable", "SlotInUse"]);
 
 /** A slot's name has at most 63 characters, and a temporary one's goes on for 13 more. */
@@ -31,137 +29,127 @@ export function slotNameOf(identity: string): string {
   return `tributary_${`${namespace}_${name}`.replace(/[^a-z0-9]/g, "_").slice(0, 29)}_${digest(identity).slice(0, 10)}`;
 }
 
-interface Access {
-  endpoint: JdbcEndpoint;
-  readSecret: ReadSecret;
-}
-
 export interface Guarded extends SlotReport {
   /** Undefined where the database has no slots. */
   slot?: string;
 }
 
-/**
- * By each sync's identity. `kubectl delete -f` removes a Connection and its Secret before the sync that uses them, so
- * the last login is kept for dropping the slot. The last report spares the database a connection on each pass.
- */
-const known = new Map<string, { access?: Access; report?: Guarded; generation?: number; dueAt: number }>();
-
-async function accessTo(connection: string, { namespace }: Host): Promise<Access> {
-  const endpoint = await resolveEndpoint(namespace, "jdbc", connection, "spec.source.connection");
-  const secrets = new Map<string, string>();
-  for (const reference of secretsIn(endpoint)) secrets.set(digest(reference), await namespace.readSecret(reference));
-  return { endpoint, readSecret: (reference) => Promise.resolve(secrets.get(digest(reference)) ?? "") };
-}
-
-async function lastAccessTo(connection: string, host: Host, identity: string): Promise<Access> {
-  try {
-    return await accessTo(connection, host);
-  } catch (error) {
-    const access = known.get(identity)?.access;
-    if (access?.endpoint.name === connection) return access;
-    throw error;
-  }
-}
-
-/** Acts on each of the URL's hosts that answers, since a former primary may still have a slot. */
-async function onEachHost<Result>(
-  { endpoint, readSecret }: Access,
-  timeouts: Timeouts,
-  act: (driver: SlotDriver, database: Server) => Promise<Result>,
-): Promise<Result[]> {
-  const { dialect, hosts } = parseJdbcUrl(endpoint);
-  const driver = await dialect.loadSlots?.();
-  if (!driver) return [];
-  const outcomes = await Promise.allSettled(
-    hosts.map(async (host) => {
-      await using database = await connectTo(endpoint, readSecret, timeouts, { hosts: [host] });
-      return await act(driver, database);
-    }),
-  );
-  const results = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
-  if (results.length > 0) return results;
-  throw (outcomes[0] as PromiseRejectedResult).reason;
-}
-
-const release = (access: Access, { timeouts }: Host, slot: string): Promise<unknown[]> =>
-  onEachHost(access, timeouts, (driver, database) => driver.releaseSlot(database, slot));
-
-function placeOf({ endpoint }: Access): string {
-  const { hosts, database } = parseJdbcUrl(endpoint);
-  return digest([hosts, database]);
-}
-
 const warn = (identity: string, error: unknown): void =>
   log.warn({ sync: identity, error: messageOf(error) }, "Cannot look after a replication slot");
 
-/** Drops the slot if it holds back too much log. It never throws, and gives undefined if nothing is known. */
-export async function guardSlot(sync: JdbcSync, host: Host): Promise<Guarded | undefined> {
-  const [identity, { source }, { generation }] = [
-    identityOf(host.namespace.installation, sync),
-    sync.spec,
-    sync.metadata,
-  ];
-  const [slot, last] = [slotNameOf(identity), known.get(identity)];
-  if (last && last.generation === generation && Date.now() < last.dueAt) {
-    return last.report && { ...last.report, isDropped: false };
-  }
-  let { access, report } = last ?? {};
-  let pause = GUARD_INTERVAL_MS;
-  try {
-    const former = sync.status?.log?.connection;
-    const before = access ?? (former === undefined ? undefined : await accessTo(former, host).catch(() => undefined));
-    access = await lastAccessTo(source.connection, host, identity);
-    // The sync has been pointed at another database. If it is the same one after all, this costs a sweep.
-    if (before && placeOf(before) !== placeOf(access)) {
-      await release(before, host, slot).catch((error: unknown) => warn(identity, error));
-    }
-    const maxBytes = amountOf(source.maxRetainedLog);
-    const reports = await onEachHost(access, host.timeouts, (driver, database) =>
-      driver.guardSlot(database, slot, maxBytes),
-    );
-    const telling =
-      reports.find(({ isDropped, retainedBytes }) => isDropped || retainedBytes !== undefined) ?? reports[0];
-    report = telling ? { ...telling, slot } : { isDropped: false };
-    if (report.isDropped) log.warn({ sync: identity, slot }, "Dropped a slot that held back more than maxRetainedLog");
-  } catch (error) {
-    report = report && { ...report, retainedBytes: undefined, isDropped: false };
-    if (report?.slot) warn(identity, error);
-    pause = PAUSE_AFTER_FAILURE_MS;
-  }
-  known.set(identity, { access, report, generation, dueAt: Date.now() + pause });
-  return report;
+function slotKept(slot: string, error: unknown): ResourceEvent {
+  const dropSlot = `SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = '${slot}';`;
+  const remedy = `If the database is PostgreSQL, run: ${dropSlot} DROP PUBLICATION IF EXISTS ${slot};`;
+  const message = `The sync's slot or publication could not be dropped. ${remedy} ${diagnose(error).message}`;
+  return { type: "Warning", reason: "SlotKept", message };
 }
 
-/** Drops the slot and the publication. It throws while that may yet succeed, and then says what is left to do. */
-export async function releaseSlot(sync: JdbcSync, host: Host, since = Date.now()): Promise<ResourceEvent> {
-  const identity = identityOf(host.namespace.installation, sync);
-  const [slot, connection] = [slotNameOf(identity), sync.status?.log?.connection ?? sync.spec.source.connection];
-  let event: ResourceEvent;
-  try {
-    const isDropped = (await release(await lastAccessTo(connection, host, identity), host, slot)).length > 0;
-    const message = isDropped
-      ? `Dropped the slot and the publication ${slot}.`
-      : "The database keeps nothing for the sync.";
-    event = { type: "Normal", reason: "SlotReleased", message };
-  } catch (error) {
-    const { reason, message } = diagnose(error);
-    if (!(error instanceof Fault) || (MAY_PASS.has(reason) && Date.now() < since + FINALIZER_PATIENCE_MS)) throw error;
-    const remedy = `If the database is PostgreSQL, run: SELECT pg_drop_replication_slot('${slot}'); DROP PUBLICATION ${slot};`;
-    event = {
-      type: "Warning",
-      reason: "SlotKept",
-      message: `The sync's slot could not be dropped. ${remedy} ${message}`,
-    };
+/** By each sync's identity. */
+const guards = new Map<string, SlotGuard>();
+
+export class SlotGuard {
+  readonly #identity: string;
+  readonly #slot: string;
+  readonly #databases = new SlotDatabases();
+  /** It spares the database a connection on each pass. */
+  #last: { report?: Guarded; generation?: number; dueAt: number } = { dueAt: 0 };
+  #releaseAt = 0;
+
+  private constructor(identity: string) {
+    [this.#identity, this.#slot] = [identity, slotNameOf(identity)];
   }
-  known.delete(identity);
-  return event;
+
+  /** Called first in each pass. */
+  static async of(sync: JdbcSync, { namespace }: Host): Promise<SlotGuard> {
+    const identity = identityOf(namespace.installation, sync);
+    const guard = guards.get(identity) ?? new SlotGuard(identity);
+    guards.set(identity, guard);
+    if (guard.#last.generation !== sync.metadata.generation) guard.#last.dueAt = 0;
+    await guard.#databases.update(sync, namespace, Date.now() >= guard.#last.dueAt);
+    return guard;
+  }
+
+  /** The Connection of a database that the sync no longer reads, while that may have a slot. */
+  get formerConnection(): string | undefined {
+    return this.#databases.former[0]?.endpoint.name;
+  }
+
+  /** Drops a slot that holds back too much log. It never throws, and gives undefined if nothing is known. */
+  async check({ spec, metadata: { generation } }: JdbcSync, { timeouts }: Host): Promise<Guarded | undefined> {
+    const [slot, maxBytes, { own, all }] = [this.#slot, amountOf(spec.source.maxRetainedLog), this.#databases];
+    let report = this.#last.report && { ...this.#last.report, isDropped: false };
+    if (Date.now() < this.#last.dueAt) return report;
+    let pause = GUARD_INTERVAL_MS;
+    report &&= { ...report, retainedBytes: undefined };
+    for (const database of all) {
+      const { results, errors } = await onEachHost(database, timeouts, (driver, server) =>
+        driver.guardSlot(server, slot, maxBytes),
+      );
+      const telling = results.find((each) => each.isDropped || each.retainedBytes !== undefined) ?? results[0];
+      if (telling?.isDropped) {
+        log.warn({ sync: this.#identity, slot }, "Dropped a slot that held back more than maxRetainedLog");
+      }
+      if (telling ?? errors.length === 0) {
+        if (database === own) report = telling ? { ...telling, slot } : { isDropped: false };
+      } else {
+        if (report?.slot) warn(this.#identity, errors[0]);
+        if (database === own) pause = PAUSE_AFTER_FAILURE_MS;
+      }
+    }
+    this.#last = { report, generation, dueAt: Date.now() + pause };
+    return report;
+  }
+
+  /**
+   * Drops the slot and the publication from the databases that the sync no longer reads. No worker may still be
+   * following one, or it would make them again. It never throws, and tries again in a later pass.
+   */
+  async releaseFormer({ timeouts }: Host): Promise<ResourceEvent[]> {
+    const events = [];
+    for (const database of Date.now() < this.#releaseAt ? [] : this.#databases.former) {
+      try {
+        events.push(await this.#release(database, timeouts, (database.leftAt ??= Date.now())));
+      } catch {
+        this.#releaseAt = Date.now() + PAUSE_AFTER_FAILURE_MS;
+      }
+    }
+    return events;
+  }
+
+  /** Does so in every database, and forgets the sync. It throws while that may yet succeed. */
+  async releaseAll({ timeouts }: Host, since = Date.now()): Promise<ResourceEvent> {
+    const { all, own, problem } = this.#databases;
+    const events = own ? [] : [slotKept(this.#slot, problem)];
+    for (const database of all) {
+      events.push(await this.#release(database, timeouts, database === own ? since : (database.leftAt ??= Date.now())));
+    }
+    guards.delete(this.#identity);
+    return events.find(({ type }) => type === "Warning") ?? at(events, 0);
+  }
+
+  async #release(database: SlotDatabase, timeouts: Timeouts, since: number): Promise<ResourceEvent> {
+    const slot = this.#slot;
+    const { results, errors } = await onEachHost(database, timeouts, (driver, server) =>
+      driver.releaseSlot(server, slot),
+    );
+    // A standby that answers says nothing of the primary's slot.
+    const isKept = errors.length > 0 && !results.includes(true);
+    const [error] = errors;
+    const mayPass = !(error instanceof Fault) || MAY_PASS.has(error.reason);
+    if (isKept && mayPass && Date.now() < since + PATIENCE_MS) throw error;
+    this.#databases.forget(database);
+    if (isKept) return slotKept(slot, error);
+    const message =
+      results.length > 0 ? `Dropped the slot and the publication ${slot}.` : "The database keeps nothing for the sync.";
+    return { type: "Normal", reason: "SlotReleased", message };
+  }
 }
 
 /** Called as `tributary run` ends, so under a time limit of its own. */
 export async function cleanUpTemporarySlot({ jdbc, identity }: SqlPlan, readSecret: ReadSecret): Promise<void> {
   const timeouts = { timeout: CLEAN_UP_MS, signal: AbortSignal.timeout(CLEAN_UP_MS) };
-  await onEachHost({ endpoint: jdbc, readSecret }, timeouts, (driver, database) =>
+  const { results, errors } = await onEachHost({ endpoint: jdbc, readSecret }, timeouts, (driver, database) =>
     driver.cleanUpTemporarySlot(database, slotNameOf(identity)),
-  ).catch((error: unknown) => warn(identity, error));
+  );
+  if (results.length === 0 && errors.length > 0) warn(identity, errors[0]);
 }

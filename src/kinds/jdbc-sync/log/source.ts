@@ -4,9 +4,11 @@ import { type ChangeLog, isLogGap, type LogChunk, type LogPosition } from "../..
 import type { Rules } from "../../../connectors/jdbc/rules/rules.ts";
 import { type Key, KEYS_PER_STATEMENT } from "../../../connectors/jdbc/sql.ts";
 import { chunks } from "../../../core/collections.ts";
+import { digest } from "../../../core/digest.ts";
 import { Fault, isBlamedOn } from "../../../core/fault.ts";
 import { sleep } from "../../../core/time.ts";
 import { amountOf } from "../../../core/units.ts";
+import { isOfOutput, wasDeleted } from "../../../elasticsearch/target-indices.ts";
 import type { ChangeSet } from "../change-detector.ts";
 import type { SqlContext, Step } from "../context.ts";
 import type { PendingChange } from "../pending-changes.ts";
@@ -118,6 +120,7 @@ export class LogSource extends SqlSource {
       if (!this.#last.isFull || this.#fanOuts.size <= MANY_FAN_OUTS) yield* this.#follow(skipTo);
       if (this.#fanOuts.size > 0) yield* this.#fanOut();
       if (this.#heldSince && !this.#last.isPartial && this.#fanOuts.size === 0) yield* this.#releaseDeletions();
+      this.#noteDeletedIndices();
       this.#advance();
       if (!this.position.loading.done) yield* this.#load();
       else if (Date.now() >= this.#sweepAt()) yield* this.#sweep();
@@ -280,6 +283,17 @@ export class LogSource extends SqlSource {
       ...step,
       delta: { ...step.delta, inSyncAt: Math.max(inSyncAt, step.delta?.inSyncAt ?? 0) || undefined },
     });
+  }
+
+  /** An index whose name is computed starts no new load when it is deleted, and no row in the log would fill it. */
+  #noteDeletedIndices(): void {
+    const { plan, claim } = this.sql;
+    if (plan.target.index !== undefined) return;
+    const deleted = [...claim.targets].filter(([name, lineage]) => !isOfOutput(name) && wasDeleted(lineage));
+    const deletedIndices = deleted.length > 0 ? digest(deleted) : undefined;
+    if (deletedIndices === this.#state.deletedIndices) return;
+    this.#setState({ deletedIndices });
+    if (deletedIndices) this.#askForSweep("an index of the target has been deleted");
   }
 
   #askForSweep(why: string): void {

@@ -10,7 +10,11 @@ import type { LogState, SqlPosition } from "../state.ts";
 const QUIET_MS = 60_000;
 const NAMED_TABLES = 5;
 
-export const sweepReasonOf = (log: LogState | undefined): string | undefined => log?.sweeping ?? log?.sweepDue;
+/** With no position or no rules, the worker is about to ask for one. */
+export function sweepReasonOf({ sweeping, sweepDue, position, lastGap, fingerprint }: LogState): string | undefined {
+  const owed = position ? (fingerprint ? undefined : "a definition has changed") : lastGap?.why;
+  return sweeping ?? sweepDue ?? owed;
+}
 
 export function describeLog(
   { source }: SqlPlan,
