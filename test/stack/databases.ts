@@ -131,7 +131,10 @@ export async function startPostgresReplica(name, primary) {
 /** PgBouncer in transaction mode, for one test. Stop it with `stopServer(name)`. */
 export async function startPgBouncer(name, postgres, poolSize) {
   const server = { ...postgres, port: await freePort() };
-  const users = write(runFolder(name, "users.txt"), `"etl" "${server.password}"\n`);
+  const users = write(
+    runFolder(name, "users.txt"),
+    ["etl", "follower"].map((user) => `"${user}" "${server.password}"\n`).join(""),
+  );
   const settings = [
     ...["[databases]", `* = host=${postgres.host} port=${postgres.port}`, "[pgbouncer]"],
     ...[`listen_addr = ${server.host}`, `listen_port = ${server.port}`, "unix_socket_dir ="],

@@ -3,7 +3,7 @@ import { connectTo } from "../../connectors/jdbc/connect.ts";
 import type { Server } from "../../connectors/jdbc/dialect.ts";
 import { compileFolding } from "../../connectors/jdbc/fold.ts";
 import { whyNoLog } from "../../connectors/jdbc/log/readiness.ts";
-import type { TableName } from "../../connectors/jdbc/log/row-change.ts";
+import { deriveRules } from "../../connectors/jdbc/rules/derive.ts";
 import type { JdbcEndpoint, SqlSourceSpec } from "../../connectors/jdbc/schema.ts";
 import { columnNamed, sql, subquery } from "../../connectors/jdbc/sql.ts";
 import { Fault } from "../../core/fault.ts";
@@ -92,12 +92,6 @@ async function mappingsFor({ database }: Context, query: DocumentQuery): Promise
   );
 }
 
-async function tablesUnder({ database }: Context, joined: Joined[], query: DocumentQuery): Promise<TableName[]> {
-  if (!joined.some(({ table }) => table.isView)) return [...new Set(joined.map(({ table }) => table))];
-  const { deriveRules } = await import("../../connectors/jdbc/rules/derive.ts");
-  return (await deriveRules(database, { query: query.text, key: query.key, changes: [] })).watched;
-}
-
 function pollIn(
   { draft, catalog: { quote } }: Context,
   source: Source,
@@ -135,7 +129,11 @@ function pollIn(
 async function chooseCapture(context: Context, source: Source, joined: Joined[], query: DocumentQuery): Promise<void> {
   const { draft, database, options } = context;
   if (options.capture === "Poll") return pollIn(context, source, joined, query);
-  const obstacle = await whyNoLog(database, await tablesUnder(context, joined, query), context.logReaders);
+  const { tables, watched } = await deriveRules(database, { query: query.text, key: query.key, changes: [] });
+  const hindrances = tables
+    .filter(({ followedBy }) => followedBy !== "Key")
+    .map(({ name, message = "", advice }) => `${name}: ${message}${advice ? ` Run: ${advice.join(" ")}` : ""}`);
+  const obstacle = watched.length > 0 ? await whyNoLog(database, watched, context.logReaders) : hindrances.join(" ");
   if (obstacle && options.capture !== "Log") {
     draft.note(`Changes are polled, and not read from the log. ${obstacle}`, source, "connection");
     return pollIn(context, source, joined, query);
@@ -147,7 +145,7 @@ async function chooseCapture(context: Context, source: Source, joined: Joined[],
     "capture",
     "`tributary explain` shows how each table is followed, and what would make that faster.",
   );
-  if (obstacle) draft.note(obstacle, source, "capture");
+  for (const note of obstacle ? [obstacle] : hindrances) draft.note(note, source, "capture");
 }
 
 async function addTable(context: Context, table: Table, key: string[], subject: string): Promise<void> {
