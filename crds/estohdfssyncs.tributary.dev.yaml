@@ -1130,6 +1130,23 @@ spec:
                       - phase
                       - message
                       - time
+                stepInputs:
+                  description: The data files and keys that running workers use. A step is listed again for each pod that differs.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      step:
+                        type: string
+                        description: The step that uses it.
+                      sha256:
+                        description: The SHA-256 of the version in use, as its Connection holds it. A key has none.
+                        type: string
+                      problem:
+                        description: Why the worker cannot tell that this version is the newest, or load a newer.
+                        type: string
+                    required:
+                      - step
                 nextRunTime:
                   description: When the next run starts.
                   type: string
