@@ -138,6 +138,8 @@ export function followsTheLog(open) {
     const shop = await open();
     const running = await shop.follow();
     const slow = shop.proxy.onNth(1, shop.isBulk, async (_, pass) => {
+      // Long enough for a heartbeat to fall due.
+      await sleep(1500);
       await shop.sql("UPDATE products SET name = 'other' WHERE id = 2");
       await shop.sql("UPDATE products SET name = 'product 1' WHERE id = 1");
       await sleep(500);

@@ -16,6 +16,10 @@ export class InFlight {
     failed.addEventListener("abort", () => this.#flights.forEach(({ landed }) => landed.resolve(undefined)));
   }
 
+  get isEmpty(): boolean {
+    return this.#flights.size === 0;
+  }
+
   /** Gives the function to call once the batch is committed. */
   add(changes: PendingChange[]): () => void {
     const flight = { names: new Set(namesOf(changes)), landed: Promise.withResolvers<undefined>() };

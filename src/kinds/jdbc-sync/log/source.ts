@@ -131,7 +131,7 @@ export class LogSource extends SqlSource {
         if (count !== this.position.stale) this.heartbeatAt = 0;
         this.move({ stale: count, mappings: this.position.mappings ?? (await mappingsNow(this.sql, this.position)) });
       }
-      if (isOver || Date.now() >= this.heartbeatAt) yield { ...this.heartbeat(), closing: isOver };
+      if (isOver || this.#isHeartbeatDue()) yield { ...this.heartbeat(), closing: isOver };
       if (isOver) return true;
       await this.#log.wait(this.#nextTurnAt() - Date.now(), this.#stopped);
       const gathering = Math.min(this.#readAt + GATHER_MS, this.#nextTurnAt()) - Date.now();
@@ -148,6 +148,13 @@ export class LogSource extends SqlSource {
   /** Rows that were logged under other definitions may not fit the rules. They are passed over, and a sweep follows. */
   #isSkipping(): boolean {
     return this.#state.fingerprint !== this.#rules.fingerprint;
+  }
+
+  /** A heartbeat waits for every batch before it, so it is put off while a slow one would make it hold up changes. */
+  #isHeartbeatDue(): boolean {
+    if (Date.now() < this.heartbeatAt) return false;
+    if (!this.#inFlight.isEmpty) this.heartbeatAt = Date.now() + CATCH_UP_PAUSE_MS;
+    return this.#inFlight.isEmpty;
   }
 
   #nextTurnAt(): number {
@@ -235,7 +242,7 @@ export class LogSource extends SqlSource {
           yield this.batch(changeSet);
         }
       }
-      if (Date.now() >= this.heartbeatAt) yield this.heartbeat();
+      if (this.#isHeartbeatDue()) yield this.heartbeat();
     }
   }
 
