@@ -100,6 +100,31 @@ test("reads ahead from the host that it follows, and tries no other of the URL's
   expect([await again.rows(["SELECT count(*) FROM products"], ""), callers]).toEqual([[["20"]], 1]);
 });
 
+test("writes over a late bulk of its predecessor, although the row has changed back", async () => {
+  const shop = await openShop("postgres");
+  const doomed = await shop.follow();
+  const [sent, released] = [Promise.withResolvers(), Promise.withResolvers()];
+  // A digest that is slow to be stored is lost with its worker, if the bulk has not waited for it.
+  const isDigest = ({ url, body }) => url.includes("_bulk") && body.includes("/writes");
+  const digest = shop.proxy.onNth(1, isDigest, async (_, pass) =>
+    (await Promise.race([sent.promise.then(() => true), sleep(1000)])) ? undefined : pass(),
+  );
+  const late = shop.proxy.onNth(1, shop.isBulk, (_, pass) => {
+    sent.resolve();
+    return released.promise.then(() => pass());
+  });
+  await shop.sql("UPDATE products SET name = 'passing' WHERE id = 1");
+  await sent.promise;
+  await doomed.kill();
+  await shop.sql("UPDATE products SET name = 'product 1' WHERE id = 1");
+  await shop.run();
+
+  released.resolve();
+  await Promise.all([digest, late]);
+
+  expect(await shop.indexed()).toEqual(await shop.expected());
+});
+
 test("misses nothing when it returns to polling with sweeps off", async () => {
   const shop = await openShop("mysql");
   await shop.run();

@@ -35,6 +35,7 @@ class QueuedEntries {
 export class KeyIndexSink {
   readonly #sql: SqlContext;
   #queued = new QueuedEntries();
+  readonly #amending = new Set<Promise<void>>();
 
   constructor(sql: SqlContext) {
     this.#sql = sql;
@@ -64,6 +65,12 @@ export class KeyIndexSink {
     return change;
   };
 
+  /**
+   * A bulk may land after its worker has been replaced. If the row has changed back by then, only the stored digest
+   * tells the successor to write it again. So digests are stored while a bulk is prepared, and before it is sent.
+   */
+  readonly beforeSend = (): Promise<unknown> => Promise.all(this.#amending);
+
   around(sink: Sink): Sink {
     return { sequential: sink.sequential, write: (changes) => this.#write([...changes], sink) };
   }
@@ -76,10 +83,11 @@ export class KeyIndexSink {
     const amend = (entries: KeyEntry[]): Promise<void> =>
       isLoad ? keyIndex.amendPages(entries) : keyIndex.amend(entries);
     const amending = amend(amended);
-    // Under Index a digest counts only with the version of its write, so it does not matter which is stored first.
+    this.#amending.add(amending);
     const before = [keyIndex.add(unpacked, pages.splice(0)), ...(plan.target.action === "Index" ? [] : [amending])];
     const writing = Promise.all(before).then(() => sink.write(changes));
     await Promise.allSettled([amending, ...before, writing]);
+    this.#amending.delete(amending);
     const [receipt] = await Promise.all([writing, amending]);
 
     const rejected = new Set(receipt.rejections.map(({ version }) => version));

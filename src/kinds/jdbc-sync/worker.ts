@@ -123,8 +123,13 @@ async function runAttempt(worker: Worker, opened: OpenQuery, onCheckpoint: () =>
   const batches: typeof reading.batches = (failed) =>
     untilRequested(reading.batches(failed), worker.requests, ["trigger", "reset"]);
   const keySink = new KeyIndexSink({ ...attempt, changeDetector });
-  const { toChange } = keySink;
-  const delivery = worker.destinations.deliveryFor(claim, { history: claim.counters, onCheckpoint, toChange });
+  const { toChange, beforeSend } = keySink;
+  const delivery = worker.destinations.deliveryFor(claim, {
+    history: claim.counters,
+    onCheckpoint,
+    toChange,
+    beforeSend,
+  });
   try {
     const sink = keySink.around(delivery.sink);
     await deliver(batches, { ...delivery, sink, claim: reading.claim });

@@ -72,14 +72,21 @@ export class Destinations implements AsyncDisposable {
   /** The engine's parts for one claim. `history` is what the whole load has counted so far. */
   deliveryFor<Position, Part>(
     claim: HeldClaim<Position>,
-    options: { history: Counters; target?: Target } & Pick<Delivery<Position, Part>, "toChange" | "onCheckpoint">,
+    options: { history: Counters; target?: Target; beforeSend?: () => Promise<unknown> } & Pick<
+      Delivery<Position, Part>,
+      "toChange" | "onCheckpoint"
+    >,
   ): Delivery<Position, Part> {
-    const { history, target = this.#plan.target, ...given } = options;
+    const { history, target = this.#plan.target, beforeSend, ...given } = options;
     const [plan, search] = [this.#plan, this.#search];
     const deadLetters = new DeadLetterStore(search, plan.identity, plan);
     const indices = new TargetIndices(search, target, { known: claim.targets, identity: plan.identity });
+    async function mayBeSent(): Promise<void> {
+      await beforeSend?.();
+      await claim.confirm();
+    }
     const sink = indicesOf(target)
-      ? new IndexSink(search, target, indices, () => claim.confirm(), amountOf(plan.batch.maxBytes))
+      ? new IndexSink(search, target, indices, mayBeSent, amountOf(plan.batch.maxBytes))
       : NO_SINK;
     const { split } = given.toChange as { split?: (records: Part) => Part };
     let stallCleared: Promise<void> | undefined;
