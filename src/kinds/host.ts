@@ -45,8 +45,6 @@ export interface Deployment extends Workload {
   port?: number;
   /** Set if a pod counts as running only once it has reported progress. */
   waitsForProgress?: boolean;
-  /** Set if a pod needs to write to `os.tmpdir()`. Nothing else in it is writable. */
-  writesTemporaryFiles?: boolean;
 }
 
 export interface DeploymentState {

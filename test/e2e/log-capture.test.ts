@@ -19,6 +19,7 @@ test("follows the log with a slot of its own, and drops it although its Connecti
   const { log, tables } = await shop.status();
   expect(await shop.slots()).toMatchObject([{ slot_name: log.slot, temporary: false }]);
   expect(tables).toHaveLength(3);
+  await expect.poll(() => shop.kubectl("get", "jdbcsync")).toMatch(/ LAG +AGE\n.* 0 +\w+\n$/);
 
   await shop.kubectl("delete", "secret/db-user", "connections.tributary.dev/db", `jdbcsync/${shop.name}`);
 

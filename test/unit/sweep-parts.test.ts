@@ -11,23 +11,14 @@ describe("a spool", () => {
   const texts = range(40).map((number) => `${number} ação ${randomBytes(1000).toString("base64")}`);
   const drained = (spool) => range(50).flatMap(() => spool.shift() ?? []);
 
-  test("keeps its order between memory and disk", () => {
-    using spool = new Spool({ memory: 5000, disk: Infinity });
-    for (const text of texts.slice(0, 20)) spool.push(text);
+  test("refuses more at its limit, has room again once it is read, and keeps its order", () => {
+    using spool = new Spool(5000);
+    expect(texts.findIndex((text) => !spool.push(text))).toBe(4);
+
     const first = [spool.shift(), spool.shift()];
-    for (const text of texts.slice(20)) spool.push(text);
 
-    expect([...first, ...drained(spool)]).toEqual(texts);
-  });
-
-  test.for([
-    ["at its limit", 5000, undefined, 8],
-    ["with no temporary folder", Infinity, "/dev/null/folder", 4],
-  ])("refuses more %s, and still gives what it has", ([, disk, folder, count]) => {
-    using spool = new Spool({ memory: 5000, disk }, folder);
-
-    expect(texts.findIndex((text) => !spool.push(text))).toBe(count);
-    expect(drained(spool)).toEqual(texts.slice(0, count));
+    expect(texts.slice(4).findIndex((text) => !spool.push(text))).toBe(2);
+    expect([...first, ...drained(spool)]).toEqual(texts.slice(0, 6));
   });
 });
 

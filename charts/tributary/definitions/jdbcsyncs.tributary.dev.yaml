@@ -57,7 +57,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Degraded")].reason
         - name: Lag
           type: integer
-          jsonPath: .status.cursors[0].lagSeconds
+          jsonPath: .status..lagSeconds
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp

@@ -2,11 +2,13 @@
 // It never waits for its reader, so its transaction lasts only as long as the database takes to send them.
 import { Fault } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
+import { usableMemory } from "../../core/memory-limit.ts";
 import { Spool } from "../../core/spool.ts";
 import type { Database, Row, Sql } from "./database.ts";
 import { gatherParents, type ParentRows, type RowLayout } from "./parent-rows.ts";
 
-const SPOOL_LIMITS = { memory: 8 * 2 ** 20, disk: 2 ** 30 };
+/** In compressed bytes, which hold several times as much. */
+const MAX_SPOOLED = 128 * 2 ** 20;
 const CHUNK_CHARACTERS = 128 * 1024;
 /** How long the rows may keep coming. Those after that are left to another statement. */
 const MAX_TRANSFER_MS = 120_000;
@@ -19,7 +21,7 @@ export type ConnectAgain = (signal: AbortSignal) => Promise<Database>;
 export class ReadAhead implements Disposable {
   /** Whether the statement gave all the rows that it could have, rather than stop at a limit or fail. */
   isComplete = false;
-  readonly #spool = new Spool(SPOOL_LIMITS);
+  readonly #spool = new Spool(Math.min(MAX_SPOOLED, usableMemory() / 6));
   readonly #stop = new AbortController();
   /** The keys that have been read again since this began, with the digests of their rows. */
   readonly #overtaken = new Map<string, number | undefined>();

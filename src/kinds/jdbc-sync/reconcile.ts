@@ -40,7 +40,6 @@ const steps: SyncSteps<JdbcSync, SqlPlan, JdbcSyncStatus> = {
     const { isRunning, fault } = await host.workers.runDeployment({
       ...workload,
       replicas: 1,
-      writesTemporaryFiles: true,
     });
     const checkpoint = await readCheckpoint(plan, search);
     const outcome = sqlOutcome(plan, checkpoint, { fault, isRunning, previous, now: Date.now() });

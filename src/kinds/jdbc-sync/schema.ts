@@ -85,7 +85,8 @@ export const jdbcSyncKind: Kind<z.output<typeof spec>, z.output<typeof status>> 
   columns: [
     PERCENT_COLUMN,
     ...COUNTER_COLUMNS,
-    { name: "Lag", type: "integer", jsonPath: ".status.cursors[0].lagSeconds" },
+    // The log's, or else the first cursor's.
+    { name: "Lag", type: "integer", jsonPath: ".status..lagSeconds" },
   ],
 };
 

@@ -10,7 +10,6 @@ import { workerResources } from "./resources.ts";
 
 const FOLDER = "/etc/tributary";
 const ASSIGNMENT = `${GROUP}/assignment`;
-const TEMPORARY_VOLUME = "temporary";
 const INPUTS = `${GROUP}/inputs`;
 /** Other containers may be injected beside it, and Kubernetes lists their statuses by name. */
 export const WORKER_CONTAINER = "worker";
@@ -34,7 +33,6 @@ export interface PodInputs {
   worker?: WorkerSpec;
   port?: number;
   waitsForProgress?: boolean;
-  writesTemporaryFiles?: boolean;
 }
 
 /** All that an object is built from. */
@@ -83,11 +81,9 @@ export function workloadMetadata(inputs: Inputs, name: string): KubeObject["meta
 }
 
 export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTemplateSpec {
-  const { assignment, image, worker, port, writesTemporaryFiles } = inputs;
+  const { assignment, image, worker, port } = inputs;
   const { labels, annotations } = stampedMetadata(inputs);
   const { resources, ...placement } = worker ?? {};
-  // Only where it is needed, since `kubectl drain` wants a flag to evict a pod that has one.
-  const temporary = writesTemporaryFiles ? [TEMPORARY_VOLUME] : [];
   const spec = {
     ...placement,
     restartPolicy,
@@ -97,10 +93,8 @@ export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTempla
     ...(port && { terminationGracePeriodSeconds: LISTENER_GRACE_SECONDS }),
     // The user is the image's, or on OpenShift one from the namespace's range. So any user may read the mounted files.
     securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
-    volumes: [
-      ...temporary.map((name) => ({ name, emptyDir: {} })),
-      { name: "inputs", projected: { defaultMode: 0o444, sources: mountedFiles(inputs.secrets) } },
-    ],
+    // No emptyDir, since `kubectl drain` and the cluster autoscaler refuse to evict a pod that has one.
+    volumes: [{ name: "inputs", projected: { defaultMode: 0o444, sources: mountedFiles(inputs.secrets) } }],
     containers: [
       {
         name: WORKER_CONTAINER,
@@ -112,10 +106,7 @@ export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTempla
           { name: "NODE_OPTIONS", value: NODE_OPTIONS },
         ],
         ...networking(inputs),
-        volumeMounts: [
-          ...temporary.map((name) => ({ name, mountPath: "/tmp" })),
-          { name: "inputs", mountPath: FOLDER, readOnly: true },
-        ],
+        volumeMounts: [{ name: "inputs", mountPath: FOLDER, readOnly: true }],
         resources: workerResources(resources),
         securityContext: {
           allowPrivilegeEscalation: false,
@@ -125,10 +116,7 @@ export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTempla
       },
     ],
   };
-  const hints = {
-    "kubectl.kubernetes.io/default-container": WORKER_CONTAINER,
-    ...(writesTemporaryFiles && { "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes": TEMPORARY_VOLUME }),
-  };
+  const hints = { "kubectl.kubernetes.io/default-container": WORKER_CONTAINER };
   return {
     metadata: { labels, annotations: { ...annotations, ...hints, [ASSIGNMENT]: JSON.stringify(assignment) } },
     spec: spec as V1PodSpec,

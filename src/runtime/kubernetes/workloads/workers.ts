@@ -97,13 +97,10 @@ export class KubernetesWorkers implements Workers {
   }
 
   async runDeployment(deployment: Deployment): Promise<DeploymentState> {
-    const { replicas, port, waitsForProgress, writesTemporaryFiles } = deployment;
+    const { replicas, port, waitsForProgress } = deployment;
     const service = port === undefined ? undefined : workerService(this.#owner, this.#cluster.installation, port);
     await this.#keepService(service);
-    const wanted = workerDeployment(
-      { ...this.#inputs(deployment), port, waitsForProgress, writesTemporaryFiles },
-      replicas,
-    );
+    const wanted = workerDeployment({ ...this.#inputs(deployment), port, waitsForProgress }, replicas);
     const address = service && `${service.metadata.name}.${service.metadata.namespace}.svc:${port ?? 0}`;
     return { ...(await this.#keepDeployment(wanted)), replicas, address };
   }
