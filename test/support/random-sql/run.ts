@@ -191,6 +191,7 @@ export class RandomRun {
         const details = {
           query,
           setUp,
+          first: { indexed: indexed[place].get(ids[0]), expected: expected.get(name).get(ids[0]) },
           tables: position?.tables,
           log: position?.log,
           said: this.#process.output.stderr.slice(-2000),
