@@ -51,7 +51,9 @@ test("a password planted in every type of Connection, each of them broken, is in
   const web = { http: { url: echo.url, token: planted, secretPath: planted } };
   // It takes no password, and the operator refuses it.
   const folder = { folder: { path: "/data" } };
-  const types = Object.values({ ...broken, web, folder }).flatMap(Object.keys);
+  // It has no server that could refuse it, so the key is given to a sync that is broken otherwise.
+  const key = { hashKey: { key: planted } };
+  const types = Object.values({ ...broken, web, folder, key }).flatMap(Object.keys);
   expect(new Set(types)).toEqual(new Set(Object.keys(connectionKind.spec.shape)));
 
   const target = { connection: "search", index: name };
@@ -64,10 +66,14 @@ test("a password planted in every type of Connection, each of them broken, is in
       mail: { connection: "smtp", to: ["a@example.com"], subject: "s" },
     },
   ];
+  const transforms = [{ hash: { fields: ["id"], connection: "key" } }];
   const syncs = {
     files: ["HdfsToEsSync", { source: { connection: "hdfs", path: "/a" }, target }],
     table: ["HdfsToEsSync", { source: { connection: "hdfs", hive: { connection: "hive", table: "t" } }, target }],
-    rows: ["JdbcSync", { source: { connection: "postgres", query: "SELECT 1 AS id", key: ["id"] }, target }],
+    rows: [
+      "JdbcSync",
+      { source: { connection: "postgres", query: "SELECT 1 AS id", key: ["id"] }, target, transforms },
+    ],
     topic: ["StreamIngest", { source: fromTopic({ connection: "kafka" }), target }],
     avro: ["StreamIngest", { source: fromTopic({ valueFormat: "avro", schemaRegistry: "registry" }), target }],
     mailer: ["StreamIngest", { source: fromTopic({ valueFormat: "text" }), target, outputs }],
@@ -81,7 +87,7 @@ test("a password planted in every type of Connection, each of them broken, is in
     mail.manifests[0],
     secret("planted", { password: PLANTED, ca: kafka.ca }),
     resource("Connection", "events", { kafka: { brokers: [kafka.plain] } }),
-    ...Object.entries({ ...broken, web, folder }).map(([each, spec]) => resource("Connection", each, spec)),
+    ...Object.entries({ ...broken, web, folder, key }).map(([each, spec]) => resource("Connection", each, spec)),
     ...Object.entries(syncs).map(([each, [kind, spec]]) => resource(kind, each, spec)),
   ]);
 

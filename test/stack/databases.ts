@@ -203,6 +203,8 @@ export async function startMysql(name = "mysql", { flavor, options: more = [] } 
       "--default-time-zone=+00:00",
       "--innodb-flush-log-at-trx-commit=0",
       "--innodb-buffer-pool-size=512M",
+      // With it, MySQL 8.4 gives some of the random queries rows that their own IN conditions rule out.
+      "--optimizer-switch=materialization=off",
     ],
   ];
   await startServer(name, unprivileged([...command, ...options, ...more]), {
