@@ -22,7 +22,9 @@ test("under Upsert, a key that leaves a jsonb column leaves the document, and an
   await sync.search.call("POST", `/${sync.name}/_update/2`, { doc: { attributes: { stray: true } } });
   await sync.sql("UPDATE t SET attributes = attributes - 'shape' WHERE id = 1");
 
-  expect((await sync.command("verify")).stdout).toBe('differing 1 (in attributes.shape)\ndiffering 2 (in attributes.stray)\ndiffering 1 (output "copy": in attributes.shape)\n');
+  expect((await sync.command("verify")).stdout).toBe(
+    'differing 1 (in attributes.shape)\ndiffering 2 (in attributes.stray)\ndiffering 1 (output "copy": in attributes.shape)\n',
+  );
   await sync.run();
 
   const row = { id: 1, size: "1", attributes: { colour: "red" } };
