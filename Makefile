@@ -80,7 +80,7 @@ node_modules/.package-lock.json: package-lock.json | $(call tools,node)
 	npm ci --ignore-scripts
 
 $(call tools,hadoop-java): | $(call tools,java)
-$(FROM_MAVEN): | $(call tools,java maven)
+$(FROM_MAVEN): | $(call tools,hadoop-java maven)
 
 .local/%/.installed:
 	scripts/install-tool.sh $*

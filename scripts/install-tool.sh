@@ -9,7 +9,7 @@ mkdir -p .local
 echo "Installing $name into .local/$name"
 
 conda() { micromamba create --quiet --yes --prefix "$into" --override-channels --channel conda-forge "$@"; }
-maven() { JAVA_HOME=$PWD/.local/java/lib/jvm .local/maven/bin/mvn --batch-mode --quiet -Dstyle.color=never "$@"; }
+maven() { JAVA_HOME=$PWD/.local/hadoop-java/lib/jvm .local/maven/bin/mvn --batch-mode --quiet -Dstyle.color=never "$@"; }
 # Unpacks Debian's packages, since installing them would start servers. With lists of its own, apt needs no root.
 unpack() (
   apt=(apt-get -qq -o "Dir::State::Lists=$into/apt" -o "Dir::Cache=$into/apt" -o "APT::Sandbox::User=$(id -un)")
