@@ -47,7 +47,7 @@ test("files of JSON, Parquet and Avro, and a line that does not parse", async ()
 
   expect(await replayed(sync)).toContain("3 written, 0 superseded, 0 filtered, 0 failed again, 2 left");
   expect(byNumber(await sync.documents())).toMatchObject([{ n: 200 }, { n: 201 }, { n: 202 }]);
-  expect((await deadLettersWithoutCard(sync, 2))[0].note).toContain("a remove or keep step");
+  expect((await deadLettersWithoutCard(sync, 2))[0].note).toContain("a remove, keep, hash or mask step");
 });
 
 test("delimited text under keep, and a row that does not parse", async () => {
