@@ -54,7 +54,7 @@ export const withItem = (meta: Document, item: string | undefined): Document =>
   item === undefined ? meta : { ...meta, item };
 
 function itemsOf(value: Value, separator: string | undefined): Value[] {
-  if (typeof value === "string") return value.split(separator ?? /\r?\n/, MAX_PIECES + 1).filter(Boolean);
+  if (typeof value === "string") return value.split(separator ?? /\r?\n/).filter(Boolean);
   if (Array.isArray(value)) return value;
   throw invalidRecord("It is neither a list nor text.");
 }
