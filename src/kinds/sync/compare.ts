@@ -53,6 +53,13 @@ export function differingFields({ _source: stored = {} }: Partial<Hit>, source: 
     .map(([field]) => field);
 }
 
+/** What writing `source` would make of a stored document. */
+function afterWriting(stored: Document, source: Buffer | string, { action, replacesFields }: Target): Document {
+  const wanted = documentOf(source);
+  if (action === "Index") return wanted;
+  return replacesFields ? { ...stored, ...wanted } : merge(stored, wanted);
+}
+
 function* differingPaths(stored: Document, wanted: Document, prefix: string): Generator<string> {
   for (const field of new Set([...Object.keys(wanted), ...Object.keys(stored)])) {
     const [held, value] = [getOwn(stored, field), getOwn(wanted, field)];
@@ -67,9 +74,7 @@ export function describeDifference(
   source: Buffer | string,
   target: ComparedTarget,
 ): string {
-  const wanted = documentOf(source);
-  const merged = target.replacesFields ? { ...stored, ...wanted } : merge(stored, wanted);
-  const paths = [...differingPaths(stored, target.action === "Index" ? wanted : merged, "")];
+  const paths = [...differingPaths(stored, afterWriting(stored, source, target), "")];
   const more = paths.length > NAMED_PATHS ? ` and ${paths.length - NAMED_PATHS} more` : "";
   if (paths.length === 0) return "not as it was last written";
   return `in ${paths
@@ -79,7 +84,7 @@ export function describeDifference(
 }
 
 function holds(hit: Hit, source: Buffer | string, last: LastWrite | undefined, target: ComparedTarget): boolean {
-  const { action, pipeline, replacesFields, altersDocuments = pipeline !== undefined } = target;
+  const { action, pipeline, altersDocuments = pipeline !== undefined } = target;
   if (action === "Create") return true;
   if (last) {
     if (last.digest !== sourceDigest(source)) return false;
@@ -92,9 +97,7 @@ function holds(hit: Hit, source: Buffer | string, last: LastWrite | undefined, t
   }
   const { _source: stored = {} } = hit as Partial<Hit>;
   if (JSON.stringify(stored) === source.toString()) return true;
-  const wanted = documentOf(source);
-  if (action === "Index") return digest(stored) === digest(wanted);
-  return digest(stored) === digest(replacesFields ? { ...stored, ...wanted } : merge(stored, wanted));
+  return digest(stored) === digest(afterWriting(stored, source, target));
 }
 
 export async function compareChanges(
