@@ -1,6 +1,6 @@
 // What Parquet, ORC and Avro share: blocks of rows, each of which belongs to the split in which it starts.
 import { setImmediate } from "node:timers/promises";
-import { at } from "../core/collections.ts";
+import { at, sum } from "../core/collections.ts";
 import { type Fault, isBlamedOn } from "../core/fault.ts";
 import { type Document, isDocument, parseExact, setOwn, type Value } from "../core/json.ts";
 import { MAX_RECORD_BYTES, OVERSIZE_EXCERPT_BYTES } from "../core/limits.ts";
@@ -12,6 +12,7 @@ import type { HiveField } from "./hive/types.ts";
 import { checkSize, corrupt, decoding, MAX_BLOCK_BYTES, MAX_GROUP_BYTES, pastLimit } from "./limits.ts";
 import type { Piece, PieceLimits, RecordFile, Shape } from "./reader.ts";
 import { readRange, type StoredFile } from "./stored-file.ts";
+import type { StoredType, Wanted } from "./stored-schema.ts";
 
 /** About what any value takes in memory, besides its text. */
 const VALUE_BYTES = 16;
@@ -71,7 +72,7 @@ export function dictionaryOf(count: number, bytes: number, convert: (index: numb
 
 export type Dictionary = (index: number) => Value;
 
-interface Block {
+export interface Block {
   start: number;
   end: number;
   rows: number;
@@ -85,11 +86,18 @@ export interface DecodeOptions {
   binaryAsString: boolean;
   /** The columns of the Hive table that the file belongs to. */
   table?: HiveField[];
+  wanted?: Wanted;
+  /** Set if days are counted by the Gregorian calendar whatever the file says, as Iceberg counts them. */
+  isProleptic?: boolean;
 }
 
 /** An open Parquet, ORC or Avro file. */
 export interface Container {
   columns?: readonly Column[];
+  /** The type of a row as it is decoded. */
+  storedType(): StoredType;
+  /** How many rows lie in the blocks that start before an offset. */
+  rowsBefore(offset: number): Promise<number>;
   /** The blocks that start from `from` up to `to`, in order. Each is valid until the next is asked for. */
   blocks(from: number, to: number): AsyncIterable<Block>;
 }
@@ -99,7 +107,7 @@ export interface Group extends Omit<Block, "open"> {
 }
 
 /** For Parquet and ORC, whose footers list their row groups or stripes. One is held at a time, compressed. */
-export function listedGroups(name: string, file: StoredFile, groups: Group[]): Container {
+export function listedGroups(name: string, file: StoredFile, groups: Group[]): Omit<Container, "storedType"> {
   const filled = groups.filter(({ rows }) => rows !== 0).sort((first, second) => first.start - second.start);
   filled.forEach(({ start, end, rows }, index) => {
     checkSize("a group of rows", end - start, MAX_GROUP_BYTES);
@@ -107,6 +115,7 @@ export function listedGroups(name: string, file: StoredFile, groups: Group[]): C
     if (!isSound) throw corrupt(name, "its footer lists rows that are not in the file");
   });
   return {
+    rowsBefore: (offset) => Promise.resolve(sum(filled, ({ start, rows }) => (start < offset ? rows : 0))),
     async *blocks(from, to) {
       for (const group of filled.filter(({ start }) => start >= from && start < to)) {
         requireMemory(`In ${file.path ?? "a file"}, a group of rows`, group.end - group.start);

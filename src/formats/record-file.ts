@@ -10,12 +10,12 @@ import { combined, type ReadOptions, type RecordFile, type Shape } from "./reade
 import { readRange, type StoredFile } from "./stored-file.ts";
 import { openTextFile } from "./text-file.ts";
 
-const CONTAINERS = {
+export const CONTAINERS = {
   parquet: { name: "Parquet", magic: /^PAR[1E]/, load: () => import("./parquet/file.ts") },
   orc: { name: "ORC", magic: /^ORC/, load: () => import("./orc/file.ts") },
   avro: { name: "Avro", magic: /^Obj/, load: () => import("./avro/file.ts") },
 };
-type ContainerFormat = keyof typeof CONTAINERS;
+export type ContainerFormat = keyof typeof CONTAINERS;
 const CONTAINER_FORMATS = Object.keys(CONTAINERS) as ContainerFormat[];
 
 async function containerIn(file: StoredFile): Promise<ContainerFormat | undefined> {

@@ -5,7 +5,7 @@ import type { Value } from "../../core/json.ts";
 import { ByteReader, ByteWindow, Truncated } from "../byte-reader.ts";
 import { type Decompress, deflate, snappy, uncompressed, unknownCodec, zstd } from "../compression/blocks.ts";
 import { bzip2 } from "../compression/bzip2.ts";
-import type { Container, DecodeOptions, RowState } from "../container.ts";
+import type { Block, Container, DecodeOptions, RowState } from "../container.ts";
 import {
   checkCount,
   checkSize,
@@ -16,7 +16,7 @@ import {
   maxAvroBlockBytes,
 } from "../limits.ts";
 import { HEAD_BYTES, readRange, type StoredFile } from "../stored-file.ts";
-import { avroColumns, AvroTypes } from "./schema.ts";
+import { avroColumns, AvroTypes, storedTypeOf } from "./schema.ts";
 
 const MARKER_BYTES = 16;
 /** Two longs. */
@@ -83,14 +83,14 @@ async function takeBlock(window: ByteWindow, marker: Buffer): Promise<{ rows: nu
   return { rows, bytes: window.take(end + MARKER_BYTES).subarray(reader.position, end) };
 }
 
-export async function open(file: StoredFile, { fromLocal }: DecodeOptions): Promise<Container> {
+export async function open(file: StoredFile, { fromLocal, wanted }: DecodeOptions): Promise<Container> {
   const { metadata, marker, length } = await readHeader(file);
   const codec = metadata.get("avro.codec") ?? "null";
   const decompress = CODECS.get(codec);
   if (!decompress) throw unknownCodec(excerpt(codec, 40));
 
   let current: RowState;
-  const types = new AvroTypes((read) => (reader, depth) => current.value(() => read(reader, depth)), fromLocal);
+  const types = new AvroTypes((read) => (reader, depth) => current.value(() => read(reader, depth)), fromLocal, wanted);
   const read = decoding("Avro", () => types.compile(JSON.parse(metadata.get("avro.schema") ?? "null")));
 
   const rowReader = (bytes: Buffer, rows: number, row: RowState): (() => Value) => {
@@ -104,17 +104,23 @@ export async function open(file: StoredFile, { fromLocal }: DecodeOptions): Prom
     };
   };
 
-  return {
-    columns: avroColumns(read),
-    async *blocks(from, to) {
-      const first = Math.max(from, length) - MARKER_BYTES;
-      await using window = new ByteWindow(file.read(first, file.length), first);
-      if (!(await movePastMarker(window, marker, to))) return;
-      while (window.offset < Math.min(to, file.length)) {
-        const start = window.offset;
-        const { rows, bytes } = await takeBlock(window, marker);
-        yield { start, end: window.offset, rows, open: (row) => rowReader(bytes, rows, row) };
-      }
-    },
-  };
+  async function* blocks(from: number, to: number): AsyncGenerator<Block> {
+    const first = Math.max(from, length) - MARKER_BYTES;
+    await using window = new ByteWindow(file.read(first, file.length), first);
+    if (!(await movePastMarker(window, marker, to))) return;
+    while (window.offset < Math.min(to, file.length)) {
+      const start = window.offset;
+      const { rows, bytes } = await takeBlock(window, marker);
+      yield { start, end: window.offset, rows, open: (row) => rowReader(bytes, rows, row) };
+    }
+  }
+
+  /** Avro lists its blocks nowhere, so this reads through them, without decompressing any. */
+  async function rowsBefore(offset: number): Promise<number> {
+    let total = 0;
+    if (offset > length) for await (const { rows } of blocks(0, offset)) total += rows;
+    return total;
+  }
+
+  return { columns: avroColumns(read), storedType: () => storedTypeOf(read), rowsBefore, blocks };
 }

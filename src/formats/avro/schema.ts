@@ -20,6 +20,7 @@ import {
   uuidOf,
 } from "../exact-values.ts";
 import { decimalType, rowColumns, unionType } from "../reader.ts";
+import { plainType, type StoredField, type StoredType, type Wanted } from "../stored-schema.ts";
 
 export interface ReadAvro {
   (reader: ByteReader, depth: number): Value;
@@ -27,6 +28,10 @@ export interface ReadAvro {
   type?: ColumnType;
   /** Whether it can give a list, whose elements then have that type. */
   isList?: boolean;
+  /** Set where `type` does not say enough. */
+  stored?: StoredType;
+  /** Moves past a value without building it. Absent where reading it is as cheap. */
+  skip?: (reader: ByteReader, depth: number) => unknown;
 }
 
 interface Schema {
@@ -38,7 +43,7 @@ interface Schema {
   scale?: number;
   size?: number;
   symbols?: string[];
-  fields?: { name: string; type: unknown }[];
+  fields?: { name: string; type: unknown; "field-id"?: number }[];
   items?: unknown;
   values?: unknown;
 }
@@ -48,6 +53,13 @@ const MAX_EMPTY_ITEMS = 1000;
 
 const typed = (type: ColumnType | undefined, read: ReadAvro, isList = false): ReadAvro =>
   Object.assign(read, { type, isList });
+
+const described = (read: ReadAvro, details: Pick<ReadAvro, "stored" | "skip">): ReadAvro =>
+  Object.assign(read, details);
+
+export const storedTypeOf = ({ stored, type }: ReadAvro): StoredType => stored ?? plainType(type);
+const skipperOf = (read: ReadAvro): NonNullable<ReadAvro["skip"]> => read.skip ?? read;
+const skipBytes = (reader: ByteReader): number => reader.skip(reader.signed());
 
 /** The fields of the documents that a compiled schema gives. A record gives the same array each time. */
 export const avroColumns = ({ type, isList }: ReadAvro): readonly Column[] | undefined => rowColumns(type, isList);
@@ -73,6 +85,15 @@ const PRIMITIVES = new Map<unknown, ReadAvro>([
   ["bytes", typed("binary", (reader) => base64Of(bytesOf(reader)))],
   ["string", typed("text", string)],
 ]);
+
+/** What `type` leaves open about a primitive. */
+function detailsOf({ type, logicalType, scale = 0 }: Schema, read: ReadAvro): Pick<ReadAvro, "stored" | "skip"> {
+  const skip = type === "bytes" || type === "string" ? skipBytes : read;
+  if (type === "float" || type === "double") return { skip, stored: { kind: type } };
+  if (read.type === "date") return { skip, stored: { kind: logicalType === "date" ? "date" : "timestamp" } };
+  const isDecimal = logicalType === "decimal" && (type === "bytes" || type === "fixed");
+  return { skip, stored: isDecimal ? { kind: "decimal", scale } : undefined };
+}
 
 const DIGITS: Record<string, number> = { millis: 3, micros: 6, nanos: 9 };
 
@@ -111,19 +132,23 @@ function choice<T>(options: T[], reader: ByteReader): T {
 /** The named types of one schema and of those that it refers to. */
 export class AvroTypes {
   readonly #named = new Map<string, ReadAvro>();
-  readonly #guard: (read: ReadAvro) => ReadAvro;
+  readonly #guard: (read: ReadAvro, schema: Schema) => ReadAvro;
   readonly #fromLocal?: FromLocal;
+  readonly #wanted?: Wanted;
+  /** The names of the fields that lead to the type that is being compiled. */
+  readonly #path: string[] = [];
 
   /** `guard` wraps the reading of each primitive value. Without `fromLocal`, a timestamp with no zone is in UTC. */
-  constructor(guard = (read: ReadAvro) => read, fromLocal?: FromLocal) {
-    this.#guard = (read) => typed(read.type, guard(read));
+  constructor(guard = (read: ReadAvro) => read, fromLocal?: FromLocal, wanted?: Wanted) {
+    this.#guard = (read, schema) => described(typed(read.type, guard(read)), detailsOf(schema, read));
+    this.#wanted = wanted;
     this.#fromLocal = fromLocal;
   }
 
   compile(schema: unknown, namespace = ""): ReadAvro {
     if (typeof schema === "string") {
       const primitive = PRIMITIVES.get(schema);
-      if (primitive) return this.#guard(primitive);
+      if (primitive) return this.#guard(primitive, { type: schema });
       const read = this.#named.get(`${namespace}.${schema}`) ?? this.#named.get(schema);
       if (!read) throw invalidRecord(`Its Avro schema names the unknown type "${excerpt(schema, 80)}".`);
       return read;
@@ -131,11 +156,16 @@ export class AvroTypes {
     if (Array.isArray(schema)) {
       const branches = schema.map((branch) => this.compile(branch, namespace));
       const filled = branches.filter((_, index) => schema[index] !== "null");
-      return typed(
+      const union = typed(
         unionType(filled.map(({ type }) => type)),
         (reader, depth) => choice(branches, reader)(reader, depth),
         filled.some(({ isList }) => isList),
       );
+      const skippers = branches.map(skipperOf);
+      return described(union, {
+        stored: filled.length === 1 ? filled[0]?.stored : undefined,
+        skip: (reader, depth) => choice(skippers, reader)(reader, depth),
+      });
     }
     if (!isDocument(schema)) throw invalidRecord("Its Avro schema is not valid.");
     return this.#complex(schema as unknown as Schema, namespace);
@@ -146,36 +176,63 @@ export class AvroTypes {
     const fullName = name.includes(".") ? name : [schema.namespace ?? outer, name].filter(Boolean).join(".");
     const named = (read: ReadAvro): ReadAvro => (this.#named.set(fullName, read), read);
 
-    if (type === "enum") return named(this.#guard(typed("text", (reader) => choice(symbols, reader))));
+    if (type === "enum")
+      return named(
+        this.#guard(
+          typed("text", (reader) => choice(symbols, reader)),
+          schema,
+        ),
+      );
     if (type === "fixed") {
-      return named(this.#guard(logical(schema) ?? typed("binary", (reader) => base64Of(reader.take(size)))));
+      return named(this.#guard(logical(schema) ?? typed("binary", (reader) => base64Of(reader.take(size))), schema));
     }
     if (type === "array") return arrayOf(this.compile(schema.items, outer));
     if (type === "map") return mapOf(this.compile(schema.values, outer));
     if (type !== "record" && type !== "error") {
       const read = logical(schema, this.#fromLocal);
-      return read ? this.#guard(read) : this.compile(type, outer);
+      return read ? this.#guard(read, schema) : this.compile(type, outer);
     }
 
     // Named before its fields are compiled, since they may refer to it.
-    const fields: { name: string; read: ReadAvro }[] = [];
+    const fields: RecordField[] = [];
     const record = named(recordOf(fields));
+    const stored: StoredField[] = [];
     const namespace = fullName.split(".").slice(0, -1).join(".");
-    for (const field of schema.fields ?? []) {
-      fields.push({ name: field.name, read: this.compile(field.type, namespace) });
+    for (const { name, type, "field-id": id } of schema.fields ?? []) {
+      this.#path.push(name);
+      const [isWanted, read] = [this.#wanted?.(this.#path, id) ?? true, this.compile(type, namespace)];
+      this.#path.pop();
+      fields.push({ name, read, isWanted });
+      if (isWanted) stored.push({ name, id, type: storedTypeOf(read) });
     }
-    const columns = boundedColumns(fields.map(({ name, read: { type } }) => ({ name, type })));
-    return typed(columns, record);
+    const kept = fields.filter(({ isWanted }) => isWanted);
+    const columns = boundedColumns(kept.map(({ name, read: { type } }) => ({ name, type })));
+    return described(typed(columns, record), { stored: { kind: "struct", fields: stored } });
   }
 }
 
-function recordOf(fields: { name: string; read: ReadAvro }[]): ReadAvro {
-  return (reader, depth) => {
+interface RecordField {
+  name: string;
+  read: ReadAvro;
+  isWanted: boolean;
+}
+
+function recordOf(fields: RecordField[]): ReadAvro {
+  const readFields: ReadAvro = (reader, depth) => {
     if (depth > MAX_NESTING) throw nestedTooDeeply();
     const document: Document = {};
-    for (const { name, read } of fields) setOwn(document, name, read(reader, depth + 1));
+    for (const { name, read, isWanted } of fields) {
+      if (isWanted) setOwn(document, name, read(reader, depth + 1));
+      else skipperOf(read)(reader, depth + 1);
+    }
     return document;
   };
+  return described(readFields, {
+    skip(reader, depth) {
+      if (depth > MAX_NESTING) throw nestedTooDeeply();
+      for (const { read } of fields) skipperOf(read)(reader, depth + 1);
+    },
+  });
 }
 
 function arrayOf(read: ReadAvro): ReadAvro {
@@ -184,13 +241,17 @@ function arrayOf(read: ReadAvro): ReadAvro {
     eachItem(reader, () => items.push(read(reader, depth + 1)));
     return items;
   };
-  return typed(read.type, readItems, true);
+  return described(typed(read.type, readItems, true), {
+    stored: { kind: "list", element: storedTypeOf(read) },
+    skip: (reader, depth) => eachItem(reader, () => skipperOf(read)(reader, depth + 1)),
+  });
 }
 
 function mapOf(read: ReadAvro): ReadAvro {
-  return (reader, depth) => {
+  const readEntries: ReadAvro = (reader, depth) => {
     const document: Document = {};
     eachItem(reader, () => setOwn(document, string(reader), read(reader, depth + 1)));
     return document;
   };
+  return described(readEntries, { stored: { kind: "map", key: { kind: "text" }, value: storedTypeOf(read) } });
 }

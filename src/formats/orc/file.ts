@@ -8,7 +8,7 @@ import { checkSize, corrupt, decoding, MAX_BLOCK_BYTES, MAX_FOOTER_BYTES, Memory
 import { rowColumns } from "../reader.ts";
 import { readRange, type StoredFile } from "../stored-file.ts";
 import { rowReader, type Stripe } from "./columns.ts";
-import { KINDS, Message, orcTypeOf, rootTypeOf } from "./metadata.ts";
+import { KINDS, Message, orcTypeOf, rootTypeOf, storedTypeOf } from "./metadata.ts";
 import { type Compression, Stream } from "./runs.ts";
 
 // Field numbers, from the specification's orc_proto.proto.
@@ -81,7 +81,7 @@ function groupOf(
   };
 }
 
-export async function open(file: StoredFile, { fromLocal }: DecodeOptions): Promise<Container> {
+export async function open(file: StoredFile, { fromLocal, isProleptic }: DecodeOptions): Promise<Container> {
   const { footer, compression } = await readFooter(file);
   return decoding("ORC", () => {
     const types = footer.messages(FOOTER.types).map(orcTypeOf);
@@ -94,7 +94,8 @@ export async function open(file: StoredFile, { fromLocal }: DecodeOptions): Prom
       );
     }
     const isJava = footer.number(FOOTER.writer) === JAVA_WRITER;
-    const isJulian = (footer.number(FOOTER.calendar) || (isJava ? JULIAN_CALENDAR : 0)) === JULIAN_CALENDAR;
+    const calendar = footer.number(FOOTER.calendar) || (isJava ? JULIAN_CALENDAR : 0);
+    const isJulian = !isProleptic && calendar === JULIAN_CALENDAR;
     const groups = footer
       .messages(FOOTER.stripes)
       .map((stripe) => groupOf(stripe, { types, fromLocal, calendar: { isJava, isJulian } }, compression));
@@ -103,6 +104,6 @@ export async function open(file: StoredFile, { fromLocal }: DecodeOptions): Prom
       throw new Error("its footer contradicts itself");
     }
     const columns = rowColumns(rootTypeOf(types), KINDS[at(types, 0).kind] === "list");
-    return { ...listedGroups("ORC", file, groups), columns };
+    return { ...listedGroups("ORC", file, groups), columns, storedType: () => storedTypeOf(types) };
   });
 }

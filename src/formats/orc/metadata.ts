@@ -4,6 +4,7 @@ import { MAX_NESTING } from "../../core/limits.ts";
 import type { ColumnType } from "../../core/records.ts";
 import { ByteReader } from "../byte-reader.ts";
 import { decimalType, unionType } from "../reader.ts";
+import { plainType, type StoredType } from "../stored-schema.ts";
 
 /** A Protocol Buffers message, by field number. ORC's metadata needs only integers, text and messages. */
 export class Message {
@@ -55,12 +56,16 @@ export interface OrcType {
   names: string[];
   precision: number;
   scale: number;
+  /** The column's id in its Iceberg table. */
+  fieldId?: number;
 }
 
 /** The field numbers are those of `Type` in orc_proto.proto. */
 export function orcTypeOf(type: Message): OrcType {
   const [kind, children, names] = [type.number(1), type.numbers(2), type.texts(3)];
-  return { kind, children, names, precision: type.number(5), scale: type.number(6) };
+  const id = type.messages(7).find((attribute) => attribute.texts(1)[0] === "iceberg.id");
+  const fieldId = id && Number(id.texts(2)[0]);
+  return { kind, children, names, precision: type.number(5), scale: type.number(6), fieldId };
 }
 
 // prettier-ignore
@@ -98,4 +103,34 @@ export function rootTypeOf(types: OrcType[]): ColumnType | undefined {
     }
   }
   return typeOf(0, 0);
+}
+
+/** `rootTypeOf` must have checked the types. */
+export function storedTypeOf(types: OrcType[], id = 0): StoredType {
+  const { kind: code, children, names, scale } = at(types, id);
+  const kind = KINDS[code];
+  const inner = (index: number): StoredType => storedTypeOf(types, at(children, index));
+  switch (kind) {
+    case "struct": {
+      const fields = children.map((child, index) => ({
+        name: at(names, index),
+        id: at(types, child).fieldId,
+        type: inner(index),
+      }));
+      return { kind, fields };
+    }
+    case "list":
+      return { kind, element: inner(0) };
+    case "map":
+      return { kind, key: inner(0), value: inner(1) };
+    case "decimal":
+      return { kind, scale };
+    case "float":
+    case "double":
+    case "date":
+    case "timestamp":
+      return { kind };
+    default:
+      return kind === "instant" ? { kind: "timestamp" } : plainType(PRIMITIVES[kind ?? ""]);
+  }
 }

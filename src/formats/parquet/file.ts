@@ -8,7 +8,7 @@ import { checkSize, corrupt, decoding, MAX_FOOTER_BYTES, MemoryBudget } from "..
 import { readRange, type StoredFile } from "../stored-file.ts";
 import { Column } from "./column.ts";
 import { rowReader } from "./rows.ts";
-import { markAsDeclared, typeOf } from "./schema.ts";
+import { leavesOf, markAsDeclared, pruned, storedTypeOf, typeOf } from "./schema.ts";
 import type { Conventions } from "./values.ts";
 
 const TRAILER_BYTES = 8;
@@ -58,17 +58,27 @@ function groupOf({ columns, num_rows }: RowGroup, schema: SchemaTree, convention
   };
 }
 
-export async function open(file: StoredFile, { table, binaryAsString, fromLocal }: DecodeOptions): Promise<Container> {
+/** The row groups, with only the chunks of the columns that `kept` has. */
+function narrowed(groups: RowGroup[], whole: SchemaTree, kept: SchemaTree): RowGroup[] {
+  const leaves = new Set(leavesOf(kept));
+  const isKept = leavesOf(whole).map((leaf) => leaves.has(leaf));
+  return groups.map((group) => ({ ...group, columns: group.columns.filter((_, index) => isKept[index]) }));
+}
+
+export async function open(file: StoredFile, options: DecodeOptions): Promise<Container> {
+  const { table, binaryAsString, fromLocal, wanted, isProleptic } = options;
   const footer = await readFooter(file);
   return decoding("Parquet", () => {
     const metadata = parquetMetadata(footer, { geoparquet: false });
-    const schema = parquetSchema(metadata);
+    const whole = parquetSchema(metadata);
+    const schema = wanted ? pruned(whole, wanted) : whole;
     if (table) markAsDeclared(schema, { kind: "struct", fields: table });
     // Hive and Spark, which write through parquet-mr, convert to UTC. Impala does not.
     const isInt96Local = metadata.created_by?.startsWith("parquet-mr") !== true;
-    const conventions = { isJulian: usesJulianDays(metadata), isInt96Local, binaryAsString, fromLocal };
-    const groups = metadata.row_groups.map((group) => groupOf(group, schema, conventions));
+    const conventions = { isJulian: !isProleptic && usesJulianDays(metadata), isInt96Local, binaryAsString, fromLocal };
+    const rowGroups = wanted ? narrowed(metadata.row_groups, whole, schema) : metadata.row_groups;
+    const groups = rowGroups.map((group) => groupOf(group, schema, conventions));
     const columns = schema.children.map((child) => ({ name: child.element.name, type: typeOf(child, conventions) }));
-    return { ...listedGroups("Parquet", file, groups), columns };
+    return { ...listedGroups("Parquet", file, groups), columns, storedType: () => storedTypeOf(schema, conventions) };
   });
 }

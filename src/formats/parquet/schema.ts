@@ -4,6 +4,7 @@ import { MAX_NESTING } from "../../core/limits.ts";
 import type { ColumnType } from "../../core/records.ts";
 import { named } from "../hive/table-rows.ts";
 import type { HiveType } from "../hive/types.ts";
+import { plainType, type StoredType, type Wanted } from "../stored-schema.ts";
 import { converterOf, type Conventions } from "./values.ts";
 
 type Nesting =
@@ -42,6 +43,51 @@ export function typeOf(node: SchemaTree, conventions: Conventions): ColumnType |
   if (nesting.kind === "map") return undefined;
   return node.children.map((child) => ({ name: child.element.name, type: typeOf(child, conventions) }));
 }
+
+function leafType(node: SchemaTree, conventions: Conventions): StoredType {
+  const { type, logical_type: logical, scale = 0 } = node.element;
+  const annotation = annotationOf(node);
+  if (annotation === "DECIMAL") return { kind: "decimal", scale: logical?.type === "DECIMAL" ? logical.scale : scale };
+  if (type === "FLOAT" || type === "DOUBLE") return { kind: type === "FLOAT" ? "float" : "double" };
+  const converted = typeOf(node, conventions);
+  return converted === "date" ? { kind: annotation === "DATE" ? "date" : "timestamp" } : plainType(converted);
+}
+
+export function storedTypeOf(node: SchemaTree, conventions: Conventions): StoredType {
+  const ofField = (field: SchemaTree): StoredType => {
+    const type = storedTypeOf(field, conventions);
+    return isRepeated(field) ? { kind: "list", element: type } : type;
+  };
+  const nesting = nestingOf(node);
+  if (nesting.kind === "leaf") return leafType(node, conventions);
+  if (nesting.kind === "list") return { kind: "list", element: storedTypeOf(nesting.element, conventions) };
+  if (nesting.kind === "map") {
+    return {
+      kind: "map",
+      key: ofField(nesting.key),
+      value: nesting.value ? ofField(nesting.value) : { kind: "other" },
+    };
+  }
+  const fields = node.children.map((child) => ({
+    name: child.element.name,
+    id: child.element.field_id,
+    type: ofField(child),
+  }));
+  return { kind: "struct", fields };
+}
+
+/** The schema less the fields that are not wanted. A struct keeps one field at least, whose levels say when it is null. */
+export function pruned(node: SchemaTree, wanted: Wanted): SchemaTree {
+  if (nestingOf(node).kind !== "struct") return node;
+  const kept = node.children.filter(({ path, element }) => wanted(path, element.field_id));
+  return {
+    ...node,
+    children: kept.length > 0 ? kept.map((child) => pruned(child, wanted)) : node.children.slice(0, 1),
+  };
+}
+
+export const leavesOf = (node: SchemaTree): SchemaTree[] =>
+  node.children.length === 0 ? [node] : node.children.flatMap(leavesOf);
 
 /** Impala and older writers store text as unmarked bytes. This marks the columns that a table says are text or bytes. */
 export function markAsDeclared(node: SchemaTree | undefined, declared: HiveType | undefined): void {
