@@ -1,6 +1,6 @@
 // Gathers what a source has received into batches. An entry stays until it is checkpointed, so after a failed
 // attempt it is delivered again under the same ids.
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { at, sum } from "../../core/collections.ts";
 import type { Document } from "../../core/json.ts";
@@ -59,6 +59,8 @@ export class Inbox {
   #waitingSize = { bytes: 0, count: 0 };
   #weight = 0;
   #sequence = 0;
+  /** How many senders were waiting when a batch was last acknowledged. */
+  #senders = 1;
 
   constructor(batch: StreamContext["batch"]) {
     this.#batch = batch;
@@ -79,7 +81,7 @@ export class Inbox {
     this.#waiting.push(queued);
     this.#resize(queued, 1);
     this.#weight += weightOf(queued);
-    if (this.#waiting.length === 1 || this.#hasFullBatch) this.#changes.emit("due");
+    if (this.#waiting.length === 1 || this.#isBatchDue) this.#changes.emit("due");
   }
 
   /** Adds one sender's records in entries that fit a batch, and resolves once all are checkpointed. */
@@ -129,6 +131,7 @@ export class Inbox {
       const closing = last && ended.reason === "closing";
       const delta = { ...mergedDeltas(entries), release: last };
       const acknowledge = async (deadLetters: DeadLetter[]): Promise<void> => {
+        if (entries.length > 0) this.#senders = this.#sent.length + this.#waiting.length;
         this.#finish(this.#sent.splice(0, entries.length), deadLetters);
         await onStored?.(delta);
       };
@@ -143,13 +146,15 @@ export class Inbox {
     }
   }
 
-  get #hasFullBatch(): boolean {
+  get #isBatchDue(): boolean {
     const { bytes, count } = this.#waitingSize;
+    // A sender that waits for its reply sends no more meanwhile, so once all are back there is nobody to wait for.
+    if (this.#batch.countsSenders && this.#waiting.length >= this.#senders) return true;
     return bytes >= this.#batch.maxBytes || count >= this.#batch.maxRecords || (this.isFull && this.#sent.length === 0);
   }
 
   async #untilDue(heartbeatAt: number, interrupted: AbortSignal): Promise<void> {
-    while (!interrupted.aborted && !this.#hasFullBatch) {
+    while (!interrupted.aborted && !this.#isBatchDue) {
       const dueAt = this.#waiting[0] ? this.#waiting[0].arrivedAt + this.#batch.maxWait : heartbeatAt;
       if (Date.now() >= dueAt) return;
       const timer = setTimeout(() => this.#changes.emit("due"), dueAt - Date.now());
@@ -209,8 +214,9 @@ function mergedDeltas(entries: Queued[]): CheckpointDelta {
   return { ...merged, cursors, sequence: entries.at(-1)?.sequence };
 }
 
-/** Unique, and rising with time, since Elasticsearch indexes such ids faster. */
-export const arrivalId = (): string => Date.now().toString(36).padStart(9, "0") + randomBytes(8).toString("hex");
+/** Unique, and rising with time, since Elasticsearch indexes such ids faster. A UUID is the cheapest random text. */
+export const arrivalId = (): string =>
+  Date.now().toString(36).padStart(9, "0") + randomUUID().replace(/^(.{8})-.*(.{8})$/, "$1$2");
 
 /** Messages whose ids are their places within one request or chunk. `meta` gets that place. */
 export function numberedMessages(

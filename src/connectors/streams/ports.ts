@@ -137,7 +137,7 @@ export interface StreamContext extends ClientContext {
   /** Whether new senders may still be sent here for a while after the worker is told to stop. */
   isBehindService?: boolean;
   target: Target;
-  batch: Omit<BatchSpec, "maxBytes"> & { maxBytes: number; maxWait: number };
+  batch: Omit<BatchSpec, "maxBytes"> & { maxBytes: number; maxWait: number; countsSenders?: boolean };
   /** Why a record was rejected, in words that quote nothing which the transforms hide. */
   causeOf: (deadLetter: DeadLetter) => string;
   /** Whether to stop once caught up. */

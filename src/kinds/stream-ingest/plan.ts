@@ -21,6 +21,8 @@ export interface StreamPlan extends SyncPlan {
   source: Record<string, object>;
   endpoints: Partial<Endpoints>;
   maxWait: string;
+  /** Set if a batch need not wait that long, once it has a request of each sender. */
+  countsSenders: boolean;
   /** Changes when documents go to another place, where none of the earlier ones are. */
   destination: string;
 }
@@ -99,6 +101,7 @@ export async function resolveStreamPlan(ingest: StreamIngest, namespace: Namespa
     source: { [type.name]: plannerOf(type)?.resolve?.(spec, endpoints, sync) ?? spec },
     endpoints,
     maxWait: ingest.spec.batch.maxWait ?? (isPushed ? "10ms" : "250ms"),
+    countsSenders: isPushed && ingest.spec.batch.maxWait === undefined,
     // An edit to an expression applies from then on, as one to a transform does.
     destination: digest([target.index ?? target.dated?.name ?? Boolean(target.indexExpression)]),
   };

@@ -16,7 +16,7 @@ const spec = withRules(
       .extend({
         maxWait: duration
           .optional()
-          .describe("How long a record may wait for others: 250ms, or 10ms where its sender waits too."),
+          .describe("How long a record may wait for others: 250ms, or up to 10ms where its sender waits too."),
       })
       .prefault({})
       .describe("The size and number of bulk requests."),

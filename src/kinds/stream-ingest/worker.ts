@@ -165,7 +165,8 @@ export async function runStreamWorker(
   let drain: (() => Promise<void> | undefined) | undefined = undefined;
   const stopping = abortedAfter(signal, () => drain?.());
   const timeouts = { timeout: WORKER_TIMEOUT_MS, signal: delayed(stopping, GRACE_MS) };
-  const batch = { ...plan.batch, maxBytes: amountOf(plan.batch.maxBytes), maxWait: amountOf(plan.maxWait) };
+  const [maxBytes, maxWait] = [amountOf(plan.batch.maxBytes), amountOf(plan.maxWait)];
+  const batch = { ...plan.batch, maxBytes, maxWait, countsSenders: plan.countsSenders };
   using search = new SearchClient(plan.search, readSecret, timeouts);
   await using destinations = await Destinations.open(plan, search, { ...workerContext, signal: stopping });
   const { type, spec } = sourceTypes.chosenIn(plan.source);
