@@ -9,7 +9,7 @@ import { makeCertificates } from "./certificates.ts";
 import { freePort, local, runFolder, startServer, stopServer, write } from "./processes.ts";
 import { readStack } from "./stack.ts";
 
-function java(name, folder, properties, args = [], tools = ["spark"]) {
+export function java(name, folder, properties, args = [], tools = ["spark"]) {
   const opens = [
     "sun.nio.ch",
     "java.net",
