@@ -57,7 +57,9 @@ export default async function preview(options: Options, signal: AbortSignal): Pr
   const [limit, { input, steps }] = [limitOf(options), options];
   const subject = chosenSync(await subjectsOf(options, SYNC_KINDS), options);
   const namespace = { ...subject.namespace, onlyReads: true };
-  const sync = await withLoadedSteps(await checkResource(subject.resource), namespace, signal);
+  await using opened = new AsyncDisposableStack();
+  const valid = await checkResource(subject.resource);
+  const sync = await withLoadedSteps(valid, namespace, { mode: "preview", signal }, opened);
   const request = { input, limit, steps, namespace, timeouts: { timeout: TIMEOUT_MS, signal }, warn: console.error };
   let [read, rejected, lines] = [0, 0, ""];
   async function flush(): Promise<void> {

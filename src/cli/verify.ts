@@ -35,7 +35,8 @@ export default async function verify(options: Options, signal: AbortSignal): Pro
   for (const { resource, namespace } of await subjectsOf(options, SYNC_KINDS)) {
     const descriptor = descriptorOf(resource);
     if (!descriptor.verify || (name ?? resource.metadata.name) !== resource.metadata.name) continue;
-    const valid = await withLoadedSteps(await checkResource(resource), namespace, signal);
+    await using opened = new AsyncDisposableStack();
+    const valid = await withLoadedSteps(await checkResource(resource), namespace, { mode: "verify", signal }, opened);
     const verification = await descriptor.verify(valid, { ...namespace, onlyReads: true }, signal);
     if (verification) agreements.push(await report(labelOf(resource), verification, ignoreForeign));
   }

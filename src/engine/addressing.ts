@@ -9,14 +9,19 @@ import { MAX_ID_BYTES } from "../core/limits.ts";
 import type { Column, Records } from "../core/records.ts";
 import { isReservedIndex } from "../core/reserved.ts";
 import { cellText } from "../formats/writing/delimited.ts";
+import { addressSteps } from "../transforms/address-steps.ts";
 import { compileColumns } from "../transforms/columns.ts";
 import { compileDate } from "../transforms/date.ts";
 import { compileCondition, compileName, type Expression, readsDocument } from "../transforms/expression.ts";
 import { Field } from "../transforms/field.ts";
+import { waits } from "../transforms/inputs.ts";
 import { firstAfterSplits } from "../transforms/split.ts";
 import { compileTransforms } from "../transforms/transforms.ts";
+import { type Addressed, type ToChange, withPreparation } from "./changes.ts";
 import { compilePieces } from "./pieces.ts";
 import type { Change } from "./ports.ts";
+
+export type { ToChange };
 
 /** How much of an RFC 3339 time goes into the name. */
 const LENGTHS = { Month: 7, Day: 10, Hour: 13 };
@@ -51,17 +56,8 @@ function compileDatedIndex({ name, field, period, formats }: DatedTarget): Expre
   };
 }
 
-type Addressed = Pick<Records, "id" | "meta" | "document" | "json" | "kindOf" | "columnsOf" | "isState" | "pieceOf">;
-
-export interface ToChange {
-  /** Gives undefined for a record that is filtered out, and throws a Fault for a bad one. */
-  (records: Addressed, record: number, version: number): Change | undefined;
-  /** Set if the transforms have a `split`. Changes can then be made only of the records that this gives. */
-  split?: (records: Records) => Records;
-}
-
 /** The document that the steps after the last `split` start from. */
-export function pieceDocument(records: Addressed, record: number): Document | undefined {
+function pieceDocument(records: Addressed, record: number): Document | undefined {
   if (!records.pieceOf) throw new Error("The records have not been split.");
   const { result } = records.pieceOf(record);
   if (result instanceof Fault) throw result;
@@ -123,13 +119,29 @@ function withoutAddress(doc: Document, { id, index, routing }: Change): Document
 const filtersOnMeta = ({ filter, when = "true" }: TransformSpec): boolean =>
   filter !== undefined && !readsDocument(filter) && !readsDocument(when);
 
+function compileIntention(transforms: TransformSpec[], target: Target): ToChange {
+  const first = firstAfterSplits(transforms);
+  // A piece's default id names a place in a file, and what stood there before is withdrawn with that file's records.
+  if (first > 0 && !target.idExpression) return () => undefined;
+  const rest = transforms.slice(first);
+  const steps = (rest.some(waits) ? addressSteps(rest, target) : rest).map((step) => compileTransforms([step]));
+  const address = compileChanges([], { ...target, deleteWhen: undefined });
+  return (records, record, version) => {
+    const meta = (): Document => records.meta(record);
+    const input = first > 0 ? pieceDocument(records, record) : records.document(record);
+    if (!input) return undefined;
+    const doc = steps.reduce((made, step) => unlessRejected(() => step(made, meta)) ?? made, input);
+    return address({ id: (place) => records.id(place), meta, document: () => doc }, record, version);
+  };
+}
+
 export function compileChanges(transforms: TransformSpec[], target: Target, path = "spec.target"): ToChange {
   const { index = "", idExpression, routingExpression, deleteWhen } = target;
   const first = firstAfterSplits(transforms);
   const split = first > 0 ? compilePieces(transforms) : undefined;
   const transform = compileTransforms(transforms.slice(first), first);
   const filterDelete = compileTransforms(transforms.filter(filtersOnMeta));
-  const reshape = compileTransforms(transforms.filter(({ filter, split }) => filter === undefined && !split));
+  const reshape = compileTransforms(addressSteps(transforms, target));
   const indexOf = compileIndex(target, path);
   const idOf = idExpression ? compileId(idExpression, `${path}.idExpression`) : undefined;
   const routingOf = routingExpression ? compileName(routingExpression, `${path}.routingExpression`) : undefined;
@@ -187,5 +199,7 @@ export function compileChanges(transforms: TransformSpec[], target: Target, path
     return change;
   };
   toChange.split = split;
-  return toChange;
+  let intended: ToChange | undefined;
+  toChange.intended = (...record) => (intended ??= compileIntention(transforms, target))(...record);
+  return transforms.some(waits) ? withPreparation(toChange) : toChange;
 }

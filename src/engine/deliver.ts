@@ -5,15 +5,27 @@ import type { Records, Traceable } from "../core/records.ts";
 import { addCounters, assertBalanced } from "./counters.ts";
 import { type FailurePolicy, Stall } from "./failure-policy.ts";
 import { Outputs, type Passed } from "./outputs.ts";
-import { bySourceRecord, inPortions } from "./pieces.ts";
+import { bySourceRecord } from "./pieces.ts";
+import { bySize, writePortions } from "./portions.ts";
 import type { Batch, Change, Claim, DeadLetter, Rejection, Sink } from "./ports.ts";
+import type { Limits } from "./stage.ts";
+
+/** `split` and `prepare` are those of `ToChange`. */
+export interface Growth<Part> {
+  split?: (records: Part, signal?: AbortSignal) => Promise<Part>;
+  prepare?: (parts: Part[], limits: Limits) => AsyncIterable<number>;
+  /** Bounds what is written at once. */
+  maxBytes: number;
+  /** Aborts when the worker must stop writing. */
+  signal?: AbortSignal;
+}
 
 /** Everything that `deliver` needs besides the source. */
 export interface Delivery<Position, Part = Records> {
   /** Gives undefined for a record that is filtered out, and throws a Fault for a bad one. */
   toChange: (records: Part, record: number, version: number) => Change | undefined;
-  /** Set if the transforms have a `split`. Its `maxBytes` bounds what is written at once. */
-  splitting?: { split: (records: Part) => Part; maxBytes: number };
+  /** Set if the transforms can make a batch grow. */
+  growth?: Growth<Part>;
   sink: Sink;
   outputs: Outputs;
   /** Called before each checkpoint, even with none. It resolves once they are durable. */
@@ -54,35 +66,42 @@ function deadLettersOf(rejections: Rejection[], parts: Traceable[], firstVersion
 async function write<Position, Part extends Traceable>(
   parts: Part[],
   firstVersion: number,
-  { toChange, splitting, sink, outputs }: Delivery<Position, Part>,
+  { toChange, growth, sink, outputs }: Delivery<Position, Part>,
 ): Promise<Written> {
   const rejections: Rejection[] = [];
   const offered: Passed[] = [];
   const filteredDeletes: number[] = [];
   let filtered = 0;
-  function* changes(): Generator<Change> {
-    let version = firstVersion;
-    for (const records of parts) {
-      for (let record = 0; record < records.count; record++, version++) {
+  let [part, next, version] = [0, 0, firstVersion];
+  /** The changes of the next `count` records. */
+  function* changes(count = Infinity): Generator<Change> {
+    const end = version + count;
+    for (let records = parts[part]; records; records = parts[++part], next = 0) {
+      for (; next < records.count; next++, version++) {
+        if (version === end) return;
         let change;
         try {
-          change = toChange(records, record, version);
+          change = toChange(records, next, version);
         } catch (fault) {
           if (!isBlamedOn("record", fault)) throw fault;
           rejections.push({ version, fault });
           continue;
         }
-        if (change && !outputs.isEmpty) offered.push({ change, records, record });
+        if (change && !outputs.isEmpty) offered.push({ change, records, record: next });
         if (change?.isFiltered) filteredDeletes.push(version);
         if (change) yield change;
         else filtered++;
       }
     }
   }
+  async function* portions({ prepare, ...limits }: Growth<Part>): AsyncGenerator<Iterable<Change>> {
+    if (!prepare || parts.every(({ count }) => count === 0)) yield* bySize(changes(), limits.maxBytes);
+    else for await (const count of prepare(parts, limits)) yield changes(count);
+  }
 
-  const { written, superseded, ...receipt } = await (splitting ? inPortions(sink, splitting.maxBytes) : sink).write(
-    changes(),
-  );
+  const { written, superseded, ...receipt } = await (growth
+    ? writePortions(sink, portions(growth))
+    : sink.write(changes()));
   const deadLetters = deadLettersOf(rejections.concat(receipt.rejections), parts, firstVersion);
   const rejected = new Set(receipt.rejections.map(({ version }) => version));
   // The sink counts the delete that a filtered record makes as written or superseded. Count it as filtered instead.
@@ -134,14 +153,15 @@ export async function deliver<Position, Part extends Traceable>(
   read: (failed: AbortSignal) => AsyncIterable<Batch<Position, Part>>,
   delivery: Delivery<Position, Part>,
 ): Promise<void> {
-  const { claim, sink, splitting } = delivery;
+  const { claim, sink, growth } = delivery;
+  const split = growth?.split;
   const maxInFlight = sink.sequential ? 1 : delivery.concurrency;
   const inFlight: { written: Promise<Written>; committed: Promise<void> }[] = [];
   let committed = Promise.resolve();
   const failure = new AbortController();
   try {
     for await (const batch of read(failure.signal)) {
-      const parts = splitting ? batch.parts.map(splitting.split) : batch.parts;
+      const parts = split ? await Array.fromAsync(batch.parts, (part) => split(part, growth.signal)) : batch.parts;
       const records = sum(parts, ({ count }) => count);
       // Reading comes before this wait, so that the source's own round trips leave no gap between writes.
       while (inFlight.length >= maxInFlight) await inFlight.shift()?.committed;

@@ -5,34 +5,48 @@ import { at, range } from "../core/collections.ts";
 import { unlessRejected } from "../core/fault.ts";
 import type { Records, TracedPiece } from "../core/records.ts";
 import { compileSplits, withItem } from "../transforms/split.ts";
-import type { Change, DeadLetter, Receipt, Sink } from "./ports.ts";
+import type { DeadLetter } from "./ports.ts";
+import { allInStage, orThrow } from "./stage.ts";
 
-/** Some pieces of `source`, as records. */
-export function recordsOfPieces(source: Records, pieces: TracedPiece[]): Records {
+/** Some records of `source`, by their numbers there. */
+export function someOf(source: Records, numbers: number[]): Records {
   const ofSource =
     <T>(read: (record: number) => T) =>
-    (piece: number): T =>
-      read.call(source, at(pieces, piece).record);
-  const { truncated, isLoad, releaseEarlier, place, columnsOf, kindOf } = source;
+    (record: number): T =>
+      read.call(source, at(numbers, record));
+  const { truncated, isLoad, isState, releaseEarlier, place, json, columnsOf, kindOf } = source;
   return {
-    count: pieces.length,
+    count: numbers.length,
     truncated,
     isLoad,
+    isState,
     releaseEarlier,
-    pieceOf: (piece) => at(pieces, piece),
     id: ofSource((record) => source.id(record)),
     raw: ofSource((record) => source.raw(record)),
     document: ofSource((record) => source.document(record)),
-    meta: (piece) => withItem(source.meta(at(pieces, piece).record), at(pieces, piece).item),
+    meta: ofSource((record) => source.meta(record)),
     place: place && ofSource(place),
+    json: json && ofSource(json),
     columnsOf: columnsOf && ofSource(columnsOf),
     kindOf: kindOf && ofSource(kindOf),
   };
 }
 
-export function compilePieces(transforms: TransformSpec[]): (records: Records) => Records {
+/** Some pieces of `source`, as records. */
+export function recordsOfPieces(source: Records, pieces: TracedPiece[]): Records {
+  const numbers = pieces.map(({ record }) => record);
+  return {
+    ...someOf(source, numbers),
+    isState: undefined,
+    json: undefined,
+    pieceOf: (piece) => at(pieces, piece),
+    meta: (piece) => withItem(source.meta(at(numbers, piece)), at(pieces, piece).item),
+  };
+}
+
+export function compilePiecesOf(transforms: TransformSpec[]): (records: Records, record: number) => TracedPiece[] {
   const split = compileSplits(transforms);
-  function piecesOf(records: Records, record: number): TracedPiece[] {
+  return (records, record) => {
     // A record whose kind cannot be told fails again when its change is made.
     const isDocument = unlessRejected(() => records.kindOf?.(record) ?? "write") === "write";
     const pieces = isDocument
@@ -43,12 +57,17 @@ export function compilePieces(transforms: TransformSpec[]): (records: Records) =
       : [{ result: undefined }];
     // A copy would make each piece's document, and keep it.
     return pieces.map((piece, rank) => Object.assign(piece, { records, record, rank }));
-  }
-  return (records) =>
-    recordsOfPieces(
-      records,
-      range(records.count).flatMap((record) => piecesOf(records, record)),
-    );
+  };
+}
+
+export type Split = (records: Records, signal?: AbortSignal) => Promise<Records>;
+
+export function compilePieces(transforms: TransformSpec[]): Split {
+  const piecesOf = compilePiecesOf(transforms);
+  return async (records, signal) => {
+    const pieces = await allInStage(range(records.count), (record) => piecesOf(records, record), signal);
+    return recordsOfPieces(records, pieces.flatMap(orThrow));
+  };
 }
 
 /**
@@ -72,29 +91,4 @@ export function bySourceRecord(deadLetters: DeadLetter[]): DeadLetter[] {
     joined.set(key, own);
   }
   return [...joined.values()];
-}
-
-/** Pieces repeat their record's other fields, so a batch can grow manyfold. This writes it a part at a time. */
-export function inPortions(sink: Sink, maxBytes: number): Sink {
-  return {
-    sequential: sink.sequential,
-    async write(changes) {
-      const rest = changes[Symbol.iterator]();
-      const total: Receipt = { written: 0, superseded: 0, rejections: [] };
-      let next: IteratorResult<Change> | undefined;
-      function* portion(): Generator<Change> {
-        for (let bytes = 0; bytes < maxBytes && !(next = rest.next()).done;) {
-          bytes += next.value.source?.length ?? 0;
-          yield next.value;
-        }
-      }
-      while (!next?.done) {
-        const { written, superseded, rejections } = await sink.write(portion());
-        total.written += written;
-        total.superseded += superseded;
-        total.rejections = total.rejections.concat(rejections);
-      }
-      return total;
-    },
-  };
 }

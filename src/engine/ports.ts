@@ -72,8 +72,9 @@ export interface Sink {
   /** Set if the writes carry no version, so that only their order keeps old from beating new. Calls then never overlap. */
   readonly sequential: boolean;
   /**
-   * Called once for each batch, even an empty one. `changes` transforms the records as it is iterated, so iterate it
-   * once, to its end. It resolves once each change is durable, superseded or rejected, and throws on any other failure.
+   * Called for each batch, even an empty one, or for each portion of one that has grown. `changes` transforms the
+   * records as it is iterated, so iterate it once, to its end.
+   * It resolves once each change is durable, superseded or rejected, and throws on any other failure.
    */
   write(changes: Iterable<Change>): Promise<Receipt>;
 }

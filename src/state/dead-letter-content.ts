@@ -6,6 +6,7 @@ import { type Fault, unlessRejected } from "../core/fault.ts";
 import { type Document, isDocument, parseRecordJson, type Value } from "../core/json.ts";
 import type { Records, Traceable } from "../core/records.ts";
 import type { DeadLetter } from "../engine/ports.ts";
+import { waits } from "../transforms/inputs.ts";
 import { compileHiding } from "./hidden-values.ts";
 import { compilePruning, type Pruned } from "./unread-fields.ts";
 
@@ -179,6 +180,13 @@ export class DeadLetterContents {
       isDelete: (!isOwnJson && pruned && source.kindOf?.(record) === "delete") || undefined,
       isWhole,
     };
+  }
+
+  /** The message of `of`, for a caller that cannot wait. If a step would, it names only the place of the fault. */
+  causeOf(deadLetter: DeadLetter): string {
+    const { reason, where } = deadLetter.fault;
+    if (!this.#plan?.transforms.some(waits)) return this.of(deadLetter).message;
+    return `${where ?? reason}: see the dead letter for the cause.`;
   }
 
   /** What `of` keeps of a record that is one JSON object. */

@@ -15,6 +15,7 @@ import { type SearchClient, unlessMissing } from "../elasticsearch/client.ts";
 import { assertWhole, getDocuments, onPrimaries, refresh, scroll, search } from "../elasticsearch/documents.ts";
 import { STALL_DEAD_LETTER } from "../engine/failure-policy.ts";
 import type { DeadLetter } from "../engine/ports.ts";
+import { allInStage, orThrow } from "../engine/stage.ts";
 import { DeadLetterContents, type PlanExpressions } from "./dead-letter-content.ts";
 import { ensureOwnIndex } from "./store.ts";
 
@@ -73,7 +74,8 @@ export interface DeadLetterEntry extends DeadLetterDocument {
 
 interface StoredDeadLetter {
   version: number;
-  /** Whether the record is still the one that was rejected. The dead letter may hold only its beginning. */
+  reason: string;
+  /** Whether the record is still the one that was rejected. The dead letter may hold only its beginning. Call it in the stage. */
   isAbout(raw: string): boolean;
 }
 
@@ -123,23 +125,25 @@ export class DeadLetterStore {
   async store(deadLetters: DeadLetter[]): Promise<void> {
     if (deadLetters.length === 0) return;
     await ensureDeadLetterIndex(this.#client, this.#identity);
-    const whole = deadLetters.map((each) => this.#operation(each, Infinity));
+    // To learn what must be left out of a record, it goes through the steps again.
+    const operations = async (some: DeadLetter[], maxBytes: number): Promise<Operation[]> =>
+      (await allInStage(some, (each) => this.#operation(each, maxBytes), this.#client.signal)).map(orThrow);
+    const whole = await operations(deadLetters, Infinity);
     const { rejected } = await sendOperations(this.#client, whole);
     // A record that was too large for the target is too large here too. Its position still finds it in the source.
     const tooLarge = new Set(rejected.map(({ tag }) => tag));
-    const excerpts = deadLetters.flatMap((each, tag) =>
-      tooLarge.has(tag) ? this.#operation(each, EXCERPT_BYTES) : [],
-    );
-    await applyOperations(this.#client, excerpts);
+    const excerpted = deadLetters.filter((_, tag) => tooLarge.has(tag));
+    await applyOperations(this.#client, await operations(excerpted, EXCERPT_BYTES));
   }
 
   /** The dead letters that exist, by their records' ids. */
   async find(recordIds: string[]): Promise<Map<string, StoredDeadLetter>> {
     const recordIdOf = new Map(recordIds.map((id) => [entryIdOf(id), id]));
     const found = new Map<string, StoredDeadLetter>();
-    for (const { id, version, withheld, position, checksum } of await this.#read([...recordIdOf.keys()])) {
+    for (const { id, version, reason, withheld, position, checksum } of await this.#read([...recordIdOf.keys()])) {
       found.set(recordIdOf.get(id) ?? id, {
         version,
+        reason,
         isAbout: (raw) => checksumOf(withheld ? this.#contents.rawOf(raw, position) : raw) === checksum,
       });
     }

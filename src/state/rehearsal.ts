@@ -6,6 +6,7 @@ import type { Document } from "../core/json.ts";
 import { compileCondition } from "../transforms/expression.ts";
 import { compileSplits, withItem } from "../transforms/split.ts";
 import { compileTransforms, goesOnAfterFailure } from "../transforms/transforms.ts";
+import { mapWaiting } from "../transforms/waiting.ts";
 
 type Meta = () => Document;
 
@@ -61,7 +62,7 @@ function compileTurn(spec: TransformSpec): (subjects: Subject[], meta: Meta) => 
 
   return (subjects, recordMeta) => {
     const turn: Turn = { spec, taken: [], skipped: [], isGuess: false, hasFailed: false, after: [] };
-    const next = subjects.flatMap((subject) => {
+    const next = mapWaiting(subjects, (subject) => {
       const meta: Meta = () => withItem(recordMeta(), subject.item);
       const holds = unlessRejected(() => condition(subject.doc, meta));
       turn[holds === false ? "skipped" : "taken"].push(subject.doc);
@@ -70,7 +71,7 @@ function compileTurn(spec: TransformSpec): (subjects: Subject[], meta: Meta) => 
       turn.isGuess ||= !holds;
       turn.hasFailed ||= !after || (strict !== undefined && !strict(subject, meta));
       return after ?? subject;
-    });
+    }).flat();
     return [{ ...turn, after: next.map(({ doc }) => doc) }, next];
   };
 }

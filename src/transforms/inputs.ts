@@ -1,8 +1,9 @@
-// What a step needs from a Connection: a data file, or a key. Steps are synchronous and know no Connection, so whoever
+// What a step needs from a Connection: a file, a key or a server. Steps are synchronous and know no Connection, so whoever
 // runs them loads their inputs first, and passes on copies of their specs that carry them. JSON leaves the inputs out,
 // so a plan's hash does not change. kinds/sync/step-inputs.ts does the loading.
-import type { DataFileSpec, TransformSpec } from "../api/transforms.ts";
+import { type DataFileSpec, type Operation, OPERATIONS, type TransformSpec } from "../api/transforms.ts";
 import { parseDictionary } from "./dictionary-file.ts";
+import type { Service } from "./waiting.ts";
 
 const INPUT = Symbol("input");
 
@@ -23,15 +24,17 @@ interface Needed {
 
 export type StepInput =
   | (Needed & { kind: "hashKey" })
+  /** For a step that waits. Its content is a `Service`. */
+  | (Needed & { kind: "service"; spec: TransformSpec })
   /** `parse` throws an Error that says what is wrong with the file, and quotes none of it. */
   | (Needed & { kind: "file"; file: DataFileSpec; parse(bytes: Buffer): Promise<unknown> });
 
 export function inputOf(step: TransformSpec, index: number): StepInput | undefined {
-  const needed = (operation: "hash" | "geoip" | "dictionary", field: string, connection: string): Needed => ({
+  const needed = (operation: Operation, field: string, connection: string): Needed => ({
     step: `spec.transforms[${index}].${operation}`,
     path: `spec.transforms[${index}].${operation}.${field}`,
     connection,
-    carrying: (loaded) => ({ ...step, [operation]: { ...step[operation], [INPUT]: loaded } }),
+    carrying: (loaded) => ({ ...step, [operation]: { ...(step[operation] as object), [INPUT]: loaded } }),
   });
   const { hash, geoip, dictionary } = step;
   if (hash) return { ...needed("hash", "connection", hash.connection), kind: "hashKey" };
@@ -63,3 +66,14 @@ export function currentInput<Content>(operation: object, path: string): () => Co
 
 /** Whether the steps can give another result for the same record, once a file or a key has changed. */
 export const readsOutsideData = (steps: TransformSpec[]): boolean => inputsOf(steps).length > 0;
+
+/** Whether the step asks a server, and so can run only in the stage (engine/stage.ts). */
+export const waits = (step: TransformSpec): boolean => inputOf(step, 0)?.kind === "service";
+
+/** Empties the caches of the steps that wait. */
+export function forgetAnswers(steps: TransformSpec[]): void {
+  for (const step of steps.filter(waits)) {
+    const operation = OPERATIONS.map((name) => step[name]).find(Boolean) as object;
+    currentInput<Service>(operation, "A step")().forget?.();
+  }
+}

@@ -8,6 +8,7 @@ import { compileCondition } from "./expression.ts";
 import { FieldSet } from "./field-set.ts";
 import { Each, Field } from "./field.ts";
 import { compileFailureMark, compileTransforms, goesOnAfterFailure } from "./transforms.ts";
+import { mapWaiting } from "./waiting.ts";
 
 /** How many pieces one record may give, and how many bytes of its other fields they may repeat. */
 const MAX_PIECES = 100_000;
@@ -141,13 +142,13 @@ export function compileSplits(
     let pieces = orFault(outerItem, () => [{ item: outerItem, result: document() }]);
     for (const stage of stages) {
       let room = MAX_PIECES;
-      pieces = pieces.flatMap((piece) => {
+      pieces = mapWaiting(pieces, (piece) => {
         const { item, result } = piece;
         if (!result || result instanceof Fault) return piece;
         const made = orFault(item, () => stage(result, () => withItem(meta(), item), item, room));
         room -= made.length;
         return made;
-      });
+      }).flat();
     }
     return pieces;
   };

@@ -46,11 +46,13 @@ export interface PageSize {
   maxRecords: number;
 }
 
-interface QueryOptions {
+interface QueryOptions<Item> {
   /** Whatever else than the source decides what `toItem` makes of a parent. It goes into each `rowsDigest`. */
   salt?: unknown;
   /** Without it, nothing is read ahead. */
   connectAgain?: ConnectAgain;
+  /** Does for a page's items what `toItem` cannot, since it must wait. It gives the first few, if no more fit a page. */
+  finish?: (items: Item[]) => Promise<Item[]>;
 }
 
 /** One pass over the query, from page to page. */
@@ -85,6 +87,7 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
   readonly #database: Database;
   readonly #statements: TimedStatements;
   readonly #connectAgain?: ConnectAgain;
+  readonly #finish: QueryOptions<Item>["finish"];
   readonly #from: string;
   /** The size of the last full page, from which the next one's number of rows is worked out. */
   #last = { rows: FIRST_PAGE_ROWS / 4, bytes: 0, parents: 0 };
@@ -96,7 +99,7 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
     source: SqlSourceSpec,
     columns: Column[],
     toItem: (parent: Parent) => Item,
-    options: QueryOptions,
+    options: QueryOptions<Item>,
   ) {
     const repeated = columns.find(({ name }, position) => columns.findIndex((other) => other.name === name) < position);
     if (repeated) throw invalidSpec(PATH, `two columns are called "${repeated.name}". Rename one with AS.`);
@@ -109,6 +112,7 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
     this.#database = database;
     this.#statements = new TimedStatements(database, PATH);
     this.#connectAgain = options.connectAgain;
+    this.#finish = options.finish;
     this.#from = subquery(source.query);
   }
 
@@ -116,7 +120,7 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
     database: Database,
     source: SqlSourceSpec,
     toItem: (parent: Parent) => Item,
-    options: QueryOptions = {},
+    options: QueryOptions<Item> = {},
   ): Promise<ParentQuery<Item>> {
     const columns = await database.describe(database.limit(sql`SELECT * FROM ${subquery(source.query)}`, 0), PATH);
     return new ParentQuery(database, source, columns, toItem, options);
@@ -130,11 +134,17 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
    * The last page ends with the parent NULL_KEY, if any row has a null key. A page may have been read some time ago. It
    * then lacks the parents that `withKeys` has since found otherwise, so it never holds an older form than that gave.
    */
-  page(after: string[] | undefined, size: PageSize): Promise<Page<Item>> {
-    return this.#scanPage(after, size, this.itemOf);
+  async page(after: string[] | undefined, size: PageSize): Promise<Page<Item>> {
+    return this.finished(await this.#scanPage(after, size, this.itemOf));
   }
 
-  /** Like `page`, but it leaves `itemOf` to the caller. */
+  /** Applies `finish` to items that `itemOf` has made. The page then ends with the last that it gave. */
+  async finished(page: Page<Item>): Promise<Page<Item>> {
+    const items = (await this.#finish?.(page.items)) ?? page.items;
+    return items.length < page.items.length ? { items, next: items.at(-1)?.key.cells } : page;
+  }
+
+  /** Like `page`, but it leaves `itemOf` and `finished` to the caller. */
   sweepPage(after: string[] | undefined, size: PageSize): Promise<Page<ParentRows>> {
     if (!after) this.endSweep();
     return this.#scanPage(after, size, (parent) => parent);
@@ -163,7 +173,7 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
       return this.itemOf(parent);
     };
     let page: Page<Item> | undefined;
-    do yield (page = await this.#page(among, page?.next, size, make));
+    do yield (page = await this.finished(await this.#page(among, page?.next, size, make)));
     while (page.next);
   }
 

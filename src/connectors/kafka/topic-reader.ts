@@ -1,7 +1,8 @@
 // Reads topics outside any consumer group, to replay dead letters and to verify an index.
-import { at, range } from "../../core/collections.ts";
-import { unlessRejected } from "../../core/fault.ts";
+import { at } from "../../core/collections.ts";
+import { Fault, unlessRejected } from "../../core/fault.ts";
 import type { Records, Traceable } from "../../core/records.ts";
+import { outcomesOf } from "../../engine/changes.ts";
 import { addressOf, type Change } from "../../engine/ports.ts";
 import type { MessageReader, RowRecords, ScanContext, SourceScan } from "../streams/ports.ts";
 import { Brokers, byLeader, EARLIEST, LATEST, type Partition } from "./brokers.ts";
@@ -80,14 +81,14 @@ export class TopicReader implements MessageReader {
       (await this.#brokers.offsetsAt([partition], time)).get(partition.unit) ?? 0;
     const [from, to] = [Math.max(offset, await offsetAt(EARLIEST)), await offsetAt(LATEST)];
     const found = new Map<string, number>();
+    const mayDelete = (records: Records, record: number): boolean =>
+      this.#anyMayDelete || unlessRejected(() => records.kindOf?.(record)) === "delete";
     for await (const read of this.#read(partition, from, to)) {
-      const records = this.#context.toChange.split?.(read) ?? read;
-      for (const record of range(records.count)) {
-        unlessRejected(() => {
-          if (!this.#anyMayDelete && records.kindOf?.(record) !== "delete") return;
-          const change = this.#context.toChange(records, record, 0);
-          if (change && change.source === undefined) found.set(addressOf(change), Number(records.meta(record).offset));
-        });
+      for await (const outcomes of outcomesOf(this.#context.toChange, read, mayDelete)) {
+        for (const { records, record, change } of outcomes) {
+          if (!change || change instanceof Fault || change.source !== undefined) continue;
+          found.set(addressOf(change), Number(records.meta(record).offset));
+        }
       }
     }
     return found;

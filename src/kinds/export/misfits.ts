@@ -1,7 +1,9 @@
 // Finds every field that does not fit its column, so that one failed run tells all that must be changed.
-import { excerpt, type Fault, isBlamedOn, unlessRejected } from "../../core/fault.ts";
+import { at } from "../../core/collections.ts";
+import { excerpt, Fault, isBlamedOn } from "../../core/fault.ts";
 import type { RawHit } from "../../elasticsearch/hit-page.ts";
 import { SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
+import { allInStage } from "../../engine/stage.ts";
 import { Throttle } from "../../engine/throttle.ts";
 import type { Column } from "../../formats/writing/columns.ts";
 import type { Row } from "../../formats/writing/encoder.ts";
@@ -65,9 +67,10 @@ export async function withAllMisfits(work: ExportWork, snapshot: Snapshot, first
   let checked = 0;
   try {
     for await (const hits of search.pages({ id: 0, max: 1 }, undefined, true)) {
-      for (const hit of hits) {
+      const found = await allInStage(hits, (hit) => toRow(hit).misfits, context.signal);
+      for (const [place, own] of found.entries()) {
         // A hit that fails for another reason, such as a transform, is passed over.
-        for (const misfit of unlessRejected(() => toRow(hit))?.misfits ?? []) misfits.add(hit, misfit);
+        for (const misfit of own instanceof Fault ? [] : own) misfits.add(at(hits, place), misfit);
       }
       checked += hits.length;
       if (Date.now() > deadline) break;

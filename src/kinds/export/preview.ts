@@ -6,6 +6,7 @@ import { SearchClient } from "../../elasticsearch/client.ts";
 import { type RawHit, splitHits } from "../../elasticsearch/hit-page.ts";
 import { closePointInTime, openPointInTime } from "../../elasticsearch/point-in-time.ts";
 import { SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
+import { allInStage, orThrow } from "../../engine/stage.ts";
 import type { Column } from "../../formats/writing/columns.ts";
 import { misfitText } from "../../formats/writing/fit.ts";
 import { compileTrace, type Previewed, type PreviewRequest, sampleRecords } from "../sync/preview.ts";
@@ -21,11 +22,11 @@ function compilePreview(
   content: ExportContent,
   columns: Column[] | undefined,
   request: PreviewRequest,
-): (hit: RawHit) => Previewed {
+): (hits: RawHit[]) => Promise<Previewed[]> {
   const [toRow, trace] = [compileCheckedRows(content, columns), request.steps && compileTrace(content.transforms)];
   const named = (row: Value[]): string =>
     JSON.stringify(Object.fromEntries(row.map((value, place) => [columns?.[place]?.name, value])));
-  return (hit) => {
+  function previewed(hit: RawHit): Previewed {
     const steps = trace ? unlessRejected(() => trace(sourceOf(hit), () => metaOf(hit))) : undefined;
     try {
       const { row, misfits } = toRow(hit);
@@ -42,7 +43,8 @@ function compilePreview(
       if (!isBlamedOn("record", fault)) throw fault;
       return { changes: [], problems: [`${subjectOf(hit)}: ${fault.message}`], steps };
     }
-  };
+  }
+  return async (hits) => (await allInStage(hits, previewed)).map(orThrow);
 }
 
 /** A sample has documents, or hits with their `_source`. */
@@ -69,7 +71,7 @@ async function* ofSample(content: ExportContent, request: PreviewRequest, path: 
     for (const record of range(records.count)) {
       const document = unlessRejected(() => records.document(record));
       number++;
-      if (document) yield* asHits(document, number, content.source.index).map(previewed);
+      if (document) yield* await previewed(asHits(document, number, content.source.index));
       else yield { changes: [], problems: [`Record ${number} is no JSON object.`] };
     }
   }
@@ -91,7 +93,7 @@ async function* ofIndex(sync: EsToHdfsSync, request: PreviewRequest): AsyncGener
       pit,
     );
     for await (const hits of search.pages({ id: 0, max: 1 }, undefined, true)) {
-      for (const hit of hits) yield previewed(hit);
+      yield* await previewed(hits);
     }
   } finally {
     await closePointInTime(cluster, pit);

@@ -1,14 +1,17 @@
 // Streams one slice into files. A checkpoint follows each file, so a retry redoes only the unfinished one.
 import { at } from "../../core/collections.ts";
 import { randomId } from "../../core/digest.ts";
+import type { Fault } from "../../core/fault.ts";
 import { amountOf } from "../../core/units.ts";
 import type { RawHit } from "../../elasticsearch/hit-page.ts";
 import { placeAfter, SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
 import { assertBalanced } from "../../engine/counters.ts";
+import { inStage, orThrow } from "../../engine/stage.ts";
 import { Throttle } from "../../engine/throttle.ts";
 import { type Encoder, extensionOf, type Row } from "../../formats/writing/encoder.ts";
 import { openEncoder } from "../../formats/writing/open-encoder.ts";
 import type { ClaimedEntry } from "../../state/claim.ts";
+import { waits } from "../../transforms/inputs.ts";
 import type { ExportWork } from "./plan.ts";
 import { blameHit, compileRows, wantedMetadata } from "./rows.ts";
 import type { Slice, Snapshot } from "./state.ts";
@@ -16,6 +19,8 @@ import type { Slice, Snapshot } from "./state.ts";
 const PROGRESS_INTERVAL_MS = 1000;
 /** A file this full is completed, since compression would otherwise fill the rest in ever smaller chunks. */
 const FULL = 15 / 16;
+
+const sizeOfRow = (row: Row | undefined): number => (Array.isArray(row) ? JSON.stringify(row) : (row ?? "")).length;
 
 const padded = (number: number): string => String(number).padStart(5, "0");
 
@@ -30,6 +35,9 @@ export class SliceWriter {
   readonly #checkpoint: ClaimedEntry<Slice>;
   #page: RawHit[] = [];
   #next = 0;
+  /** If a step waits: the portions of the page's rows, and what is left of the current one, last first. */
+  #portions?: AsyncGenerator<(Row | Fault | undefined)[]>;
+  #prepared: (Row | Fault | undefined)[] = [];
   /** The `search_after` value at the end of the previous page. */
   #afterEarlierPages?: string;
 
@@ -93,11 +101,11 @@ export class SliceWriter {
   /** Adds from the current page, and gives the size of what it added. */
   #addRows(encoder: Encoder, room: number): number {
     let added = 0;
-    while (added < room && this.#next < this.#page.length) {
+    while (added < room && this.#isHitReady()) {
       const hit = at(this.#page, this.#next++);
       this.#counters.read++;
       try {
-        const row = this.#toRow(hit);
+        const row = this.#portions ? orThrow(this.#prepared.pop()) : this.#toRow(hit);
         if (row !== undefined) added += encoder.add(row);
         this.#counters[row === undefined ? "filtered" : "written"]++;
       } catch (error) {
@@ -112,8 +120,20 @@ export class SliceWriter {
     return this.#next > 0 ? placeAfter(at(this.#page, this.#next - 1)) : this.#afterEarlierPages;
   }
 
+  #isHitReady(): boolean {
+    return this.#portions ? this.#prepared.length > 0 : this.#next < this.#page.length;
+  }
+
   async #hasHit(): Promise<boolean> {
-    if (this.#next < this.#page.length) return true;
+    if (this.#next === this.#page.length) await this.#readPage();
+    if (this.#portions && this.#prepared.length === 0) {
+      const portion = await this.#portions.next();
+      this.#prepared = portion.done ? [] : portion.value.reverse();
+    }
+    return this.#isHitReady();
+  }
+
+  async #readPage(): Promise<void> {
     if (Date.now() - this.#checkpoint.value.savedAt > PROGRESS_INTERVAL_MS) {
       await this.#work.state.confirm(this.#snapshot);
       await this.#save({});
@@ -122,7 +142,10 @@ export class SliceWriter {
     this.#page = (await this.#pages?.next())?.value ?? [];
     this.#next = 0;
     await this.#throttle.admit(this.#page.length, this.#snapshot.slices);
-    return this.#page.length > 0;
+    const [{ plan, context }, page] = [this.#work, this.#page];
+    if (!plan.transforms.some(waits)) return;
+    const options = { sizeOf: sizeOfRow, signal: context.signal };
+    this.#portions = inStage(page.length, (hit) => this.#toRow(at(page, hit)), options);
   }
 
   async #save(changes: Partial<Slice>): Promise<void> {

@@ -1,7 +1,7 @@
 // A file's dead letters are replayed from what they hold, since the file may be gone.
 import { Readable } from "node:stream";
 import { at } from "../../core/collections.ts";
-import { unlessRejected } from "../../core/fault.ts";
+import { isBlamedOn } from "../../core/fault.ts";
 import { type Document, parseExact } from "../../core/json.ts";
 import type { Records } from "../../core/records.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
@@ -79,7 +79,7 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
     return shaped(() => layout.document(received.raw(0)));
   }
 
-  function decode(deadLetter: DeadLetterEntry): ReturnType<typeof changesOf> {
+  async function decode(deadLetter: DeadLetterEntry): ReturnType<typeof changesOf> {
     // The index that it was meant for has been, or is being, replaced by one with only today's files.
     if (runState?.replacement) {
       // A load's start is known only to the second.
@@ -93,7 +93,7 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
   }
 
   /** Enters their documents in the document index, to go with their files. Gives those that a later delete has outdated. */
-  async function track(all: ReturnType<typeof decode>): Promise<Set<unknown>> {
+  async function track(all: Awaited<ReturnType<typeof decode>>): Promise<Set<unknown>> {
     const tracked = all.map((decoded) => {
       const entries =
         "change" in decoded && decoded.change ? entriesOf(indices, decoded.change, decoded.records, 0) : [];
@@ -125,12 +125,17 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
   return {
     target,
     async forPage(deadLetters) {
-      const decoded = new Map(deadLetters.map((each) => [each, unlessRejected(() => decode(each))]));
-      const outdated = await track([...decoded.values()].flatMap((pieces) => pieces ?? []));
+      const failed = (fault: unknown): Verdict[] => {
+        if (!isBlamedOn("record", fault)) throw fault;
+        return [{ fate: "failed", fault }];
+      };
+      // All at once, so that their waits for a server overlap.
+      const decoded = new Map(
+        await Promise.all(deadLetters.map(async (each) => [each, await decode(each).catch(failed)] as const)),
+      );
+      const outdated = await track([...decoded.values()].flat());
       return (deadLetter) =>
-        Promise.try(() =>
-          (decoded.get(deadLetter) ?? decode(deadLetter)).map((each) => (outdated.has(each) ? SUPERSEDED : each)),
-        );
+        Promise.resolve((decoded.get(deadLetter) ?? []).map((each) => (outdated.has(each) ? SUPERSEDED : each)));
     },
   };
 }

@@ -1,9 +1,10 @@
 // Writes records of the document index again, from their files.
 import { at } from "../../core/collections.ts";
-import { unlessRejected } from "../../core/fault.ts";
+import { Fault, unlessRejected } from "../../core/fault.ts";
 import { IndexSink } from "../../elasticsearch/index-sink.ts";
 import { TargetIndices } from "../../elasticsearch/target-indices.ts";
 import { compileChanges, type ToChange } from "../../engine/addressing.ts";
+import { outcomesOf } from "../../engine/changes.ts";
 import { addressOf, type Change } from "../../engine/ports.ts";
 import { placeOf, type TrackedFile } from "../../files/split-state.ts";
 import { type Reader, readTask } from "../../files/task-reader.ts";
@@ -39,18 +40,20 @@ async function* changesIn(
   const places = new Set(wanted.map(({ place }) => place));
   const versions = new Map(wanted.map((entry) => [keyOf(entry), entry.version]));
   for await (const step of readTask(task, undefined, reader)) {
-    const records = step.records && (toChange.split?.(step.records) ?? step.records);
-    // Of a record's pieces with one address, the last is the one that counts.
-    const changes = new Map<string, Change>();
-    for (let record = 0; records && record < records.count; record++) {
-      const place = records.id(record);
-      const change = places.has(place) && unlessRejected(() => toChange(records, record, 0));
-      const own = change && unlessRejected(() => index.render(change, records, record));
-      const key = own ? keyOf(entryOf(index, own, place)) : "";
-      const version = versions.get(key);
-      if (own && version !== undefined) changes.set(key, { ...own, version });
+    if (!step.records) continue;
+    for await (const outcomes of outcomesOf(toChange, step.records, (records, record) =>
+      places.has(records.id(record)),
+    )) {
+      // Of a record's pieces with one address, the last is the one that counts.
+      const changes = new Map<string, Change>();
+      for (const { records, record, change } of outcomes) {
+        const own = change && !(change instanceof Fault) && unlessRejected(() => index.render(change, records, record));
+        const key = own ? keyOf(entryOf(index, own, records.id(record))) : "";
+        const version = versions.get(key);
+        if (own && version !== undefined) changes.set(key, { ...own, version });
+      }
+      if (changes.size > 0) yield [...changes.values()];
     }
-    if (changes.size > 0) yield [...changes.values()];
   }
 }
 

@@ -3,32 +3,13 @@ import { indicesOf } from "../../api/target.ts";
 import { isBlamedOn, unlessRejected } from "../../core/fault.ts";
 import type { Records } from "../../core/records.ts";
 import { refresh } from "../../elasticsearch/documents.ts";
-import { compileChanges, pieceDocument, type ToChange } from "../../engine/addressing.ts";
+import type { ToChange } from "../../engine/addressing.ts";
 import type { Delivery } from "../../engine/deliver.ts";
 import { addressOf, type Change } from "../../engine/ports.ts";
-import { firstAfterSplits } from "../../transforms/split.ts";
-import { compileTransforms } from "../../transforms/transforms.ts";
 import type { FileWork } from "./context.ts";
 import type { DocumentEntry } from "./document-index.ts";
 import { documentsAt, entryOf, type OpenIndex, unlessOptional, type WrittenIndex } from "./indices.ts";
-import type { FilePlan } from "./plan.ts";
 import { recordRejected } from "./stale.ts";
-
-/** The change that a rejected record was meant to make, as far as the steps that do not fail on it can tell. */
-function compileIntention({ transforms, target }: FilePlan): ToChange {
-  const first = firstAfterSplits(transforms);
-  // A piece's default id names a place in a file, and what stood there before is withdrawn with that file's records.
-  if (first > 0 && !target.idExpression) return () => undefined;
-  const steps = transforms.slice(first).map((step) => compileTransforms([step]));
-  const address = compileChanges([], { ...target, deleteWhen: undefined });
-  return (records, record, version) => {
-    const meta = () => records.meta(record);
-    const input = first > 0 ? pieceDocument(records, record) : records.document(record);
-    if (!input) return undefined;
-    const doc = steps.reduce((made, step) => unlessRejected(() => step(made, meta)) ?? made, input);
-    return address({ id: (at) => records.id(at), meta, document: () => doc }, record, version);
-  };
-}
 
 /** What a record's change to the target does in each index whose documents are tracked. */
 export function entriesOf(
@@ -63,7 +44,7 @@ export async function withTracking<Position>(
   const [target] = indices;
   if (!target || !indices.some(({ tracksDocuments }) => tracksDocuments)) return delivery;
   const { toChange, sink } = delivery;
-  const intended = compileIntention(plan);
+  const { intended } = toChange as ToChange;
   const unversioned = indices.filter((index) => index.tracksDocuments && index.target.action !== "Index");
   for (const index of unversioned) await unlessOptional(index, () => refresh(index.search, indicesOf(index.target)));
   // The engine makes a batch's changes only as the sink takes them, so these gather one batch at a time.
@@ -77,7 +58,7 @@ export async function withTracking<Position>(
         if (change) entries.push(...entriesOf(indices, change, records, record, unit));
         return change;
       } catch (fault) {
-        const change = isBlamedOn("record", fault) && unlessRejected(() => intended(records, record, version));
+        const change = isBlamedOn("record", fault) && unlessRejected(() => intended?.(records, record, version));
         if (change) entries.push(...entriesOf(indices, change, records, record, unit));
         rejected.add(version);
         throw fault;

@@ -7,6 +7,7 @@ import { Fault } from "../../core/fault.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { getVersions } from "../../elasticsearch/documents.ts";
 import { addressOf } from "../../engine/ports.ts";
+import { allInStage } from "../../engine/stage.ts";
 import { DeadLetterStore } from "../../state/dead-letter-store.ts";
 import { readsOutsideData } from "../../transforms/inputs.ts";
 import { compareChanges, type Comparison, differingFields, heldDigest, sourceDigest } from "../sync/compare.ts";
@@ -30,6 +31,15 @@ export interface Repairs extends ChangeSet {
   /** The fields in which all the differing documents differ. */
   differingIn?: string[];
 }
+
+/** The reasons that the steps and the target's expressions give a dead letter, and no server does. */
+const STEP_REASONS = new Set([
+  "TransformFailed",
+  "FilterFailed",
+  "ExpressionFailed",
+  "IndexNotAllowed",
+  "NoRecordTime",
+]);
 
 const deletionOf = ({ name, cells, index, id, routing }: KeyEntry): PendingChange => ({
   key: { name, cells },
@@ -89,9 +99,10 @@ export class ChangeDetector {
   readonly #search: SearchClient;
   /**
    * Whether unchanged rows and an unchanged version prove a document right. Under Upsert others write the same documents,
-   * and a step's data file may have changed.
+   * and what a step reads from a file or a server may have changed.
    */
   readonly #trustsRows: boolean;
+  readonly #readsOutside: boolean;
   readonly #isUncounted: (version: number) => boolean;
 
   /** `isUncounted` tells the versions that an earlier attempt wrote after its last checkpoint. */
@@ -100,7 +111,8 @@ export class ChangeDetector {
     this.#plan = plan;
     this.#search = search;
     this.rejectedKeys = new RejectedKeys(new DeadLetterStore(search, plan.identity, plan));
-    this.#trustsRows = plan.target.action !== "Upsert" && !readsOutsideData(plan.transforms);
+    this.#readsOutside = readsOutsideData(plan.transforms);
+    this.#trustsRows = plan.target.action !== "Upsert" && !this.#readsOutside;
     this.#isUncounted = isUncounted;
   }
 
@@ -154,13 +166,11 @@ export class ChangeDetector {
     ]);
     const comparisons = await this.#compare(expectationsOf(changes, entries, this.keyIndex.keyedBy), by);
     const unsent = this.#unsentDeletes(changes, entries);
+    const stillRejected = await this.#rejectedAsTheyAre(changes, deadLetters, retryBefore);
     const changed = changes.filter((pending) => {
       const { name } = pending.key;
-      const stored = deadLetters.get(name);
-      const isRejectedAsItIs =
-        stored?.isAbout(pending.raw) && stored.version >= retryBefore * 1000 && !this.#isUncounted(stored.version);
-      if (isRejectedAsItIs) deadLetters.delete(name);
-      return !isRejectedAsItIs && (unsent.has(name) || !this.#isDelivered(comparisons.get(pending)));
+      if (stillRejected.has(pending)) deadLetters.delete(name);
+      return !stillRejected.has(pending) && (unsent.has(name) || !this.#isDelivered(comparisons.get(pending)));
     });
     await this.rejectedKeys.withdraw([...deadLetters.keys()]);
 
@@ -197,6 +207,25 @@ export class ChangeDetector {
     await this.rejectedKeys.withdraw(current.map(({ name }) => name));
     const deletions = await this.#deletionsOf(entries, []);
     return { ...deletions, deleted: deletions.changes.length };
+  }
+
+  async #rejectedAsTheyAre(
+    changes: PendingChange[],
+    deadLetters: Awaited<ReturnType<RejectedKeys["find"]>>,
+    retryBefore: number,
+  ): Promise<Set<PendingChange>> {
+    const suspects = changes.filter(({ key, result }) => {
+      const stored = deadLetters.get(key.name);
+      if (!stored || stored.version < retryBefore * 1000 || this.#isUncounted(stored.version)) return false;
+      // With other data from outside, the same row may now pass the steps.
+      return !this.#readsOutside || result instanceof Fault || !STEP_REASONS.has(stored.reason);
+    });
+    const isSame = await allInStage(
+      suspects,
+      ({ key, raw }) => deadLetters.get(key.name)?.isAbout(raw),
+      this.#search.signal,
+    );
+    return new Set(suspects.filter((_, place) => isSame[place] === true));
   }
 
   /** A delete leaves no version in the index, so only its key's entry shows that the outputs may not have it yet. */

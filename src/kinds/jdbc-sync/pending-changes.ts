@@ -1,13 +1,15 @@
 // A parent's change is worked out before the engine sees it, so that it can be compared with the index first.
 import type { PageItem, Parent } from "../../connectors/jdbc/parents.ts";
 import type { Key } from "../../connectors/jdbc/sql.ts";
-import { at } from "../../core/collections.ts";
+import { at, sum } from "../../core/collections.ts";
 import { Fault, isBlamedOn } from "../../core/fault.ts";
 import type { Document } from "../../core/json.ts";
 import { MAX_ID_BYTES, MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { recordTooLarge, type Traceable } from "../../core/records.ts";
+import { amountOf } from "../../core/units.ts";
 import { compileChanges } from "../../engine/addressing.ts";
 import type { Change } from "../../engine/ports.ts";
+import { inStage } from "../../engine/stage.ts";
 import type { Expected } from "../sync/compare.ts";
 import { identityOfEntry } from "./key-index.ts";
 import type { KeyEntry } from "./key-page.ts";
@@ -15,6 +17,8 @@ import type { SqlPlan } from "./plan.ts";
 
 /** What a change takes in memory besides its document. Counting it keeps a batch of narrow rows as small as any other. */
 const OVERHEAD_BYTES = 250;
+/** Where the steps suddenly add more, the rest of a page is read again once it is this many times the size of a batch. */
+const PAGE_OVERRUN = 4;
 
 export interface PendingChange extends PageItem, Pick<Parent, "rowsDigest"> {
   /** Undefined if a filter dropped it. */
@@ -23,6 +27,8 @@ export interface PendingChange extends PageItem, Pick<Parent, "rowsDigest"> {
   raw: string;
   /** Set once the key index is found to have an entry for the same key and address. */
   hasEntry?: boolean;
+  /** Held only until the steps that wait have run. */
+  parent?: Parent;
 }
 
 export const changeOf = ({ result }: PendingChange): Change | undefined =>
@@ -64,25 +70,67 @@ function checked(change: Change | undefined): Change | undefined {
   return change;
 }
 
-export function compilePending({ transforms, target }: SqlPlan): (parent: Parent) => PendingChange {
+interface Making {
+  /** Called within the driver's handler, as soon as a parent's last row has arrived. */
+  toItem: (parent: Parent) => PendingChange;
+  /** Set if a step waits. `toItem` then leaves the transforms to this. */
+  finish?: (items: PendingChange[]) => Promise<PendingChange[]>;
+}
+
+export function compilePending({ transforms, target, batch }: SqlPlan, signal: AbortSignal): Making {
   const toChange = compileChanges(transforms, target);
-  return ({ key, rows, rowsDigest, document, columns, fault }) => {
+  function changeFor({ key, raw }: PendingChange, document: () => Document, columns: Parent["columns"]) {
+    const record = { id: () => key.name, meta: () => metaOf(key), document, json: () => raw, columnsOf: () => columns };
+    return checked(toChange(record, 0, 0));
+  }
+  function untransformed({ key, rows, rowsDigest, document, fault }: Parent): PendingChange {
     const raw = JSON.stringify(document);
-    const pending: PendingChange = { key, rows, rowsDigest, raw, bytes: raw.length + OVERHEAD_BYTES, result: fault };
-    const record = {
-      id: () => key.name,
-      meta: () => metaOf(key),
-      document: () => document,
-      json: () => raw,
-      columnsOf: () => columns,
-    };
+    return { key, rows, rowsDigest, raw, bytes: raw.length + OVERHEAD_BYTES, result: fault };
+  }
+  function transformed(parent: Parent): PendingChange {
+    const pending = untransformed(parent);
     try {
-      pending.result ??= checked(toChange(record, 0, 0));
+      pending.result ??= changeFor(pending, () => parent.document, parent.columns);
     } catch (error) {
       if (!isBlamedOn("record", error)) throw error;
       pending.result = error;
     }
     return pending;
+  }
+  if (!toChange.prepare) return { toItem: transformed };
+
+  /** What the steps added to each document of the last page, so that the next is no larger than a batch. */
+  let growth = 0;
+  const sizeOf = (change: Change | Fault | undefined): number => (change as Change | undefined)?.source?.length ?? 0;
+  const maxBytes = PAGE_OVERRUN * amountOf(batch.maxBytes);
+  return {
+    toItem(parent) {
+      const pending = untransformed(parent);
+      pending.bytes += growth;
+      pending.parent = parent;
+      return pending;
+    },
+    async finish(items) {
+      function work(item: number): PendingChange["result"] {
+        const pending = at(items, item);
+        const { parent, result } = pending;
+        // The steps change the top level of a document in place, and may run more than once.
+        return parent && !result ? changeFor(pending, () => ({ ...parent.document }), parent.columns) : result;
+      }
+      let [count, bytes] = [0, 0];
+      for await (const results of inStage(items.length, work, { sizeOf, maxBytes, signal })) {
+        for (const result of results) {
+          const pending = at(items, count++);
+          pending.result = result;
+          pending.parent = undefined;
+          bytes += sizeOf(result);
+        }
+        if (bytes >= maxBytes) break;
+      }
+      const done = items.slice(0, count);
+      if (count > 0) growth = Math.max(0, Math.round((bytes - sum(done, ({ raw }) => raw.length)) / count));
+      return done;
+    },
   };
 }
 

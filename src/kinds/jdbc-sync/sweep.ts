@@ -2,6 +2,7 @@
 import { indicesOf } from "../../api/target.ts";
 import { digest, randomId } from "../../core/digest.ts";
 import { timestamp } from "../../core/time.ts";
+import { forgetAnswers } from "../../transforms/inputs.ts";
 import type { Repairs } from "./change-detector.ts";
 import type { SqlContext, Step } from "./context.ts";
 import type { KeyEntry } from "./key-page.ts";
@@ -96,19 +97,25 @@ export async function sweepStep(sql: SqlContext, position: SqlPosition): Promise
   const { phase, report } = position.sweep ?? { phase: COMPARING, report: started };
 
   if (phase.name === "rows") {
-    if (!phase.after) changeDetector.keyIndex.forgetWholePages();
+    if (!phase.after) {
+      changeDetector.keyIndex.forgetWholePages();
+      // The index is then as new as the sweep's start, in what it has looked up too.
+      forgetAnswers(plan.transforms);
+    }
     const maxRecords = Math.min(sql.pageSize.maxRecords, documents);
-    const { items, next } = await query.sweepPage(phase.after, { ...sql.pageSize, maxRecords });
+    const page = await query.sweepPage(phase.after, { ...sql.pageSize, maxRecords });
     const mappings = position.sweep ? position.mappings : await mappingsNow(sql, position);
-    const inDoubt = (await changeDetector.withoutUnchanged(items, query.noteSwept)).map(query.itemOf);
+    const unproven = (await changeDetector.withoutUnchanged(page.items, query.noteSwept)).map(query.itemOf);
+    const { items: inDoubt, next } = await query.finished({ items: unproven, next: page.next });
+    const examined = next === page.next ? page.items.length : page.items.findIndex(({ key }) => key.cells === next) + 1;
     const changeSet = await changeDetector.writeChanged(inDoubt, [], "sweep", mappings?.since);
-    const compared = { ...withRepairs(report, changeSet), compared: report.compared + items.length };
+    const compared = { ...withRepairs(report, changeSet), compared: report.compared + examined };
     const differingIn =
       phase.differingIn?.filter((field) => changeSet.differingIn?.includes(field) ?? true) ?? changeSet.differingIn;
     const sweep: SqlPosition["sweep"] = next
       ? { report: compared, phase: { name: "rows", after: next, differingIn } }
       : { report: withAlwaysDiffering(compared, differingIn), phase: COUNTING };
-    return { changeSet, examined: items.length, delta: { mappings, sweep } };
+    return { changeSet, examined, delta: { mappings, sweep } };
   }
 
   const { entries, examined, next: rank } = await changeDetector.keyIndex.after(phase.rank, documents);

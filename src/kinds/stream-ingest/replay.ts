@@ -35,7 +35,7 @@ async function streamDecoder(
     if (deadLetter.truncated) return TRUNCATED;
     const message = asReceived(deadLetter);
     const records = await recordOf(deadLetter, message);
-    return Array.fromAsync(changesOf(deadLetter, records, context.toChange), async (decoded) => {
+    return Array.fromAsync(await changesOf(deadLetter, records, context.toChange), async (decoded) => {
       const change = "change" in decoded && decoded.change;
       return change && (await reader.isDeletedLater?.(message, change)) ? SUPERSEDED : decoded;
     });

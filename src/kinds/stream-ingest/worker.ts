@@ -20,10 +20,10 @@ import { LEASE_MICROS, microseconds } from "../../state/fence.ts";
 import { type Accepted, RequestStore } from "../../state/request-store.ts";
 import { ensureStateIndex, type Stored } from "../../state/store.ts";
 import type { Task, WorkerContext } from "../host.ts";
-import { Destinations, GRACE_MS } from "../sync/delivery.ts";
+import { Destinations } from "../sync/delivery.ts";
 import { causeOfNewLoad, LoadWatch, newLoad } from "../sync/loads.ts";
 import { untilRequested } from "../sync/requests/watch.ts";
-import { retry, WORKER_TIMEOUT_MS } from "../sync/retry.ts";
+import { GRACE_MS, retry, WORKER_TIMEOUT_MS } from "../sync/retry.ts";
 import { withOneTablePerIndex } from "./change-events/one-table.ts";
 import { completedBatches } from "./change-events/unchanged-columns.ts";
 import type { StreamPlan } from "./plan.ts";
@@ -178,7 +178,7 @@ export async function runStreamWorker(
     readSecret,
     timeouts,
     batch,
-    causeOf: (deadLetter) => contents.of(deadLetter).message,
+    causeOf: (deadLetter) => contents.causeOf(deadLetter),
     stopping,
   });
   drain = () => source.drain?.();

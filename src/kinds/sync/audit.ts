@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { indicesOf, type Target } from "../../api/target.ts";
 import { at, chunks } from "../../core/collections.ts";
-import { isBlamedOn } from "../../core/fault.ts";
+import { Fault } from "../../core/fault.ts";
 import type { Records } from "../../core/records.ts";
 import { OUTSIDE_RESERVED } from "../../core/reserved.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
@@ -10,7 +10,7 @@ import { refresh, scroll } from "../../elasticsearch/documents.ts";
 import { describeIndices } from "../../elasticsearch/lineage.ts";
 import { findPartialSource } from "../../elasticsearch/partial-source.ts";
 import { passesPipeline } from "../../elasticsearch/settings.ts";
-import type { ToChange } from "../../engine/addressing.ts";
+import { outcomesOf, type ToChange } from "../../engine/changes.ts";
 import { describeDeadLetter } from "../../engine/failure-policy.ts";
 import { type Address, addressOf, type Change } from "../../engine/ports.ts";
 import { compareChanges, type ComparedTarget, type Comparison, describeDifference } from "./compare.ts";
@@ -90,19 +90,20 @@ export class Audit {
   /** Yields only the bad records. What differs is known once all sequences have ended. */
   async *readSequence(sequence: AsyncIterable<Records>, toChange: ToChange): AsyncGenerator<Finding> {
     for await (const read of sequence) {
-      const records = toChange.split?.(read) ?? read;
-      const changes = [];
-      for (let record = 0; record < records.count; record++) {
-        try {
-          const change = toChange(records, record, 0);
-          if (change) changes.push(change);
-        } catch (fault) {
-          if (!isBlamedOn("record", fault)) throw fault;
-          const id = records.place?.(record) ?? records.id(record);
-          yield { verdict: "missing", id, detail: describeDeadLetter({ records, record, fault, version: 0 }) };
+      for await (const outcomes of outcomesOf(toChange, read)) {
+        const changes = [];
+        for (const { records, record, change } of outcomes) {
+          if (change instanceof Fault) {
+            const id = records.place?.(record) ?? records.id(record);
+            yield {
+              verdict: "missing",
+              id,
+              detail: describeDeadLetter({ records, record, fault: change, version: 0 }),
+            };
+          } else if (change) changes.push(change);
         }
+        await this.compare(changes);
       }
-      await this.compare(changes);
     }
     this.endSequence();
   }

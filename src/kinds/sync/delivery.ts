@@ -7,7 +7,7 @@ import { SearchClient } from "../../elasticsearch/client.ts";
 import { IndexSink } from "../../elasticsearch/index-sink.ts";
 import { TargetIndices } from "../../elasticsearch/target-indices.ts";
 import { NOTHING_COUNTED } from "../../engine/counters.ts";
-import type { Delivery } from "../../engine/deliver.ts";
+import type { Delivery, Growth } from "../../engine/deliver.ts";
 import { FailurePolicy, STALL_DEAD_LETTER } from "../../engine/failure-policy.ts";
 import { Outputs } from "../../engine/outputs.ts";
 import type { Claim, Sink } from "../../engine/ports.ts";
@@ -18,9 +18,7 @@ import { Tombstones } from "../../state/tombstones.ts";
 import type { WorkerContext } from "../host.ts";
 import { compileOutput, openOutput } from "./outputs.ts";
 import type { SyncPlan } from "./plan.ts";
-
-/** How long a worker that was told to stop may take to finish what it has begun. */
-export const GRACE_MS = 10_000;
+import { GRACE_MS } from "./retry.ts";
 
 const OUTPUT_TIMEOUT_MS = 30_000;
 
@@ -88,12 +86,12 @@ export class Destinations implements AsyncDisposable {
     const sink = indicesOf(target)
       ? new IndexSink(search, target, indices, mayBeSent, amountOf(plan.batch.maxBytes))
       : NO_SINK;
-    const { split } = given.toChange as { split?: (records: Part) => Part };
+    const { split, prepare } = given.toChange as Pick<Growth<Part>, "split" | "prepare">;
     let stallCleared: Promise<void> | undefined;
     this.#claim = claim;
     return {
       ...given,
-      splitting: split && { split, maxBytes: amountOf(plan.batch.maxBytes) },
+      growth: (split ?? prepare) && { split, prepare, maxBytes: amountOf(plan.batch.maxBytes), signal: search.signal },
       sink: plan.notesDeletes ? new Tombstones(search, plan.identity).recording(sink) : sink,
       outputs: this.#outputs,
       storeDeadLetters: (rejected) => deadLetters.store(rejected),

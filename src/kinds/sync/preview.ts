@@ -3,18 +3,22 @@ import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { NO_TARGET, type Target } from "../../api/target.ts";
 import type { TransformSpec } from "../../api/transforms.ts";
-import { range } from "../../core/collections.ts";
-import { Fault, isBlamedOn, unlessRejected } from "../../core/fault.ts";
+import { at, chunks, range } from "../../core/collections.ts";
+import { Fault, isBlamedOn } from "../../core/fault.ts";
 import type { Document } from "../../core/json.ts";
 import type { Records } from "../../core/records.ts";
 import type { Timeouts } from "../../core/servers.ts";
 import { compileChanges } from "../../engine/addressing.ts";
+import { outcomesOf } from "../../engine/changes.ts";
 import { describeDeadLetter } from "../../engine/failure-policy.ts";
+import { someOf } from "../../engine/pieces.ts";
 import type { Change } from "../../engine/ports.ts";
+import { allInStage } from "../../engine/stage.ts";
 import type { PieceLimits, ReadOptions, RecordFile } from "../../formats/reader.ts";
 import { openRecordFile } from "../../formats/record-file.ts";
 import { compileSplits } from "../../transforms/split.ts";
 import { compileTransforms, operationOf } from "../../transforms/transforms.ts";
+import { mapWaiting } from "../../transforms/waiting.ts";
 import type { Namespace } from "./references.ts";
 
 const CUTS = { splitSize: Infinity, maxBytes: 2 ** 21, maxRecords: 1000 };
@@ -91,7 +95,7 @@ export function compileTrace(transforms: TransformSpec[]): (doc: Document, meta:
     const lines = [`read: ${JSON.stringify(read)}`];
     let docs = [read];
     for (const { label, run } of steps) {
-      docs = docs.flatMap((doc) => {
+      docs = mapWaiting(docs, (doc) => {
         const before = JSON.stringify(doc);
         return run(doc, meta).flatMap((result) => {
           const isOver = result === undefined || result instanceof Fault;
@@ -99,12 +103,20 @@ export function compileTrace(transforms: TransformSpec[]): (doc: Document, meta:
           lines.push(`${label}: ${after === before ? "unchanged" : after}`);
           return isOver ? [] : [result];
         });
-      });
+      }).flat();
     }
     return lines;
   };
 }
 
+function traceOf(records: Records, record: number, trace: ReturnType<typeof compileTrace>): string[] {
+  const kind = records.kindOf?.(record) ?? "write";
+  return kind === "write"
+    ? trace(records.document(record), () => records.meta(record))
+    : [`read: a ${kind === "skip" ? "record with no document" : kind}`];
+}
+
+/** No server is asked about records beyond the limit. */
 export async function* previewRecords(
   { transforms, target = NO_TARGET }: { transforms: TransformSpec[]; target?: Target },
   request: PreviewRequest,
@@ -112,29 +124,24 @@ export async function* previewRecords(
 ): AsyncGenerator<Previewed> {
   const [toChange, trace] = [compileChanges(transforms, target), request.steps && compileTrace(transforms)];
   for await (const read of batches) {
-    const records = toChange.split?.(read) ?? read;
-    const piecesOf = Map.groupBy(range(records.count), (piece) => records.pieceOf?.(piece).record ?? piece);
-    for (const [source, pieces] of piecesOf) {
-      const previewed: Previewed = { changes: [], problems: [] };
-      for (const record of pieces) {
-        try {
-          const change = toChange(records, record, 0);
+    for (const some of chunks(range(read.count), Math.min(request.limit, CUTS.maxRecords))) {
+      const records = someOf(read, some);
+      const previews = some.map((): Previewed => ({ changes: [], problems: [] }));
+      for await (const outcomes of outcomesOf(toChange, records)) {
+        for (const { change, ...piece } of outcomes) {
+          const { changes, problems } = at(previews, piece.records.pieceOf?.(piece.record).record ?? piece.record);
+          if (change instanceof Fault) {
+            problems.push(`${change.reason} at ${describeDeadLetter({ ...piece, fault: change, version: 0 })}`);
+          }
           // A piece's default id is its record's with a suffix, and a sample's records have none.
-          if (change) previewed.changes.push({ ...change, id: change.id.replace(/^(\.\d+)+$/, "") });
-        } catch (fault) {
-          if (!isBlamedOn("record", fault)) throw fault;
-          previewed.problems.push(`${fault.reason} at ${describeDeadLetter({ records, record, fault, version: 0 })}`);
+          else if (change) changes.push({ ...change, id: change.id.replace(/^(\.\d+)+$/, "") });
         }
       }
-      if (trace) {
-        previewed.steps = unlessRejected(() => {
-          const kind = read.kindOf?.(source) ?? "write";
-          return kind === "write"
-            ? trace(read.document(source), () => read.meta(source))
-            : [`read: a ${kind === "skip" ? "record with no document" : kind}`];
-        });
+      const traces = trace ? await allInStage(some, (record) => traceOf(read, record, trace)) : [];
+      for (const [place, previewed] of previews.entries()) {
+        const steps = traces[place];
+        yield steps && !(steps instanceof Fault) ? { ...previewed, steps } : previewed;
       }
-      yield previewed;
     }
   }
 }

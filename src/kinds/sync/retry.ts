@@ -5,6 +5,9 @@ import type { Report } from "../host.ts";
 /** How long a worker lets a server stay silent. A large bulk on a busy cluster can take most of it. */
 export const WORKER_TIMEOUT_MS = 120_000;
 
+/** How long a worker that was told to stop may take to finish what it has begun. */
+export const GRACE_MS = 10_000;
+
 /** Reasons that the next attempt usually clears, so they are reported only if they persist. */
 const ROUTINE = new Set(["ClaimLost", "Reassigning"]);
 

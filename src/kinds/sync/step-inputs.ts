@@ -1,7 +1,9 @@
 // Resolves the Connections that transforms name, loads what the steps need from them, and keeps that up to date.
 import { createSecretKey } from "node:crypto";
-import type { ReadSecret } from "../../api/connection.ts";
+import { addAbortListener } from "node:events";
+import { identityOf, type Resource } from "../../api/resource.ts";
 import type { StepInputStatus } from "../../api/sync.ts";
+import type { TargetSpec } from "../../api/target.ts";
 import type { TransformSpec } from "../../api/transforms.ts";
 import { readHashKey } from "../../connectors/hash-key/connector.ts";
 import type { HashKeyEndpoint } from "../../connectors/hash-key/schema.ts";
@@ -9,17 +11,18 @@ import { checkUrlPath } from "../../connectors/web/schema.ts";
 import { at } from "../../core/collections.ts";
 import { diagnose, Fault, messageOf } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
-import type { Timeouts } from "../../core/servers.ts";
-import { pause } from "../../core/time.ts";
+import { delayed, pause } from "../../core/time.ts";
 import { amountOf } from "../../core/units.ts";
+import type { SearchEndpoint } from "../../elasticsearch/endpoint.ts";
 import { resuming } from "../../transforms/hiding.ts";
 import { inputOf, inputsOf, type Loaded, type StepInput } from "../../transforms/inputs.ts";
 import { connectionKind } from "../connection/schema.ts";
 import type { Plan, Report, WorkerContext } from "../host.ts";
 import type { FileVersion } from "./data-files.ts";
 import { resolveStore, type StoreEndpoint } from "./endpoints.ts";
-import { type Namespace, resolveEndpoint } from "./references.ts";
-import { retry, WORKER_TIMEOUT_MS } from "./retry.ts";
+import { type Namespace, resolveEndpoint, resolveTarget } from "./references.ts";
+import { GRACE_MS, retry, WORKER_TIMEOUT_MS } from "./retry.ts";
+import { serviceTypeOf, type StepContext } from "./services.ts";
 
 const KEY_REFRESH_MS = 10_000;
 
@@ -35,6 +38,7 @@ export const connectionsOfSteps = (transforms: TransformSpec[] = []): string[] =
 
 async function resolveInput(input: StepInput, namespace: Namespace): Promise<StoreEndpoint> {
   const { connection, path } = input;
+  if (input.kind === "service") return (await serviceTypeOf(input.spec)).resolve(input.spec, input.step, namespace);
   if (input.kind === "file") {
     const spec = Object(namespace.find(connectionKind, connection)?.spec) as object;
     if (!("http" in spec)) return resolveStore(namespace, connection, path);
@@ -60,12 +64,23 @@ interface Loader extends Loaded {
   refresh(): Promise<void>;
 }
 
-function loaderOf(input: StepInput, endpoint: StoreEndpoint, readSecret: ReadSecret, timeouts: Timeouts): Loader {
+function loaderOf(
+  input: StepInput,
+  endpoint: StoreEndpoint,
+  context: StepContext,
+  opened: AsyncDisposableStack,
+): Loader {
+  const { readSecret, timeouts } = context;
   const loader: Loader = {
     input,
     content: undefined,
     intervalMs: input.kind === "file" ? amountOf(input.file.refreshInterval) : KEY_REFRESH_MS,
     async refresh() {
+      if (input.kind === "service") {
+        const type = await serviceTypeOf(input.spec);
+        loader.content ??= opened.use(await type.open(input.spec, input.step, endpoint, context));
+        return;
+      }
       if (input.kind === "hashKey") {
         loader.content = createSecretKey(await readHashKey(endpoint.endpoint as HashKeyEndpoint, readSecret), "utf8");
         return;
@@ -85,15 +100,16 @@ function loaderOf(input: StepInput, endpoint: StoreEndpoint, readSecret: ReadSec
 }
 
 /** Copies of the steps that carry their inputs, which are still to be loaded. */
-function withLoaders({ transforms, stepEndpoints = [] }: StepsPlan, readSecret: ReadSecret, signal: AbortSignal) {
+function withLoaders(
+  { transforms, stepEndpoints = [] }: StepsPlan,
+  context: StepContext,
+  opened: AsyncDisposableStack,
+) {
   const loaders: Loader[] = [];
   const steps = transforms.map((step, index) => {
     const input = inputOf(step, index);
     if (!input) return step;
-    const loader = loaderOf(input, at(stepEndpoints, loaders.length), readSecret, {
-      timeout: WORKER_TIMEOUT_MS,
-      signal,
-    });
+    const loader = loaderOf(input, at(stepEndpoints, loaders.length), context, opened);
     loaders.push(loader);
     return input.carrying(loader);
   });
@@ -104,26 +120,44 @@ async function refreshAll(loaders: Loader[]): Promise<void> {
   for (const loader of loaders) await loader.refresh();
 }
 
-/** For a command: the steps, with their inputs as they are now. */
-export async function loadSteps(
-  transforms: TransformSpec[],
-  namespace: Namespace,
-  signal: AbortSignal,
-): Promise<TransformSpec[]> {
-  const { steps, loaders } = withLoaders(await resolveSteps(transforms, namespace), namespace.readSecret, signal);
-  await refreshAll(loaders);
-  return steps;
+/** The parts of a sync's spec that say where its state is. An export's may be with its source. */
+interface Homes {
+  state?: { connection: string };
+  target?: TargetSpec;
+  source?: { connection?: string };
 }
 
-/** The same resource, with `loadSteps` applied if it has transforms. Every plan made from it then carries the inputs. */
-export async function withLoadedSteps<Resource extends { spec: unknown }>(
-  resource: Resource,
+async function stateClusterOf({ state, target, source }: Homes, namespace: Namespace): Promise<SearchEndpoint> {
+  const isIndex = target !== undefined && !("path" in target);
+  if (isIndex) return (await resolveTarget(target, namespace, "spec.target")).search;
+  return resolveEndpoint(namespace, "elasticsearch", (state ?? source)?.connection ?? "", "spec.state.connection");
+}
+
+/**
+ * For a command: the same resource, with steps that carry their inputs as they are now. Every plan made from it then
+ * carries them too. The steps' connections close with `opened`.
+ */
+export async function withLoadedSteps<Sync extends Resource<unknown, unknown>>(
+  resource: Sync,
   namespace: Namespace,
-  signal: AbortSignal,
-): Promise<Resource> {
-  const spec = resource.spec as Partial<StepsPlan>;
+  { mode, signal }: { mode: "verify" | "preview"; signal: AbortSignal },
+  opened: AsyncDisposableStack,
+): Promise<Sync> {
+  const spec = resource.spec as Partial<StepsPlan> & Homes;
   if (!spec.transforms) return resource;
-  return { ...resource, spec: { ...spec, transforms: await loadSteps(spec.transforms, namespace, signal) } };
+  const reading = { ...namespace, onlyReads: true };
+  const context: StepContext = {
+    mode,
+    identity: identityOf(namespace.installation, resource),
+    stateCluster: () => stateClusterOf(spec, reading),
+    pods: 1,
+    readSecret: namespace.readSecret,
+    timeouts: { timeout: WORKER_TIMEOUT_MS, signal },
+    report: (fault) => fault && log.warn(fault, "Waiting"),
+  };
+  const { steps, loaders } = withLoaders(await resolveSteps(spec.transforms, reading), context, opened);
+  await refreshAll(loaders);
+  return { ...resource, spec: { ...spec, transforms: steps } };
 }
 
 const statusOf = ({ input, version, problem }: Loader): StepInputStatus => ({
@@ -154,15 +188,32 @@ export async function withStepInputs(
   work: (plan: Plan) => Promise<void> | undefined,
 ): Promise<void> {
   if (!plan.transforms) return work(plan);
+  await using opened = new AsyncDisposableStack();
   const finished = new AbortController();
   const running = AbortSignal.any([signal, finished.signal]);
-  const { steps, loaders } = withLoaders({ ...plan, transforms: plan.transforms }, readSecret, running);
   // Only the work itself may say that all is well, since that makes its pod ready.
   const reportFault: Report = (fault) => fault && report(fault);
+  const { search, parallelism = 1 } = plan as { search?: SearchEndpoint; parallelism?: number };
+  const context: StepContext = {
+    mode: "write",
+    identity: plan.identity,
+    stateCluster: () => Promise.resolve(search as SearchEndpoint),
+    pods: parallelism,
+    readSecret,
+    // A stream that is told to stop still writes what it has received.
+    timeouts: { timeout: WORKER_TIMEOUT_MS, signal: AbortSignal.any([delayed(signal, GRACE_MS), finished.signal]) },
+    report: reportFault,
+  };
+  const { steps, loaders } = withLoaders({ ...plan, transforms: plan.transforms }, context, opened);
+  // Until the work has begun, there is nothing to finish.
+  using loading = new DisposableStack();
+  loading.use(addAbortListener(signal, () => finished.abort(signal.reason)));
   await retry(() => refreshAll(loaders), reportFault, signal);
-  const onRefresh = (): void => reportInputs?.(loaders.map(statusOf));
-  if (loaders.length > 0) onRefresh();
-  const refreshing = loaders.map((loader) => keepFresh(loader, onRefresh, running));
+  loading.dispose();
+  const refreshed = loaders.filter(({ input }) => input.kind !== "service");
+  const onRefresh = (): void => reportInputs?.(refreshed.map(statusOf));
+  if (refreshed.length > 0) onRefresh();
+  const refreshing = refreshed.map((loader) => keepFresh(loader, onRefresh, running));
   const loaded: typeof plan = { ...plan, transforms: isReplay ? resuming(steps) : steps };
   try {
     await work(loaded);

@@ -11,6 +11,7 @@ import type { SearchClient } from "../../../elasticsearch/client.ts";
 import { getDocuments, refresh, scroll } from "../../../elasticsearch/documents.ts";
 import { compileChanges, type ToChange } from "../../../engine/addressing.ts";
 import type { Change } from "../../../engine/ports.ts";
+import { allInStage } from "../../../engine/stage.ts";
 import { Field } from "../../../transforms/field.ts";
 import type { SyncPlan } from "../../sync/plan.ts";
 import { type Trace, traceColumn } from "./column-trace.ts";
@@ -109,7 +110,7 @@ export class UnchangedColumns {
       await earlierWrites?.();
       await this.#readStored(first);
     }
-    return parts.map((records, part) => this.#completed(records, gapsByPart[part] ?? []));
+    return Array.fromAsync(parts, (records, part) => this.#completed(records, gapsByPart[part] ?? []));
   }
 
   /** Undefined for a delete, or a message that cannot be read. */
@@ -121,21 +122,26 @@ export class UnchangedColumns {
     );
   }
 
-  /** What the row would do with null for each value that it lacks. */
-  #changeWithout(gap: Gap, kind: "write" | "delete"): { change?: Change } | undefined {
-    const document = (): Document =>
-      Object.fromEntries(
-        Object.entries(this.#valuesOf(gap) ?? {}).map(([name, value]) => [name, isUnavailable(value) ? null : value]),
-      );
-    const records = { ...gap.records, document, json: undefined, kindOf: () => kind };
-    return unlessRejected(() => ({ change: this.#toChange(records, gap.record, 0) }));
+  /** What each row would do with null for each value that it lacks. Of a document, only its presence is kept. */
+  #changesWithout(gaps: Gap[], kind: "write" | "delete"): Promise<(Change | Fault | undefined)[]> {
+    const changeWithout = (gap: Gap): Change | undefined => {
+      const document = (): Document =>
+        Object.fromEntries(
+          Object.entries(this.#valuesOf(gap) ?? {}).map(([name, value]) => [name, isUnavailable(value) ? null : value]),
+        );
+      const change = this.#toChange({ ...gap.records, document, json: undefined, kindOf: () => kind }, gap.record, 0);
+      return change?.source === undefined ? change : { ...change, source: "" };
+    };
+    return allInStage(gaps, changeWithout, this.#search.signal);
   }
 
   async #readStored(gaps: Gap[]): Promise<void> {
     // An ingest pipeline may have altered the stored value.
     if (!indicesOf(this.#plan.target) || this.#plan.target.pipeline !== undefined) return;
-    const addressed = gaps.flatMap((gap) => {
-      const address = this.#changeWithout(gap, "delete")?.change;
+    const outcomes = await this.#changesWithout(gaps, "delete");
+    const addressed = gaps.flatMap((gap, place) => {
+      const outcome = outcomes[place];
+      const address = !(outcome instanceof Fault) && outcome;
       return address ? { gap, address } : [];
     });
     const addresses = addressed.map(({ address }) => address);
@@ -189,22 +195,26 @@ export class UnchangedColumns {
     });
   }
 
-  #completed(records: RowRecords, gaps: Gap[]): RowRecords {
+  async #completed(records: RowRecords, gaps: Gap[]): Promise<RowRecords> {
     if (gaps.length === 0) return records;
     const [found, faults] = [new Map<number, Document>(), new Map<number, Fault>()];
     const withdrawals = new Map<number, Document>();
     this.#found.set(records, found);
-    for (const gap of gaps) {
+    const incomplete = gaps.flatMap((gap) => {
       const values = {};
       found.set(gap.record, values);
       const lacking = this.#fill(gap, values);
-      if (lacking[0] === undefined) continue;
-      // A row that is filtered out or deleted whatever the value is has no need of it.
-      const outcome = lacking.some((column) => this.#trace(column).decides)
-        ? undefined
-        : this.#changeWithout(gap, "write");
-      if (!outcome || outcome.change?.source !== undefined) faults.set(gap.record, valueUnavailable(gap, lacking[0]));
-      else withdrawals.set(gap.record, Object.fromEntries(lacking.map((column) => [column, null])));
+      if (lacking[0] === undefined) return [];
+      faults.set(gap.record, valueUnavailable(gap, lacking[0]));
+      return lacking.some((column) => this.#trace(column).decides) ? [] : { ...gap, lacking };
+    });
+    // A row that is filtered out or deleted whatever the value is has no need of it.
+    const outcomes = await this.#changesWithout(incomplete, "write");
+    for (const [place, { record, lacking }] of incomplete.entries()) {
+      const outcome = outcomes[place];
+      if (outcome instanceof Fault || outcome?.source !== undefined) continue;
+      faults.delete(record);
+      withdrawals.set(record, Object.fromEntries(lacking.map((column) => [column, null])));
     }
     function document(record: number): Document {
       const fault = faults.get(record);

@@ -1,10 +1,9 @@
 import type { Load } from "../../../api/sync.ts";
 import type { Target } from "../../../api/target.ts";
-import { range } from "../../../core/collections.ts";
-import { type Fault, isBlamedOn } from "../../../core/fault.ts";
+import { Fault } from "../../../core/fault.ts";
 import { type Document, parseExact } from "../../../core/json.ts";
 import type { Records, Traceable } from "../../../core/records.ts";
-import type { ToChange } from "../../../engine/addressing.ts";
+import { outcomesOf, type ToChange } from "../../../engine/changes.ts";
 import { recordsOfPieces } from "../../../engine/pieces.ts";
 import type { Change } from "../../../engine/ports.ts";
 import { type DeadLetterEntry, rawOf } from "../../../state/dead-letter-store.ts";
@@ -71,30 +70,25 @@ export function asDecoded(
 }
 
 /** The change of a dead letter's record, or those of its pieces that failed. Each gets back the version that it had. */
-export function changesOf(
+export async function changesOf(
   entry: DeadLetterEntry,
   whole: Records,
   toChange: ToChange,
-): ((DecodedDeadLetter & { records: Records }) | Verdict)[] {
-  const { pieceOf, count = 0 } = toChange.split?.(whole) ?? {};
-  if (!pieceOf) return [{ records: whole, change: toChange(whole, 0, entry.version) }];
+): Promise<((DecodedDeadLetter & { records: Records }) | Verdict)[]> {
   const failed = entry.items && new Set(entry.items);
-  return range(count).flatMap((rank) => {
-    const piece = pieceOf(rank);
-    const steps = piece.item?.split(".") ?? [];
+  function hasFailed({ pieceOf }: Records, rank: number): boolean {
+    const steps = pieceOf?.(rank).item?.split(".");
     // If today's transforms leave it whole, it takes the place of all its pieces.
-    const hasFailed =
-      piece.item === undefined || steps.some((_, last) => failed?.has(steps.slice(0, last + 1).join(".")));
-    if (failed && !hasFailed) return [];
+    return !failed || !steps || steps.some((_, last) => failed.has(steps.slice(0, last + 1).join(".")));
+  }
+  const outcomes = (await Array.fromAsync(outcomesOf(toChange, whole, hasFailed))).flat();
+  return outcomes.map(({ records, record: rank, change }) => {
+    if (change instanceof Fault) return { fate: "failed", fault: change };
+    const piece = records.pieceOf?.(rank);
     // A record that failed before it was split had only one version, and the next belongs to a later record.
-    const hadVersion = entry.output !== undefined || failed?.has(piece.item ?? "");
-    const records = recordsOfPieces(whole, [piece]);
-    try {
-      return { records, change: toChange(records, 0, entry.version + (hadVersion ? rank : 0)) };
-    } catch (fault) {
-      if (!isBlamedOn("record", fault)) throw fault;
-      return { fate: "failed", fault };
-    }
+    const hadVersion = entry.output !== undefined || failed?.has(piece?.item ?? "");
+    const version = entry.version + (hadVersion ? rank : 0);
+    return { records: piece ? recordsOfPieces(whole, [piece]) : whole, change: change && { ...change, version } };
   });
 }
 

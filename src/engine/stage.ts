@@ -1,0 +1,182 @@
+// The stage for steps that wait. It does the work of many records, asks the servers all that those have left open, and
+// does that work again, until each has its result. transforms/waiting.ts is the steps' side of it.
+import { addAbortListener } from "node:events";
+import { at, chunks, range } from "../core/collections.ts";
+import { Fault, isBlamedOn } from "../core/fault.ts";
+import { Semaphore } from "../core/semaphore.ts";
+import { formatBytes } from "../core/units.ts";
+import { type Answer, type Asked, type Service, tryWork, Waiting } from "../transforms/waiting.ts";
+
+/** How many records may wait at once. */
+const MAX_WAITING = 10_000;
+const PORTION_BYTES = 2 ** 22;
+/** No further request is sent until the answers at hand are used, once they take this many portions' worth of memory. */
+const ANSWERS_PER_PORTION = 2;
+/** For work whose results are all needed at once. */
+const MAX_KEPT_BYTES = 2 ** 28;
+
+export interface Limits {
+  /** A portion ends with the result that brings it to this size. */
+  maxBytes?: number;
+  /** Ends the wait for answers. */
+  signal?: AbortSignal;
+}
+
+interface StageOptions<Result> extends Limits {
+  sizeOf?: (result: Result) => number;
+  onAnswers?: (bytes: number) => void;
+}
+
+/** What the batches that are in the stage at one time share of a service. */
+interface Traffic {
+  permits: Semaphore;
+  inFlight: Map<string, Promise<Answer | undefined>>;
+}
+
+const traffics = new WeakMap<Service, Traffic>();
+
+function trafficOf(service: Service): Traffic {
+  const traffic = traffics.get(service) ?? { permits: new Semaphore(service.concurrency), inFlight: new Map() };
+  traffics.set(service, traffic);
+  return traffic;
+}
+
+/** Leaves out what another batch has asked in the meantime. */
+async function request(service: Service, wanted: Asked[], signal?: AbortSignal): Promise<(Answer | undefined)[]> {
+  const { permits, inFlight } = trafficOf(service);
+  using turn = new DisposableStack();
+  turn.use(await permits.acquire());
+  signal?.throwIfAborted();
+  const known = wanted.map(({ key }) => {
+    const result = service.cached(key);
+    return result === undefined ? inFlight.get(key) : Promise.resolve({ result, bytes: 0 });
+  });
+  const own = wanted.filter((_, place) => !known[place]);
+  if (own.length > 0) {
+    const reply = service.ask(own.map(({ question }) => question));
+    for (const [place, { key }] of own.entries()) {
+      inFlight.set(
+        key,
+        reply.then((answers) => answers[place]),
+      );
+    }
+    turn.defer(() => own.forEach(({ key }) => inFlight.delete(key)));
+    // The permit is kept until the reply, even if another batch's request fails first.
+    await Promise.allSettled(own.map(({ key }) => inFlight.get(key) as Promise<unknown>).concat(reply));
+  }
+  return Promise.all(wanted.map(({ key }, place) => known[place] ?? inFlight.get(key) ?? Promise.resolve(undefined)));
+}
+
+/** The open questions in the order of their records, each once. Records that ask the same come to share it. */
+function openQuestions(records: Waiting[]): Map<Service, Map<string, Asked>> {
+  const open = new Map<Service, Map<string, Asked>>();
+  for (const { questions } of records) {
+    for (const [service, own] of questions) {
+      const all = open.get(service) ?? new Map<string, Asked>();
+      open.set(service, all);
+      for (const [key, asked] of own) {
+        if (asked.answer) continue;
+        const same = all.get(key);
+        if (same) own.set(key, same);
+        else all.set(key, asked);
+      }
+    }
+  }
+  return open;
+}
+
+/** Asks what the records have left open, the earliest first, until the answers fill `room`. It gives their size. */
+async function ask(records: Waiting[], room: number, signal?: AbortSignal): Promise<number> {
+  let bytes = 0;
+  const ended = new AbortController();
+  const work = [...openQuestions(records)].flatMap(([service, open]) => {
+    const requests = [...chunks(open.values(), service.batchSize)].reverse();
+    return range(Math.min(service.concurrency, requests.length)).map(async () => {
+      for (let wanted = requests.pop(); wanted; wanted = bytes < room ? requests.pop() : undefined) {
+        const answers = await request(service, wanted, ended.signal);
+        for (const [place, asked] of wanted.entries()) {
+          asked.answer = answers[place];
+          bytes += asked.answer?.bytes ?? 0;
+        }
+      }
+    });
+  });
+  const { promise: stopped, reject } = Promise.withResolvers<never>();
+  using waiting = new DisposableStack();
+  waiting.defer(() => ended.abort());
+  if (signal) waiting.use(addAbortListener(signal, () => reject(signal.reason)));
+  await Promise.race([Promise.all(work), stopped]);
+  return bytes;
+}
+
+const isAnswered = ({ questions }: Waiting): boolean =>
+  questions.values().every((own) => own.values().every(({ answer }) => answer));
+
+/**
+ * Yields the results of `work` for the numbers below `count`, in order, a portion at a time. A Fault that blames the
+ * record counts as a result. `work` may be called several times for one number, so it must leave no trace until it ends.
+ */
+export async function* inStage<Result>(
+  count: number,
+  work: (item: number) => Result,
+  { sizeOf, maxBytes = PORTION_BYTES, signal, onAnswers }: StageOptions<Result> = {},
+): AsyncGenerator<(Result | Fault)[]> {
+  function attempt(item: number, before?: Waiting): Result | Fault | Waiting {
+    try {
+      return tryWork(work, item, before);
+    } catch (fault) {
+      if (!isBlamedOn("record", fault)) throw fault;
+      return fault;
+    }
+  }
+
+  const room = ANSWERS_PER_PORTION * maxBytes;
+  /** From `first` on, as far as they have been tried. */
+  const outcomes: (Result | Fault | Waiting)[] = [];
+  for (let first = 0; first < count;) {
+    const waiting: Waiting[] = [];
+    const startsUnanswered = outcomes[0] instanceof Waiting && !isAnswered(outcomes[0]);
+    let [place, bytes] = [0, 0];
+    for (; first + place < count && bytes < maxBytes && waiting.length < MAX_WAITING; place++) {
+      let outcome = outcomes[place] as Result | Fault | Waiting;
+      if (place === outcomes.length) outcome = attempt(first + place);
+      else if (outcome instanceof Waiting) {
+        if (isAnswered(outcome)) outcome = attempt(first + place, outcome);
+        // The last round had no room for its answers. The records before it are finished first, to free theirs.
+        else if (!startsUnanswered) break;
+      }
+      outcomes[place] = outcome;
+      if (outcome instanceof Waiting) waiting.push(outcome);
+      else if (sizeOf && !(outcome instanceof Fault)) bytes += sizeOf(outcome);
+    }
+    if (waiting.length > 0) {
+      const fetched = await ask(waiting, room, signal);
+      onAnswers?.(fetched);
+    } else {
+      first += place;
+      yield outcomes.splice(0, place) as (Result | Fault)[];
+    }
+  }
+}
+
+/** The results for all the items at once, for work that gives small ones or that cannot be done in portions. */
+export async function allInStage<Item, Result>(
+  items: Item[],
+  work: (item: Item) => Result,
+  signal?: AbortSignal,
+): Promise<(Result | Fault)[]> {
+  let kept = 0;
+  function onAnswers(bytes: number): void {
+    kept += bytes;
+    if (kept <= MAX_KEPT_BYTES) return;
+    const message = `One batch's records get more than ${formatBytes(MAX_KEPT_BYTES)} from the servers that their steps ask. Lower spec.batch.maxRecords, or ask for less.`;
+    throw new Fault("spec", "InvalidSpec", message);
+  }
+  const portions = inStage(items.length, (item) => work(at(items, item)), { signal, onAnswers });
+  return (await Array.fromAsync(portions)).flat(1) as (Result | Fault)[];
+}
+
+export function orThrow<Result>(outcome: Result | Fault): Result {
+  if (outcome instanceof Fault) throw outcome;
+  return outcome;
+}
