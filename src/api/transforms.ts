@@ -9,6 +9,7 @@ import {
   resourceName,
   withRules,
 } from "./fields.ts";
+import { lookup } from "./lookup.ts";
 
 const fields = z.array(fieldName).min(1).max(1000);
 const field = fieldName.describe("The field to read.");
@@ -181,6 +182,7 @@ const operations = z
     geoip: geoip.describe("Adds the place or the network of an IP address."),
     userAgent: userAgent.describe("Adds the browser, system and device that a User-Agent header names."),
     dictionary: dictionary.describe("Looks a field's value up in a table."),
+    lookup: lookup.describe("Joins the row of a SQL query, or the document of an index, that has a key."),
   })
   .partial();
 

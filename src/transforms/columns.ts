@@ -6,6 +6,7 @@ import type { Column, ColumnType } from "../core/records.ts";
 import { type Columns, lookUp, similarNames, unionOf, withColumn, withoutColumn } from "./column-tree.ts";
 import { type Extraction, extractionOf, ROOT } from "./effects.ts";
 import { namesRead } from "./expression.ts";
+import { matchColumns, targetsOf } from "./lookup.ts";
 import { operationOf } from "./transforms.ts";
 
 const CONVERTED: Record<Conversion, ColumnType> = {
@@ -88,8 +89,16 @@ function hidden(columns: Columns, name: string, isAlwaysText: boolean): Columns 
   return rewrite(columns, name, name, asText(lookUp(columns, name)?.type));
 }
 
+function joined(columns: Columns, spec: SpecOf<"lookup">): Columns {
+  const match = matchColumns(spec);
+  const typeOf = (name: string): ColumnType | undefined =>
+    spec.target === ROOT ? lookUp(match ?? [], name)?.type : match;
+  return targetsOf(spec).reduce((result, name) => withColumn(result, name, typeOf(name)), columns);
+}
+
 function effectOf(spec: TransformSpec): [names: string[], apply: Step["apply"]] {
   const { filter = "true", set, rename, remove, keep, convert, parseJson, date, dictionary, dedot, split } = spec;
+  const { lookup } = spec;
   if (set) {
     const names = Object.values(set).flatMap(namesRead);
     if (ROOT in set) return [names, () => []];
@@ -125,6 +134,7 @@ function effectOf(spec: TransformSpec): [names: string[], apply: Step["apply"]] 
     };
     return [[field], target === ROOT ? merged : (columns) => renamed(columns, { [field]: target })];
   }
+  if (lookup) return [Object.values(lookup.key).flatMap(namesRead), (columns) => joined(columns, lookup)];
   if (dedot) return [dedot.fields ?? [], (columns) => dedotted(columns, dedot)];
   const { fields } = spec.hash ?? spec.mask ?? {};
   if (fields) {
@@ -189,23 +199,35 @@ function refuseMisspelling(path: string, names: string[], known: string[], colum
   }
 }
 
-function* withOwnMapping(columns: Columns, prefix = ""): Generator<Column> {
+function* typedLeaves(columns: Columns, prefix = ""): Generator<Column> {
   for (const { name, type } of columns) {
-    if (typeof type === "object") yield* withOwnMapping(type, `${prefix}${name}.`);
-    else if (type === "ip" || type === "geoPoint") yield { name: prefix + name, type };
+    if (typeof type === "object") yield* typedLeaves(type, `${prefix}${name}.`);
+    else if (type) yield { name: prefix + name, type };
   }
+}
+
+const hasOwnMapping = ({ type }: Column): boolean => type === "ip" || type === "geoPoint";
+
+/** The fields whose types come from a lookup's columns, wherever later steps have put them. */
+function columnsLookedUp(specs: TransformSpec[], steps: Step[]): Column[] {
+  if (!specs.some(({ lookup }) => lookup)) return [];
+  const leavesAfter = (some: Step[]): Column[] => [
+    ...typedLeaves(some.reduce<Columns>((columns, { apply }) => apply(columns), [])),
+  ];
+  const others = new Set(leavesAfter(steps.filter(({ operation }) => operation !== "lookup")).map(({ name }) => name));
+  return leavesAfter(steps).filter((column) => !others.has(column.name) && !hasOwnMapping(column));
 }
 
 /** The addresses and points that the steps make, whatever the source. No sample of JSON would show their types. */
 function columnsMadeBy(specs: TransformSpec[], steps: Step[]): Column[] {
   const converted = specs.flatMap(({ convert = {} }) => Object.keys(convert).filter((name) => convert[name] === "ip"));
   const source = converted.reduce<Columns>((columns, name) => withColumn(columns, name), []);
-  return [...withOwnMapping(steps.reduce((columns, { apply }) => apply(columns), source))];
+  return [...typedLeaves(steps.reduce((columns, { apply }) => apply(columns), source))].filter(hasOwnMapping);
 }
 
 /**
  * Gives the columns of the documents that the steps make from records of one schema.
- * For records with no schema, it gives only the addresses and points that the steps make, or undefined.
+ * For records with no schema, it gives only the addresses, points and looked-up fields, or undefined.
  * It throws where a name differs from a column's only in letter case or spacing, since the step would miss that column.
  */
 export function compileColumns(
@@ -225,7 +247,10 @@ export function compileColumns(
   function after(source: Columns): Columns;
   function after(): Columns | undefined;
   function after(source?: Columns): Columns | undefined {
-    if (!source) return made.length > 0 ? made : undefined;
+    if (!source) {
+      const known = [...made, ...columnsLookedUp(specs, steps)];
+      return known.length > 0 ? known : undefined;
+    }
     const columns = follow(source);
     return [...columns, ...made.filter(({ name, type }) => lookUp(columns, name)?.type !== type)];
   }

@@ -6,6 +6,7 @@ import { fieldsReadBy } from "./expression.ts";
 import { fieldWithin } from "./extraction.ts";
 import { placeFields } from "./geoip.ts";
 import { capturesOf } from "./grok.ts";
+import { targetsOf } from "./lookup.ts";
 import { agentFields } from "./user-agent.ts";
 
 /** What a step makes of a text in one field. */
@@ -67,6 +68,10 @@ export function flowsOf(spec: TransformSpec): Flow[] {
   if (extraction) {
     const { field, target = ROOT, outputs, isOpen } = extraction;
     return (isOpen ? [target] : outputs.map(({ name }) => name)).map((to) => ({ from: [field], to }));
+  }
+  if (spec.lookup) {
+    const from = Object.values(spec.lookup.key).flatMap(sourcesOf);
+    return targetsOf(spec.lookup).map((to) => ({ from, to }));
   }
   const single = parseJson ?? date ?? dictionary ?? split;
   if (single) {

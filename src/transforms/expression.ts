@@ -111,6 +111,13 @@ export function compileExpression(source: string, path: string, types?: string[]
   };
 }
 
+/** Like `compileExpression`, but one that is only a path, such as `doc.a.b`, gives null where the field is missing. */
+export function compileNullable(source: string, path: string): Expression {
+  const evaluate = compileExpression(source, path);
+  const steps = plainPath(syntaxOf(source));
+  return steps?.length ? (doc) => follow(doc, steps) ?? null : evaluate;
+}
+
 export function compileCondition(source: string, path: string): Expression<boolean> {
   const evaluate = compileExpression(source, path, ["bool"]);
   return (doc, meta) => {

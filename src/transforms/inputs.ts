@@ -36,7 +36,8 @@ export function inputOf(step: TransformSpec, index: number): StepInput | undefin
     connection,
     carrying: (loaded) => ({ ...step, [operation]: { ...(step[operation] as object), [INPUT]: loaded } }),
   });
-  const { hash, geoip, dictionary } = step;
+  const { hash, geoip, dictionary, lookup } = step;
+  if (lookup) return { ...needed("lookup", "connection", lookup.connection), kind: "service", spec: step };
   if (hash) return { ...needed("hash", "connection", hash.connection), kind: "hashKey" };
   if (geoip) {
     const file = geoip.database;
@@ -54,6 +55,12 @@ export function inputOf(step: TransformSpec, index: number): StepInput | undefin
 export const inputsOf = (steps: TransformSpec[]): StepInput[] =>
   steps.flatMap((step, index) => inputOf(step, index) ?? []);
 
+/** An operation's input as it is now. A spec that is only being checked has none. */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- The operation knows what was loaded for it.
+export function inputIfLoaded<Content>(operation: object): Content | undefined {
+  return (operation as { [INPUT]?: Loaded<Content> })[INPUT]?.content;
+}
+
 /** Gives a function that returns an operation's input as it is now. A spec that is only being checked has none. */
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- The operation knows what `parse` gives it.
 export function currentInput<Content>(operation: object, path: string): () => Content {
@@ -64,7 +71,7 @@ export function currentInput<Content>(operation: object, path: string): () => Co
   };
 }
 
-/** Whether the steps can give another result for the same record, once a file or a key has changed. */
+/** Whether the steps can give another result for the same record, once a file, a key or a row has changed. */
 export const readsOutsideData = (steps: TransformSpec[]): boolean => inputsOf(steps).length > 0;
 
 /** Whether the step asks a server, and so can run only in the stage (engine/stage.ts). */
@@ -77,3 +84,5 @@ export function forgetAnswers(steps: TransformSpec[]): void {
     currentInput<Service>(operation, "A step")().forget?.();
   }
 }
+
+export const looksUp = (steps: TransformSpec[]): boolean => steps.some(({ lookup }) => lookup);

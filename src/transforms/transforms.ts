@@ -15,6 +15,7 @@ import { compileGeoip } from "./geoip.ts";
 import { compileGrok } from "./grok.ts";
 import { compileHash, compileIsDone, compileMask, hiddenWithin, type Hide } from "./hiding.ts";
 import { compileKv } from "./kv.ts";
+import { compileLookup } from "./lookup.ts";
 import { withTags } from "./tags.ts";
 import { compileUserAgent } from "./user-agent.ts";
 
@@ -28,7 +29,7 @@ const MOVED: Document = Object.freeze({});
 
 /** Names the step and the field in a fault that blames the record. */
 function withLocation(error: unknown, path: string, name: string): unknown {
-  if (!isBlamedOn("record", error)) return error;
+  if (!isBlamedOn("record", error) || error.reason === "LookupMissed") return error;
   const where = `${path}, field "${name}"`;
   return new Fault("record", "TransformFailed", `${where}: ${error.message}`, where);
 }
@@ -237,6 +238,7 @@ const COMPILERS: Compilers = {
       return itemByItem((key) => translated(key) ?? (target === field ? key : null))(value);
     });
   },
+  lookup: (spec, path) => onField(path, spec.target, compileLookup(spec, path)),
   dedot(spec, path) {
     const dedotted = compileDedot(spec);
     if (spec.fields) return inOrder(spec.fields.map((name) => rewrite(name, name, path, dedotted)));

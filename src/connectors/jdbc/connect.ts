@@ -5,7 +5,7 @@ import { failOver } from "../../core/failover.ts";
 import { excerpt, Fault, messageOf } from "../../core/fault.ts";
 import { networkFault } from "../../core/http.ts";
 import type { Timeouts } from "../../core/servers.ts";
-import type { Row } from "./database.ts";
+import { BadValue, type Row } from "./database.ts";
 import { type Connect, CONNECT_TIMEOUT_MS, type ConnectOptions, type Dialect, type Server } from "./dialect.ts";
 import type { JdbcEndpoint, SqlSourceSpec } from "./schema.ts";
 import { parseJdbcUrl } from "./url.ts";
@@ -20,6 +20,8 @@ function faultsOf(subject: string, address: string): ConnectOptions["fault"] {
     if (kind === "denied") return fault("AccessDenied", `denies access (${detail}). Grant the user SELECT on it.`);
     if (kind === "unavailable") return fault("ServerUnavailable", `is unavailable (${detail}). The sync waits for it.`);
     if (kind === "refused") return fault("ServerRefused", `refused a request (${detail}).`);
+    if (kind === "badValue")
+      return new BadValue("environment", "ServerRefused", `${subject} refused a request (${detail}).`);
     return networkFault(subject, address, error);
   };
 }

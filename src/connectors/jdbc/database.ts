@@ -1,4 +1,5 @@
 // What the SQL source needs from a database. Every value travels as the database's own text.
+import { Fault } from "../../core/fault.ts";
 import type { Value } from "../../core/json.ts";
 import type { Column as SourceColumn } from "../../core/records.ts";
 
@@ -16,6 +17,9 @@ export interface Column extends SourceColumn {
 
 /** Pieces of SQL text, and the values to bind between them. A value never becomes text. */
 export type Sql = (string | { column: Column; text: string })[];
+
+/** The database refuses a value, which may be a parameter or may come from a row. */
+export class BadValue extends Fault {}
 
 export interface Clock {
   now: number;

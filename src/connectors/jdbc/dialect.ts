@@ -89,5 +89,8 @@ export interface ConnectOptions {
   /** The zone of timestamps that have none. */
   timeZone: string;
   /** Makes the Fault, with its reason and remedy, for an error that the driver has classified. */
-  fault: (kind: "authentication" | "denied" | "unavailable" | "refused" | "network", error: unknown) => Fault;
+  fault: (
+    kind: "authentication" | "denied" | "unavailable" | "refused" | "badValue" | "network",
+    error: unknown,
+  ) => Fault;
 }

@@ -50,7 +50,7 @@ const sortableTime = (column: Column, cell: string): string =>
   (column.decode(cell) as string | null)?.slice(0, -1) ?? "";
 
 /** By code unit and not by collation, so that the order is the same on every server. Nulls come last. */
-function compareCells(column: Column, first: Cell, second: Cell): number {
+export function compareCells(column: Column, first: Cell, second: Cell): number {
   if (first === second) return 0;
   if (first === null || second === null) return first === null ? 1 : -1;
   if (column.kind === "instant") return ascending(sortableTime(column, first), sortableTime(column, second));

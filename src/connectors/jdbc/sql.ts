@@ -23,7 +23,7 @@ export function sql(parts: TemplateStringsArray, ...inserts: (string | number | 
 
 export const bound = (column: Column, text: string): Sql => [{ column, text }];
 
-const listOf = (pieces: Sql[], separator = ", "): Sql =>
+export const listOf = (pieces: Sql[], separator = ", "): Sql =>
   pieces.flatMap((piece, index) => (index === 0 ? piece : [separator, ...piece]));
 
 export function where(...conditions: (Sql | undefined)[]): Sql {

@@ -35,6 +35,7 @@ export interface Repairs extends ChangeSet {
 /** The reasons that the steps and the target's expressions give a dead letter, and no server does. */
 const STEP_REASONS = new Set([
   "TransformFailed",
+  "LookupMissed",
   "FilterFailed",
   "ExpressionFailed",
   "IndexNotAllowed",

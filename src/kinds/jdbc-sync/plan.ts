@@ -1,9 +1,9 @@
 import type { Target } from "../../api/target.ts";
 import type { LogRequest } from "../../connectors/jdbc/log/change-log.ts";
 import type { JdbcEndpoint } from "../../connectors/jdbc/schema.ts";
-import { parseJdbcUrl } from "../../connectors/jdbc/url.ts";
+import { zoneInUrl } from "../../connectors/jdbc/time-zone.ts";
 import { digest } from "../../core/digest.ts";
-import { Fault, invalidSpec, messageOf } from "../../core/fault.ts";
+import { invalidSpec } from "../../core/fault.ts";
 import { checkTimeZone } from "../../transforms/date.ts";
 import { refuseSplit } from "../../transforms/split.ts";
 import { checkSync, resolveSyncPlan, type SyncPlan, withUpdates } from "../sync/plan.ts";
@@ -58,17 +58,6 @@ export function checkSqlSync({ spec }: JdbcSync): void {
   }
 }
 
-function zoneInUrl(jdbc: JdbcEndpoint): string | undefined {
-  try {
-    const { timeZone } = parseJdbcUrl(jdbc);
-    if (timeZone !== undefined) checkTimeZone(timeZone, "spec.jdbc.url");
-    return timeZone;
-  } catch (error) {
-    const message = `spec.source.connection: Connection "${jdbc.name}" is invalid. ${messageOf(error)}`;
-    throw new Fault("environment", "ReferenceNotReady", message);
-  }
-}
-
 /** A row gives the whole of each column, so a key that has left a JSON column must leave the document too. */
 const replacingFields = (target: Target): Target =>
   target.action === "Upsert" ? { ...target, replacesFields: true } : target;
@@ -82,7 +71,7 @@ function slotOf({ capture, keepSlot }: SqlPlan["source"], { isLocal }: Namespace
 export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Promise<SqlPlan> {
   const jdbc = await resolveEndpoint(namespace, "jdbc", sync.spec.source.connection, "spec.source.connection");
   const shared = withUpdates(await resolveSyncPlan(sync, namespace));
-  const urlZone = zoneInUrl(jdbc);
+  const urlZone = zoneInUrl(jdbc, "spec.source.connection");
   const source = { ...sync.spec.source, timeZone: sync.spec.source.timeZone ?? urlZone };
   const { connection, query, key, fold, maxChildren, timeZone } = source;
   const { transforms, reconcile } = sync.spec;

@@ -32,7 +32,9 @@ export interface ServiceType {
   open(step: TransformSpec, path: string, endpoint: StoreEndpoint, context: StepContext): Promise<Service>;
 }
 
-const SERVICE_TYPES: Partial<Record<Operation, () => Promise<ServiceType>>> = {};
+const SERVICE_TYPES: Partial<Record<Operation, () => Promise<ServiceType>>> = {
+  lookup: async () => (await import("./lookup.ts")).lookupService,
+};
 
 export function serviceTypeOf(step: TransformSpec): Promise<ServiceType> {
   const load = SERVICE_TYPES[operationOf(step) as Operation];

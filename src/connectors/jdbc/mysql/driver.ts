@@ -30,6 +30,10 @@ export function classify(error: unknown, { fault }: ConnectOptions, path?: strin
   if (path && (/^(42|21|3D|25006)/.test(sqlState ?? "") || [1052, 1210, 1835].includes(errno))) {
     return invalidSpec(path, `${messageOf(error)}.`);
   }
+  // A value that its type or character set cannot hold. The message may quote it.
+  if (sqlState?.startsWith("22") === true || [1267, 1270, 1271, 1300, 1366, 1525, 3854, 3988].includes(errno)) {
+    return fault("badValue", messageOf(error).replace(/(?<!operation )'.*'/s, "a value"));
+  }
   return fault("refused", error);
 }
 

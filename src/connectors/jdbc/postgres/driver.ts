@@ -55,7 +55,7 @@ export function classify(error: unknown, { fault }: ConnectOptions, path?: strin
     return invalidSpec(path, `${error.message}. ${error.hint ?? ""}`.trim());
   }
   // A data exception quotes the value that it is about.
-  return fault("refused", code.startsWith("22") ? error.message.replace(/".*"/s, "a value") : error);
+  return code.startsWith("22") ? fault("badValue", error.message.replace(/".*"/s, "a value")) : fault("refused", error);
 }
 
 function toQuery(statement: Sql): pg.QueryConfig {

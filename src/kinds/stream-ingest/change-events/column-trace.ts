@@ -56,7 +56,7 @@ export function traceColumn(column: string, transforms: TransformSpec[], target:
     trace.isUsed ||=
       [filter, when, ...Object.values(set)].some((expression) => reads(expression, trace)) ||
       trace.places.some(({ field }) => inputs.some((name) => overlaps(name, field)));
-    trace.decides ||= filter !== undefined && trace.isUsed;
+    trace.decides ||= (filter !== undefined || step.lookup?.onMiss === "Filter") && trace.isUsed;
     const followed = trace.places.map((place) => follow(place, step, trace.isUsed));
     trace.isUsed ||= followed.includes(undefined);
     trace.places = followed.flatMap((places) => places ?? []);
