@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
 import { resourceName, together, withRules } from "./fields.ts";
+import type { IdentityProvider } from "./workload-identity.ts";
 
 export const secretValue = z.strictObject({
   secretKeyRef: z
@@ -42,7 +43,14 @@ export type TlsSpec = z.output<typeof tls>;
 /** A Connection's settings, with its name for use in messages. */
 export type Endpoint<Schema extends z.ZodType = z.ZodType<object>> = z.output<Schema> & { name: string };
 
-export type ReadSecret = (reference: SecretKeyRef) => Promise<string>;
+export interface ReadSecret {
+  (reference: SecretKeyRef): Promise<string>;
+  /**
+   * Gives the token for a Connection's `workloadIdentity`. Only a process that works for one user has it: a worker, or a
+   * command. The operator works for every namespace, and so has no identity to lend.
+   */
+  identityToken?: (provider: IdentityProvider) => Promise<string>;
+}
 
 /** Every Secret key named anywhere within a value. */
 export function secretsIn(value: unknown): SecretKeyRef[] {

@@ -13,6 +13,7 @@ import { jdbc } from "./jdbc/connector.ts";
 import { kafka } from "./kafka/connector.ts";
 import { listener } from "./listener/connector.ts";
 import { mail } from "./mail/connector.ts";
+import { s3 } from "./s3/connector.ts";
 import { schemaRegistry } from "./schema-registry/connector.ts";
 import { Variants } from "./variants.ts";
 import { web } from "./web/connector.ts";
@@ -21,6 +22,7 @@ import { web } from "./web/connector.ts";
 const connectors = [
   elasticsearch,
   hdfs,
+  s3,
   hive,
   jdbc,
   kafka,

@@ -1,8 +1,10 @@
 import { posix } from "node:path";
 import { invalidSpec } from "../core/fault.ts";
-import type { Entry, FileRef, FileStore } from "./store.ts";
+import type { Entry, FileRef, FileStore, Lister } from "./store.ts";
 
-const MAX_FILES = 1_000_000;
+export const MAX_FILES = 1_000_000;
+/** Fewer folders than this are listed one by one, even by a store that could list them together. */
+const MANY_FOLDERS = 4;
 const PATH = "spec.source.path";
 
 /** What a folder holds besides its data. */
@@ -23,7 +25,8 @@ const STAGING = /^(_temporary$|\.spark-staging|\.hive-staging|_tmp\.|_task_tmp\.
 const isPattern = (segment: string): boolean => /[*?[{]/.test(segment);
 const segmentsOf = (glob: string): string[] => glob.split("/").filter((segment) => segment !== "");
 /** Hadoop's markers and checksums, and files that are still being written. */
-const isHidden = (name: string): boolean => /^[_.]|\._COPYING_$|\.tmp$/.test(name);
+export const isHidden = (name: string): boolean => /^[_.]|\._COPYING_$|\.tmp$/.test(name);
+export const isStaging = (name: string): boolean => STAGING.test(name);
 
 export function checkFolder(folder: string, field: string): void {
   if (segmentsOf(folder).some((segment) => segment === "." || segment === "..")) {
@@ -54,9 +57,13 @@ export function foldersAbove(files: Pick<FileRef, "path">[]): Set<string> {
 function describe(folder: ListedFolder, { name, type, modified }: Entry): void {
   folder.isEmpty &&= isHidden(name);
   if (SPECIAL.has(name)) folder.special.push(name);
-  if (type === "folder" && STAGING.test(name) && modified > (folder.staging?.modified ?? -1)) {
+  if (type === "folder" && isStaging(name) && modified > (folder.staging?.modified ?? -1)) {
     folder.staging = { name, modified };
   }
+}
+
+async function listTogether(lister: Lister, folders: string[]): Promise<Lister | undefined> {
+  return folders.length < MANY_FOLDERS ? undefined : lister.listTrees?.(folders);
 }
 
 /** Every file that a glob matches or that lies below a folder which it matches. */
@@ -83,37 +90,49 @@ export async function listFolders(
     return differs && (await store.status(known.path))?.fileId === fileId;
   }
 
-  async function visit(path: string, entry: Entry | undefined, segments: string[]): Promise<void> {
-    const [segment = "*", ...rest] = segments;
-    if (entry?.type === "file" && segments.every((each) => each === "**")) {
-      const { fileId, length, modified, isAlias } = entry;
-      const known = files.get(fileId);
-      if (known && isAlias) return;
-      if (isAlias) aliases.add(path);
-      const key = known && (await isAnother(known, path, entry)) ? `\0${path}` : fileId;
-      files.set(key, { path, fileId, length, modified });
-      if (files.size > MAX_FILES) {
-        throw invalidSpec(PATH, `matches more than ${MAX_FILES} files. Divide them among several syncs.`);
-      }
+  async function addFile(path: string, entry: Entry): Promise<void> {
+    const { fileId, length, modified, isAlias } = entry;
+    const known = files.get(fileId);
+    if (known && isAlias) return;
+    if (isAlias) aliases.add(path);
+    const key = known && (await isAnother(known, path, entry)) ? `\0${path}` : fileId;
+    files.set(key, { path, fileId, length, modified });
+    if (files.size > MAX_FILES) {
+      throw invalidSpec(PATH, `matches more than ${MAX_FILES} files. Divide them among several syncs.`);
     }
+  }
+
+  /** `from` is the store, or the trees that it has already listed. */
+  async function visit(from: Lister, path: string, entry: Entry | undefined, segments: string[]): Promise<void> {
+    const [segment = "*", ...rest] = segments;
+    if (entry?.type === "file" && segments.every((each) => each === "**")) await addFile(path, entry);
     if (entry?.type !== "folder") return;
     if (!isPattern(segment)) {
-      return visit(posix.join(path, segment), await store.status(posix.join(path, segment)), rest);
+      const below = posix.join(path, segment);
+      // Trees leave out what is in a hidden folder, which a glob can only reach by name.
+      const lister = isHidden(segment) ? store : from;
+      return visit(lister, below, await lister.status(below), rest);
     }
-    if (segment === "**") await visit(path, entry, rest);
+    const lister = ((segments.length === 0 || segment === "**") && (await from.listTrees?.([path]))) || from;
+    if (segment === "**") await visit(lister, path, entry, rest);
     if (segment === "**" && rest.length === 0) return;
 
     const folder: ListedFolder = { isEmpty: true, special: [] };
     seen?.set(path, folder);
-    for await (const child of store.list(path)) {
+    const [left, matched] = [segment === "**" ? segments : rest, new Map<string, Entry>()];
+    for await (const child of lister.list(path)) {
       describe(folder, child);
-      const { name } = child;
+      const { name, type } = child;
       if (name === "" || isHidden(name)) continue;
-      if (segment === "**") await visit(posix.join(path, name), child, segments);
-      else if (name === segment || posix.matchesGlob(name, segment)) await visit(posix.join(path, name), child, rest);
+      if (!/^\*\*?$/.test(segment) && name !== segment && !posix.matchesGlob(name, segment)) continue;
+      if (type === "folder" && lister.listTrees) matched.set(posix.join(path, name), child);
+      else await visit(lister, posix.join(path, name), child, left);
     }
+    const trees = await listTogether(lister, [...matched.keys()]);
+    for (const [below, child] of matched) await visit(trees ?? lister, below, child, left);
   }
 
-  for (const base of bases) await visit(base, await store.status(base), patterns);
+  const trees = await listTogether(store, bases);
+  for (const base of bases) await visit(trees ?? store, base, await (trees ?? store).status(base), patterns);
   return [...files.values()].sort((first, second) => (first.path < second.path ? -1 : 1));
 }

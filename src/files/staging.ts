@@ -5,15 +5,20 @@
 // fails if the name is taken, where naming the target itself would put one export inside another.
 import { posix } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { z } from "zod";
-import { digest, randomId } from "../core/digest.ts";
-import { excerpt, Fault } from "../core/fault.ts";
+import { randomId } from "../core/digest.ts";
+import { Fault } from "../core/fault.ts";
 import type { Body } from "../core/http.ts";
-import { type ExportManifest, type FileStore, MANIFEST_FORMAT, type StagedFolder } from "./store.ts";
-
-const MANIFEST = "_manifest.json";
-const SUCCESS = "_SUCCESS";
-const MAX_MANIFEST_BYTES = 64 * 2 ** 20;
+import {
+  foreignFolder,
+  MANIFEST,
+  manifestText,
+  MAX_MANIFEST_BYTES,
+  ownManifest,
+  stagedFileDamaged,
+  stagingPrefix,
+  SUCCESS,
+} from "./export-folder.ts";
+import type { ExportManifest, FileStore, Register, StagedFolder } from "./store.ts";
 
 export interface RenamingFileSystem extends Pick<FileStore, "status" | "list"> {
   read(path: string, from: number, to: number): AsyncIterable<Buffer>;
@@ -30,17 +35,6 @@ export function renameRefused(from: string, to: string): Fault {
   return new Fault("environment", "ServerRefused", `${from} cannot be renamed to ${to}. Check what is there.`);
 }
 
-const versioned = z.object({ format: z.number(), owner: z.string() });
-const current = versioned.extend({ snapshot: z.string(), files: z.array(z.object({ name: z.string() })) });
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 export class RenamedFolder implements StagedFolder {
   readonly #files: RenamingFileSystem;
   readonly #owner: string;
@@ -55,31 +49,22 @@ export class RenamedFolder implements StagedFolder {
     this.#path = path;
     this.#parent = posix.dirname(path);
     this.#name = posix.basename(path);
-    this.#prefix = `_tributary-${digest([owner, path])}-`;
+    this.#prefix = stagingPrefix(owner, path);
   }
 
   async inspect(): Promise<{ snapshot?: string } | undefined> {
     const [files, path] = [this.#files, this.#path];
-    const rule = "a run replaces only this sync's own export. Move that away, or change spec.target.path.";
-    const foreign = (problem: string): Fault => new Fault("spec", "ForeignFolder", `${path} ${problem}, and ${rule}`);
     const folder = await files.status(path);
     if (!folder) return undefined;
-    if (folder.type !== "folder") throw foreign("is a file");
+    if (folder.type !== "folder") throw foreignFolder(path, "is a file");
 
     const file = await files.status(`${path}/${MANIFEST}`);
     const isReadable = file?.type === "file" && file.length <= MAX_MANIFEST_BYTES;
-    const content = isReadable && parsed((await buffer(files.read(`${path}/${MANIFEST}`, 0, file.length))).toString());
-    const stamp = versioned.safeParse(content).data;
-    if (stamp && stamp.owner !== this.#owner) throw foreign(`holds an export of ${excerpt(stamp.owner)}`);
-    if (stamp && stamp.format > MANIFEST_FORMAT) {
-      const problem = `A later release wrote ${path}, in format ${stamp.format}.`;
-      throw new Fault("environment", "StateTooNew", `${problem} Upgrade Tributary.`);
-    }
-
-    const manifest = current.safeParse(content).data;
+    const text = isReadable ? (await buffer(files.read(`${path}/${MANIFEST}`, 0, file.length))).toString() : "";
+    const manifest = ownManifest(text, path, this.#owner);
     const own = new Set(manifest && [MANIFEST, SUCCESS, ...manifest.files.map(({ name }) => name)]);
     for await (const { name, type } of files.list(path)) {
-      if (type !== "file" || !own.has(name)) throw foreign(`holds "${name}"`);
+      if (type !== "file" || !own.has(name)) throw foreignFolder(path, `holds "${name}"`);
     }
     return { snapshot: manifest?.snapshot };
   }
@@ -96,7 +81,12 @@ export class RenamedFolder implements StagedFolder {
     return snapshots;
   }
 
-  async publish(manifest: ExportManifest, confirm: () => Promise<void>): Promise<void> {
+  async publish(manifest: ExportManifest, confirm: () => Promise<void>, register?: Register): Promise<void> {
+    await this.#switchTo(manifest, confirm);
+    await register?.(this.#path);
+  }
+
+  async #switchTo(manifest: ExportManifest, confirm: () => Promise<void>): Promise<void> {
     const { snapshot } = manifest;
     if ((await this.inspect())?.snapshot === snapshot) return;
     const [next, previous] = [this.#staged(snapshot, "next", this.#name), this.#staged(snapshot, "previous")];
@@ -126,14 +116,9 @@ export class RenamedFolder implements StagedFolder {
     await this.#files.makeFolder(next);
     for (const { name } of files) await this.#files.rename(this.#staged(snapshot, "parts", name), next);
     const lengths = new Map(await Array.fromAsync(this.#files.list(next), (file) => [file.name, file.length] as const));
-    const damaged = files.find(({ name, bytes }) => lengths.get(name) !== bytes);
-    if (damaged) {
-      const problem = `A staged file for ${this.#path} is missing or cut short.`;
-      const remedy = "Let nothing else change the hidden _tributary folders beside it.";
-      throw new Fault("environment", "ExportIncomplete", `${problem} ${remedy}`);
-    }
+    if (files.some(({ name, bytes }) => lengths.get(name) !== bytes)) throw stagedFileDamaged(this.#path);
 
-    const markers = { [MANIFEST]: `${JSON.stringify(manifest, null, 2)}\n`, [SUCCESS]: "" };
+    const markers = { [MANIFEST]: manifestText(manifest), [SUCCESS]: "" };
     for (const [name, content] of Object.entries(markers)) {
       if (lengths.has(name)) continue;
       const temporary = this.#staged(snapshot, "parts", randomId());

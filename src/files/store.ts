@@ -2,6 +2,7 @@
 import { Fault } from "../core/fault.ts";
 import type { Body } from "../core/http.ts";
 import type { StoredFile } from "../formats/stored-file.ts";
+import type { StoreAddress } from "./locations.ts";
 
 /** A file as a listing saw it. */
 export interface FileRef {
@@ -42,9 +43,17 @@ export interface FileStore extends Disposable {
   access(hasAmbiguousIds: boolean): FileAccess;
   /** Called by each worker of an export, with its target path and its identity. */
   stage(path: string, owner: string): StagedFolder;
-  /** Given by a store that can hold Hive tables. Called before a table is read or registered. */
-  hadoopCluster?(): Promise<HadoopCluster>;
+  /** Called before a table is read or registered. Give the result to `locator`, to turn the table's URIs into paths. */
+  address(): Promise<StoreAddress>;
+  /**
+   * Given by a store that lists a whole tree in few requests. It is called before several folders are walked, or one is
+   * walked to the bottom. The result answers for those folders and all below them, less what is inside hidden folders.
+   * It is undefined if listing each folder would be cheaper.
+   */
+  listTrees?(folders: string[]): Promise<Lister | undefined>;
 }
+
+export type Lister = Pick<FileStore, "status" | "list" | "listTrees">;
 
 /** Reaches files that were listed earlier, and may since have been changed, moved or deleted. */
 export interface FileAccess {
@@ -74,15 +83,6 @@ export interface FileAccess {
   readonly remembersDeleted?: boolean;
 }
 
-/** What Hive's locations are compared with, to tell whether they lie in this store. */
-export interface HadoopCluster {
-  /** The Connection's name. */
-  name: string;
-  namenodes: string[];
-  /** The cluster's name service or `host:port`, if it says. */
-  rpcAddress?: string;
-}
-
 export interface ExportedFile {
   name: string;
   records: number;
@@ -108,6 +108,8 @@ export interface ExportManifest {
   files: ExportedFile[];
 }
 
+export type Register = (folder: string) => Promise<void>;
+
 /**
  * An export's target folder. Each snapshot's files are written where no reader sees them, and then published together.
  * Several pods use it at once, and any call may be repeated after a crash.
@@ -122,9 +124,10 @@ export interface StagedFolder {
   /**
    * Called once every slice is written. It makes the manifest's files, and no others, the folder's content; a reader who
    * follows `_SUCCESS` or the manifest never sees a mix of two runs. It calls `confirm` just before the switch, which
-   * throws if the snapshot is no longer the one to publish.
+   * throws if the snapshot is no longer the one to publish. For an export with a table, it calls `register` with the
+   * folder that the table is to read, which holds this run's files alone.
    */
-  publish(manifest: ExportManifest, confirm: () => Promise<void>): Promise<void>;
+  publish(manifest: ExportManifest, confirm: () => Promise<void>, register?: Register): Promise<void>;
   /** Called after a snapshot was published or has failed. Removes what it staged, and undoes a half-finished switch. */
   discard(snapshot: string): Promise<void>;
 }

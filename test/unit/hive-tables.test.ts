@@ -1,6 +1,7 @@
 // What the metastore's description of a table means.
 import { expect, test } from "vitest";
-import { refuseDatabaseElsewhere, refuseOtherCluster } from "../../src/tables/hive/cluster.ts";
+import { hdfsAddress } from "../../src/connectors/hdfs/address.ts";
+import { hiveLocator, registeredFileSystem } from "../../src/tables/hive/cluster.ts";
 import { formatOf, HIVE_TEXT } from "../../src/tables/hive/serdes.ts";
 import { readAll } from "../support/memory-files.ts";
 
@@ -47,11 +48,7 @@ test("Hive text may end its lines in CR, and is refused if it plainly has anothe
 
 const lake = { name: "lake", namenodes: ["http://nn1.example.com:9870", "http://nn2.example.com:9870"] };
 const check = (fileSystems, rpcAddress, fileSystem) => () =>
-  refuseOtherCluster(
-    { table: "t", fileSystem },
-    { fileSystems, databaseFileSystem: "hdfs://home" },
-    { ...lake, rpcAddress },
-  );
+  fileSystems.map(hiveLocator({ table: "t", fileSystem }, "hdfs://home/warehouse", hdfsAddress(lake, rpcAddress)));
 
 test.for([
   [["hdfs://Prod", "hdfs://nn2:8020", "webhdfs://nn1.example.com:9870"], "prod"],
@@ -74,8 +71,8 @@ test.for([
 });
 
 test("an export is not registered on its database's cluster if its files are on another", () => {
-  expect(() => refuseDatabaseElsewhere("hdfs://prod", { ...lake, rpcAddress: "prod" })).not.toThrow();
-  expect(() => refuseDatabaseElsewhere("hdfs://home", { ...lake, rpcAddress: "prod" })).toThrow(
+  expect(registeredFileSystem({ table: "t" }, "hdfs://prod/warehouse", hdfsAddress(lake, "prod"))).toBe("hdfs://prod");
+  expect(() => registeredFileSystem({ table: "t" }, "hdfs://home/warehouse", hdfsAddress(lake, "prod"))).toThrow(
     /is on hdfs:..home, but .* is hdfs:..prod/,
   );
 });

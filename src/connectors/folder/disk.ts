@@ -5,6 +5,7 @@ import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } fr
 import { chunks } from "../../core/collections.ts";
 import { Fault } from "../../core/fault.ts";
 import type { Body } from "../../core/http.ts";
+import type { StoreAddress } from "../../files/locations.ts";
 import type { RenamingFileSystem } from "../../files/staging.ts";
 import { type Entry, fileGone } from "../../files/store.ts";
 import type { FolderEndpoint } from "./schema.ts";
@@ -42,16 +43,32 @@ function entryOf(name: string, stats: BigIntStats, isAlias: boolean): Entry {
 }
 
 export class Disk implements RenamingFileSystem {
+  readonly #name: string;
   readonly #subject: string;
   readonly #folder: string;
 
   constructor({ name, path }: FolderEndpoint) {
+    this.#name = name;
     this.#subject = `Connection "${name}"`;
     this.#folder = resolve(path);
   }
 
   probe(): Promise<void> {
     return this.#within("/", (root) => fs.access(root, constants.R_OK | constants.X_OK));
+  }
+
+  /** A URI may name the folder as the Connection does, or by its real path. */
+  async address(): Promise<StoreAddress> {
+    const roots = [this.#folder, await this.#within("/", (root) => Promise.resolve(root))];
+    return {
+      connection: this.#name,
+      fileSystem: `file://${this.#folder}`,
+      schemes: /^file$/,
+      pathOf({ authority, path }) {
+        const root = /^(localhost)?$/.test(authority) && roots.find((each) => isWithin(each, path));
+        return root ? `/${relative(root, path).replaceAll(sep, "/")}` : undefined;
+      },
+    };
   }
 
   status(path: string): Promise<Entry | undefined> {

@@ -3,8 +3,9 @@ import { Fault } from "../../core/fault.ts";
 import type { Body } from "../../core/http.ts";
 import { handOver } from "../../core/memory.ts";
 import type { Query, Timeouts } from "../../core/servers.ts";
+import type { StoreAddress } from "../../files/locations.ts";
 import type { RenamingFileSystem } from "../../files/staging.ts";
-import { type Entry, type HadoopCluster, ignoreNotFound } from "../../files/store.ts";
+import { type Entry, ignoreNotFound } from "../../files/store.ts";
 import { NameNodes } from "./name-nodes.ts";
 import type { HdfsEndpoint } from "./schema.ts";
 
@@ -47,8 +48,8 @@ export class HdfsClient implements RenamingFileSystem, Disposable {
     return status && entryOf(status);
   }
 
-  hadoopCluster(): Promise<HadoopCluster> {
-    return this.#nameNodes.cluster();
+  address(): Promise<StoreAddress> {
+    return this.#nameNodes.address();
   }
 
   /** Lists in pages, so that a huge folder holds no NameNode lock for long. A missing folder is empty. */

@@ -5,8 +5,9 @@ import { basicAuthorization, readTls } from "../../api/credentials.ts";
 import { Fault, excerpt } from "../../core/fault.ts";
 import type { Body } from "../../core/http.ts";
 import { Servers, below, type Call, type Query, type Timeouts } from "../../core/servers.ts";
-import type { HadoopCluster } from "../../files/store.ts";
+import type { StoreAddress } from "../../files/locations.ts";
 import { KerberosLogin } from "../kerberos/login.ts";
+import { hdfsAddress } from "./address.ts";
 import type { HdfsEndpoint } from "./schema.ts";
 
 /** Well within a delegation token's usual day. */
@@ -103,8 +104,8 @@ export class NameNodes implements Disposable {
     return finish();
   }
 
-  async cluster(): Promise<HadoopCluster> {
-    return { name: this.#endpoint.name, namenodes: this.#endpoint.namenodes, rpcAddress: await this.#rpcAddress() };
+  async address(): Promise<StoreAddress> {
+    return hdfsAddress(this.#endpoint, await this.#rpcAddress());
   }
 
   /** The cluster's name service, or its `host:port`, which a NameNode puts in a redirect. HttpFS and gateways do not. */

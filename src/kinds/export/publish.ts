@@ -10,22 +10,21 @@ import { type ExportManifest, MANIFEST_FORMAT } from "../../files/store.ts";
 import { hiveColumns } from "../../formats/writing/columns.ts";
 import { codecOf } from "../../formats/writing/encoder.ts";
 import type { Stored } from "../../state/store.ts";
-import { clusterOf, refuseDatabaseElsewhere } from "../../tables/hive/cluster.ts";
-import { checkTableOwner, fileSystemOf, registerTable } from "../../tables/hive/register.ts";
+import { registeredFileSystem, sharedAddressOf } from "../../tables/hive/cluster.ts";
+import { checkTableOwner, registerTable } from "../../tables/hive/register.ts";
 import { WORKER_TIMEOUT_MS } from "../sync/retry.ts";
 import type { ExportWork } from "./plan.ts";
 import type { RunState, Slice, Snapshot } from "./state.ts";
 
 async function withMetastore(
   { plan: { hive, target }, store, context: { readSecret, signal } }: ExportWork,
-  use: (metastore: Metastore, table: string, location: string) => Promise<unknown>,
+  use: (metastore: Metastore, table: string, fileSystem: string) => Promise<unknown>,
 ): Promise<void> {
   if (!hive || !target.hive) return;
-  const cluster = await clusterOf(store, "spec.target.hive");
+  const address = await sharedAddressOf(store, "spec.target.hive");
   using metastore = await Metastore.open(hive, readSecret, { timeout: WORKER_TIMEOUT_MS, signal });
-  const fileSystem = await fileSystemOf(metastore, target.hive);
-  if (!target.hive.fileSystem) refuseDatabaseElsewhere(fileSystem, cluster);
-  await use(metastore, target.hive.table, fileSystem + target.path);
+  const { table } = target.hive;
+  await use(metastore, table, registeredFileSystem(target.hive, await metastore.databaseLocation(table), address));
 }
 
 /** Throws if the Hive table is someone else's. It is called before any file is written. */
@@ -34,11 +33,13 @@ export function checkTable(work: ExportWork): Promise<void> {
 }
 
 /** An export of a missing index may know no columns, and then leaves the table as it is. */
-async function publishTable(work: ExportWork, columns: HiveColumn[] = []): Promise<void> {
+async function publishTable(work: ExportWork, folder: string, columns: HiveColumn[] = []): Promise<void> {
   const { identity: owner, target } = work.plan;
   const table = { owner, columns, isParquet: target.format.parquet !== undefined };
   if (columns.length > 0) {
-    await withMetastore(work, (metastore, name, location) => registerTable(metastore, { ...table, name, location }));
+    await withMetastore(work, (metastore, name, fileSystem) =>
+      registerTable(metastore, { ...table, name, location: fileSystem + folder }),
+    );
   }
 }
 
@@ -67,13 +68,13 @@ function manifestOf({ plan }: ExportWork, snapshot: Snapshot, slices: Slice[]): 
 
 /** Every step can be repeated, as it is after any fault or crash until the run is recorded as finished. */
 export async function publish(work: ExportWork, { value, revision }: Stored<RunState>, slices: Slice[]): Promise<void> {
-  const { cluster, folder, state } = work;
+  const { plan, cluster, folder, state } = work;
   const { snapshot } = value;
   const manifest = manifestOf(work, snapshot, slices);
   const { snapshotTime, records, files, columns } = manifest;
   await closePointInTime(cluster, snapshot.pit);
-  await folder.publish(manifest, () => state.confirm(snapshot));
-  await publishTable(work, columns);
+  const register = plan.target.hive && ((path: string) => publishTable(work, path, columns));
+  await folder.publish(manifest, () => state.confirm(snapshot), register);
   await folder.discard(snapshot.id);
   log.info({ path: snapshot.path, records }, "Published");
 

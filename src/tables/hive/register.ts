@@ -1,7 +1,6 @@
 import type { HiveColumn } from "../../api/format.ts";
 import { Metastore, type MetastoreTable } from "../../connectors/hive/metastore.ts";
-import { Fault, invalidSpec, messageOf } from "../../core/fault.ts";
-import type { HiveTargetSpec } from "./schema.ts";
+import { Fault, messageOf } from "../../core/fault.ts";
 import { HIVE_TEXT, PARQUET } from "./serdes.ts";
 
 const OWNER = "tributary.owner";
@@ -20,13 +19,6 @@ export async function checkTableOwner(metastore: Metastore, name: string, owner:
   if (!existing || existing.parameters[OWNER] === owner) return existing !== undefined;
   const problem = `The Hive table "${name}" was not made by this export, and is left alone.`;
   throw new Fault("spec", "TableNotOwned", `${problem} Choose another name.`);
-}
-
-/** A bare path would be taken for one on the metastore's default file system. */
-export async function fileSystemOf(metastore: Metastore, { table, fileSystem }: HiveTargetSpec): Promise<string> {
-  const found = fileSystem ?? /^(hdfs|viewfs):\/\/[^/]+/.exec(await metastore.databaseLocation(table))?.[0];
-  if (found) return found;
-  throw invalidSpec("spec.target.hive.fileSystem", `is required, since the database of "${table}" is not on HDFS.`);
 }
 
 /** External, so that dropping the table deletes no file. */

@@ -13,7 +13,7 @@ const table = {
 const fileSystem = z
   .string()
   .max(300)
-  .regex(/^(hdfs|viewfs):\/\/[^\s/]+$/, "must be such as hdfs://namenode:8020")
+  .regex(/^(hdfs|viewfs|s3[an]?|gs|abfss?|wasbs?):\/\/[^\s/]+$/, "must be such as hdfs://namenode:8020 or s3a://bucket")
   .optional();
 
 export const hiveSource = z.strictObject({
@@ -21,14 +21,14 @@ export const hiveSource = z.strictObject({
   partitionFilter: expression
     .optional()
     .describe("Reads only the partitions for which this is true; their columns are in `doc`."),
-  fileSystem: fileSystem.describe(
-    "What Hive calls the HDFS Connection's cluster, if its NameNode goes by another name.",
-  ),
+  fileSystem: fileSystem.describe("What Hive calls the Connection's cluster or bucket, if that goes by another name."),
 });
 
 export const hiveTarget = z.strictObject({
   ...table,
-  fileSystem: fileSystem.describe("What Hive calls the HDFS cluster. By default, what the database's location does."),
+  fileSystem: fileSystem.describe(
+    "What Hive calls the cluster or bucket. By default, what the database's location does.",
+  ),
 });
 
 export type HiveSourceSpec = z.output<typeof hiveSource>;

@@ -1,14 +1,14 @@
 // Which files a Hive table is, and how its rows come from them.
 import { isDeepStrictEqual } from "node:util";
 import type { FormatSpec } from "../../api/format.ts";
-import { Metastore, type MetastoreTable, type Storage } from "../../connectors/hive/metastore.ts";
+import { Metastore, type MetastoreTable } from "../../connectors/hive/metastore.ts";
 import { excerpt, Fault, invalidSpec, messageOf } from "../../core/fault.ts";
 import type { Document } from "../../core/json.ts";
-import type { HadoopCluster } from "../../files/store.ts";
+import type { StoreAddress } from "../../files/locations.ts";
 import { folderShape, partitionText } from "../../formats/hive/partitions.ts";
 import { compileCondition } from "../../transforms/expression.ts";
 import type { Table, TableSnapshot } from "../table.ts";
-import { clusterOf, refuseOtherCluster } from "./cluster.ts";
+import { hiveLocator, sharedAddressOf } from "./cluster.ts";
 import type { HiveSourceSpec } from "./schema.ts";
 import { formatOf } from "./serdes.ts";
 
@@ -52,24 +52,6 @@ function refuseSpecial(name: string, table: MetastoreTable): void {
   if (provider && !/^(parquet|orc|avro|hive)$/i.test(provider)) throw unsupported(name, `is stored by ${provider}`);
 }
 
-interface Location {
-  /** Absent from a bare path. */
-  fileSystem?: string;
-  folder: string;
-}
-
-function inHdfs(location: string): Location | undefined {
-  const [, scheme = "hdfs", authority, folder] = /^(?:(\w+):(?:\/\/([^/]*))?)?(\/.*)$/s.exec(location) ?? [];
-  if (!folder || !/^(s?web)?hdfs$|^viewfs$/.test(scheme)) return undefined;
-  return { fileSystem: authority ? `${scheme}://${authority}` : undefined, folder };
-}
-
-function locationOf(name: string, { location }: Storage): Location {
-  const found = inHdfs(location);
-  if (!found) throw unsupported(name, `is outside HDFS, at ${excerpt(location)}`);
-  return found;
-}
-
 /** The filter sees a partition's columns as `doc`. */
 export function compilePartitionFilter({ partitionFilter = "true" }: HiveSourceSpec): (columns: Document) => boolean {
   const keeps = compileCondition(partitionFilter, FILTER);
@@ -84,20 +66,20 @@ export function compilePartitionFilter({ partitionFilter = "true" }: HiveSourceS
   };
 }
 
-async function partitionLocations(
+async function partitionFolders(
   metastore: Metastore,
   spec: HiveSourceSpec,
   table: MetastoreTable,
   tableFormat: FormatSpec,
-): Promise<Location[]> {
+  pathOf: (uri: string) => string,
+): Promise<string[]> {
   const keeps = compilePartitionFilter(spec);
   const valuesIn = (folder: string): Document => folderShape(`${folder}/`, table.partitionColumns)?.document({}) ?? {};
   const names = (await metastore.partitionNames(spec.table)).filter((name) => keeps(valuesIn(name)));
 
-  const locations = [];
+  const folders = [];
   for await (const partition of metastore.partitions(spec.table, names)) {
-    const location = locationOf(spec.table, partition);
-    const [{ folder }, called] = [location, `the partition ${excerpt(partition.values.join(", "))}`];
+    const [folder, called] = [pathOf(partition.location), `the partition ${excerpt(partition.values.join(", "))}`];
     if (!isDeepStrictEqual(formatOf({ ...partition, columns: table.columns }, table.parameters), tableFormat)) {
       throw unsupported(spec.table, `stores ${called} in another format than its own`);
     }
@@ -106,12 +88,12 @@ async function partitionLocations(
     if (inPath.some((value, position) => value !== partition.values[position])) {
       throw unsupported(spec.table, `keeps ${called} in ${folder}, a folder not named key=value`);
     }
-    locations.push(location);
+    folders.push(folder);
   }
-  return locations;
+  return folders;
 }
 
-async function snapshotOf(metastore: Metastore, spec: HiveSourceSpec, cluster: HadoopCluster): Promise<TableSnapshot> {
+async function snapshotOf(metastore: Metastore, spec: HiveSourceSpec, address: StoreAddress): Promise<TableSnapshot> {
   const table = await metastore.table(spec.table);
   if (!table) {
     const problem = `${metastore.subject} has no table "${spec.table}".`;
@@ -124,23 +106,21 @@ async function snapshotOf(metastore: Metastore, spec: HiveSourceSpec, cluster: H
   if (partitionColumns.length === 0 && spec.partitionFilter) {
     throw invalidSpec(FILTER, `"${spec.table}" has no partitions. Use a filter transform.`);
   }
-  const locations =
+  const pathOf = hiveLocator(spec, await metastore.databaseLocation(spec.table), address);
+  const folders =
     partitionColumns.length > 0
-      ? await partitionLocations(metastore, spec, table, tableFormat)
-      : [locationOf(spec.table, table)];
-  const fileSystems = [...new Set(locations.flatMap(({ fileSystem }) => fileSystem ?? []))];
-  const databaseFileSystem = inHdfs(await metastore.databaseLocation(spec.table))?.fileSystem;
-  refuseOtherCluster(spec, { fileSystems, databaseFileSystem }, cluster);
+      ? await partitionFolders(metastore, spec, table, tableFormat, pathOf)
+      : [pathOf(table.location)];
   const columns = table.columns.length > 0 ? table.columns : undefined;
-  return { format: tableFormat, partitionColumns, columns, folders: locations.map(({ folder }) => folder) };
+  return { format: tableFormat, partitionColumns, columns, folders };
 }
 
 export function hiveTable(spec: HiveSourceSpec, ...access: Parameters<typeof Metastore.open>): Table {
   return {
     async snapshot(store) {
-      const cluster = await clusterOf(store, "spec.source.hive");
+      const address = await sharedAddressOf(store, "spec.source.hive");
       using metastore = await Metastore.open(...access);
-      return await snapshotOf(metastore, spec, cluster);
+      return await snapshotOf(metastore, spec, address);
     },
   };
 }
