@@ -68,6 +68,8 @@ export interface DatedTarget extends z.output<typeof dated> {
 /** A target with its `indexRef` resolved. That field stays set only where `index` must be an alias. */
 export interface Target extends TargetSpec {
   dated?: DatedTarget;
+  /** The EsIndex's `leanLoads.when`, unless that is the default. */
+  leanLoads?: "Always" | "Never";
   /** Whether later records replace or delete the documents of earlier ones. */
   hasUpdates?: boolean;
   /** Whether Upsert replaces each of a record's top-level fields whole, rather than merging into the objects there. */

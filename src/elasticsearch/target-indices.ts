@@ -4,6 +4,7 @@ import { Fault, invalidSpec } from "../core/fault.ts";
 import type { SearchClient } from "./client.ts";
 import { MARKED_AS_OURS } from "./dynamic-templates.ts";
 import { isRefusal } from "./errors.ts";
+import { noteWrite } from "./lean-load.ts";
 import type { DescribedIndex, IndicesByName, Lineage } from "./lineage.ts";
 import { describeIndices, discontinuity, incarnationsIn, lineageOf, TargetReplaced } from "./lineage.ts";
 import { assertAllowed } from "./tenancy.ts";
@@ -82,6 +83,10 @@ export class TargetIndices {
     if (discontinuity(lineageOf(written), lineageOf(indices))) {
       throw restartFromCheckpoint(this.#client.subjectOf(name), "deleted");
     }
+    if (!this.#identity) return;
+    // The wait for another sync's lean load may have ended with the loss of the index.
+    for (const index of indices)
+      if (await noteWrite(this.#client, name, index, this.#identity)) await this.#describe(name);
   }
 
   /** Checks every known index, idle ones included, every few seconds at most. */

@@ -76,6 +76,8 @@ export interface Workers {
   removeJobs(): Promise<void>;
   /** Keeps pods running that never end by themselves. */
   runDeployment(deployment: Deployment): Promise<DeploymentState>;
+  /** Called when what a Deployment wrote is lost. Only `tributary run --once` has one that may have ended by then. */
+  runAgain?(): void;
   /** Keeps one pod at the given replay and purge requests, or none if there are none. It gives what holds the pod up. */
   runDeadLetterJob(workload: Workload, requests: string[]): Promise<Diagnosis | undefined>;
   /** Stops every pod, for a resource that is suspended. */

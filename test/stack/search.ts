@@ -115,7 +115,8 @@ export async function startOpenSearch(
   return { url };
 }
 
-const SMALL_NODE = `-Xms400m -Xmx400m ${JAVA_COMPILER}`;
+/** Benchmarks set STACK_TUNED, and get the heap that the stack's own servers have. */
+const NODE_OPTIONS = process.env.STACK_TUNED ? JAVA_OPTIONS : `-Xms400m -Xmx400m ${JAVA_COMPILER}`;
 
 /** With no TLS and no users. */
 async function startElasticsearchNode(name, settings) {
@@ -128,7 +129,7 @@ async function startElasticsearchNode(name, settings) {
   );
   const url = `http://${address}`;
   await startServer(name, unprivileged([`${home}/bin/elasticsearch`]), {
-    env: { ES_JAVA_HOME: javaHome, ES_PATH_CONF: config, ES_JAVA_OPTS: SMALL_NODE },
+    env: { ES_JAVA_HOME: javaHome, ES_PATH_CONF: config, ES_JAVA_OPTS: NODE_OPTIONS },
     ready: () => isHealthy({ url }),
   });
   return { url };
@@ -138,7 +139,7 @@ const openSearchNode = (tool) => (name, first, settings) =>
   startOpenSearch(
     name,
     { "discovery.type": "zen", "cluster.initial_cluster_manager_nodes": [first], ...settings },
-    SMALL_NODE,
+    NODE_OPTIONS,
     tool,
   );
 

@@ -1,5 +1,6 @@
 import type { Broker } from "@platformatic/kafka";
 import type { Reset } from "../../api/requests.ts";
+import { sum } from "../../core/collections.ts";
 import { isBlamedOn } from "../../core/fault.ts";
 import { sleep } from "../../core/time.ts";
 import { Inbox } from "../streams/inbox.ts";
@@ -60,6 +61,10 @@ export class KafkaSource implements StreamSource {
 
   async begin(load: NewLoad): ReturnType<typeof firstCursors> {
     return firstCursors(await this.#describe(await this.#partitions(), load.targetDigest), this.#plan, load);
+  }
+
+  leftToLoad(cursors: Record<string, unknown>): number {
+    return sum(Object.values(cursors as Cursors), ([, offset, loadEnd]) => Math.max(0, loadEnd - offset));
   }
 
   async rewind(reset: Reset, saved: Record<string, unknown>, targetDigest: string): Promise<Cursors> {

@@ -23,6 +23,8 @@ export interface StreamSource extends AsyncDisposable {
    * the cause from what the server knows. Absent for a source that cannot be read again.
    */
   begin?(load: NewLoad): Promise<{ cause: Load["cause"]; cursors: SavedCursors }>;
+  /** About how many of the records that were there when the load began are yet to be read. Given with `begin`. */
+  leftToLoad?(cursors: SavedCursors): number;
   /** Called between attempts, for a reset. It gives the cursors to go on from, or throws a refusal. */
   rewind?(reset: Reset, saved: SavedCursors, targetDigest: string): Promise<SavedCursors>;
   /** Called between attempts, for a trigger. The next attempt then polls without waiting. */

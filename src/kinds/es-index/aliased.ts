@@ -1,11 +1,16 @@
 // One pass over an EsIndex that stands for one index: creates it, adopts it, updates it or sees to its migration.
 import { faultOutcome, type Outcome, type ResourceEvent } from "../../api/conditions.ts";
 import { excerpt, Fault, isBlamedOn } from "../../core/fault.ts";
+import { addAlias, changeAliases } from "../../elasticsearch/aliases.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
+import { countDocuments } from "../../elasticsearch/documents.ts";
 import { addNumberTemplates } from "../../elasticsearch/dynamic-templates.ts";
+import { abandonLeanLoad, beginLeanLoad } from "../../elasticsearch/lean-load.ts";
+import { PROGRESS_INTERVAL_MS } from "../sync/runs.ts";
 import { differencesOf } from "./differences.ts";
 import { blameManifest, BreakingChange, checkIndex } from "./faults.ts";
-import { addAlias, changeAliases, type Generations, pruneGenerations, readGenerations } from "./generations.ts";
+import { type Generations, pruneGenerations, readGenerations } from "./generations.ts";
+import { leanLoadsIn, type Tended, tendLeanLoad } from "./lean-loads.ts";
 import {
   beginMigration,
   cancelMigrations,
@@ -45,16 +50,27 @@ export async function abandonMigration(client: SearchClient, alias: string, owne
   return copies;
 }
 
+/** For a resource that is being deleted or was renamed: gives each generation its replicas back. */
+export async function abandonLeanLoads(client: SearchClient, alias: string, owner: string): Promise<void> {
+  for (const { generation, load } of leanLoadsIn(await readGenerations(client, alias))) {
+    if (generation.meta?.owner === owner) await abandonLeanLoad(client, load);
+  }
+}
+
 export class AliasedIndex {
   readonly #client: SearchClient;
   readonly #resource: EsIndex;
   readonly #owner: string;
   readonly #alias: string;
   readonly #events: ResourceEvent[] = [];
+  readonly #isLocal: boolean;
+  /** The lean loads that are under way, the serving index's first. */
+  #leanLoads: Tended[] = [];
   /** Read by `#find`, before anything uses it. */
   #generations!: Generations;
 
-  constructor(client: SearchClient, resource: EsIndex, owner: string) {
+  constructor(client: SearchClient, resource: EsIndex, owner: string, isLocal: boolean) {
+    this.#isLocal = isLocal;
     this.#client = client;
     this.#resource = resource;
     this.#owner = owner;
@@ -67,7 +83,10 @@ export class AliasedIndex {
     try {
       const former = this.#resource.status?.migration?.alias ?? this.#alias;
       if (former !== this.#alias) this.#cancelled(await abandonMigration(this.#client, former, this.#owner));
+      const loaded = this.#resource.status?.leanLoad?.alias ?? this.#alias;
+      if (loaded !== this.#alias) await abandonLeanLoads(this.#client, loaded, this.#owner);
       index = await this.#find();
+      if (index) index = await this.#tendLeanLoads(index);
       if (index) await this.#cleanUp(index);
       checkIndex(this.#resource);
       if (!index) index = await this.#create();
@@ -80,7 +99,11 @@ export class AliasedIndex {
     }
 
     const measured = index?.hasMeta ? await measure(this.#client, index.name) : {};
-    const status = { ...UNMEASURED, ...measured, ...outcome.status };
+    const status = { ...UNMEASURED, ...measured, ...outcome.status, leanLoad: this.#leanLoadStatus() };
+    const [lean] = this.#leanLoads;
+    if (lean) outcome = { ...outcome, requeueAfter: lean.outcome?.requeueAfter ?? PROGRESS_INTERVAL_MS };
+    if (lean?.isServing && outcome.state === "ready")
+      outcome = { ...outcome, ...lean.outcome, requeueAfter: outcome.requeueAfter };
     if (status.health === "red" && outcome.state === "ready") {
       const message = `${this.#client.subjectOf(status.index ?? "")} has an unassigned primary shard. Check the cluster's nodes.`;
       outcome = { state: "waiting", reason: "IndexRed", message };
@@ -127,6 +150,28 @@ export class AliasedIndex {
     if (allowsSameNamespaces(meta, index.meta)) return;
     await writeMeta(this.#client, index, meta);
     this.#event("Updated", `Updated allowedNamespaces of "${index.name}".`);
+  }
+
+  async #tendLeanLoads(index: OwnedIndex): Promise<OwnedIndex> {
+    const [resource, generations, loads] = [this.#resource, this.#generations, leanLoadsIn(this.#generations)];
+    for (const { generation, load } of loads) {
+      // `tributary run` sees to an index before it starts a sync, so a sync's load was left by a run that was killed.
+      const isLeft = this.#isLocal && !generation.copyAlias;
+      const isOutdated = generation.name === index.name && isEdited(resource, index);
+      const isOver = isLeft || isOutdated || resource.spec.leanLoads.when === "Never";
+      const tended = await tendLeanLoad(this.#client, resource, generations, { generation, load, isOver });
+      this.#events.push(...tended.events);
+      if (tended.phase === "Done" || tended.phase === "Lost") continue;
+      this.#leanLoads = tended.isServing ? [tended, ...this.#leanLoads] : [...this.#leanLoads, tended];
+    }
+    return loads.length > 0 ? this.#findAgain() : index;
+  }
+
+  #leanLoadStatus(): EsIndexStatus["leanLoad"] {
+    const [lean] = this.#leanLoads;
+    return (
+      lean && { alias: this.#alias, index: lean.index, phase: lean.phase === "Loading" ? "Loading" : "Replicating" }
+    );
   }
 
   /** Clears away what earlier migrations have left. */
@@ -177,6 +222,10 @@ export class AliasedIndex {
         await checkMigratable(client, resource, source, cause);
         const target = await beginMigration(client, resource, this.#generations, source);
         this.#event("MigrationStarted", `Created "${target}". ${cause}`);
+        // A source that cannot be counted just now is copied with replicas.
+        const size = { records: await countDocuments(client, source.name).catch(() => 0) };
+        const [alias, loader, { when }] = [this.#alias, this.#owner, resource.spec.leanLoads];
+        await beginLeanLoad(client, { alias, index: target, loader, when, size, hasLease: false });
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
         const refused = { id: migrationId(resource, source), alias: this.#alias, phase: "Refused" as const, cause };
@@ -188,6 +237,7 @@ export class AliasedIndex {
     if (!migration) {
       throw new Fault("environment", "TargetMissing", `The copy of "${source.name}" was deleted just now.`);
     }
-    return { ...(await migrationOutcome(client, resource, { migration, source, cause })), migration };
+    const isLean = leanLoadsIn(this.#generations).some(({ load }) => load.index === migration.target);
+    return { ...(await migrationOutcome(client, resource, { migration, source, cause, isLean })), migration };
   }
 }

@@ -1,6 +1,8 @@
 // The generations of an EsIndex: the numbered indices that its alias has pointed at, points at or will point at.
 import type { estypes } from "@elastic/elasticsearch";
+import { addAlias, type AliasAction, changeAliases, takeAlias } from "../../elasticsearch/aliases.ts";
 import { type SearchClient, unlessMissing } from "../../elasticsearch/client.ts";
+import { type LeanLoad, leanLoadOf, usualSettings } from "../../elasticsearch/lean-load.ts";
 import type { Succession } from "../../elasticsearch/lineage.ts";
 import type { Mappings } from "../../elasticsearch/mapped-fields.ts";
 import type { FlatSettings } from "../../elasticsearch/settings.ts";
@@ -37,7 +39,9 @@ export interface Generation {
   /** With their filters and routing. */
   aliases: Record<string, object>;
   mappings: Mappings;
+  /** During a lean load, as they will be after it, so that its settings are neither drift nor inherited. */
   settings: FlatSettings;
+  leanLoad?: LeanLoad;
   meta?: IndexMeta;
   dataStream?: string;
   createdAt: number;
@@ -59,8 +63,6 @@ export interface Generations {
   nextName: string;
 }
 
-export type AliasAction = estypes.IndicesUpdateAliasesAction;
-
 export const generationName = (alias: string, number: number): string => `${alias}-${String(number).padStart(6, "0")}`;
 
 /** Marks the generations that have been replaced, which alone may be pruned. */
@@ -75,12 +77,14 @@ function generationOf(alias: string, name: string, index: estypes.IndicesIndexSt
   const { aliases = {}, mappings, settings, data_stream } = index;
   const number = Number(name.slice(alias.length + 1));
   const copyAlias = Object.keys(aliases).find((each) => each.startsWith(copyPrefix(alias)));
+  const leanLoad = leanLoadOf(name, { aliases, settings: settings as FlatSettings });
   return {
     name,
     uuid: String(settings?.["index.uuid"]),
     aliases,
     mappings: mappings as Mappings,
-    settings: settings as FlatSettings,
+    settings: leanLoad ? usualSettings(leanLoad) : (settings as FlatSettings),
+    leanLoad,
     meta: mappings?._meta?.tributary as IndexMeta | undefined,
     dataStream: data_stream,
     createdAt: Number(settings?.["index.creation_date"]),
@@ -105,20 +109,6 @@ export async function readGenerations(client: SearchClient, alias: string): Prom
 
 export async function deleteIfExists(client: SearchClient, index: string): Promise<void> {
   await unlessMissing(client.api.indices.delete({ index }));
-}
-
-export const addAlias = (index: string, alias: string, options?: object): AliasAction => ({
-  add: { ...options, index, alias },
-});
-
-/** Fails the whole change if the alias is gone. */
-export const takeAlias = (index: string, alias: string): AliasAction => ({
-  remove: { index, alias, must_exist: true },
-});
-
-/** All or nothing. */
-export async function changeAliases(client: SearchClient, actions: AliasAction[]): Promise<void> {
-  await client.api.indices.updateAliases({ actions });
 }
 
 /**

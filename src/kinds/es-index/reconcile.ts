@@ -11,7 +11,7 @@ import type { ReconcilerOf } from "../descriptor.ts";
 import type { Host } from "../host.ts";
 import { isWritable, type Namespace, resolveEndpoint } from "../sync/references.ts";
 import { PROGRESS_INTERVAL_MS } from "../sync/runs.ts";
-import { abandonMigration, AliasedIndex, type IndexOutcome } from "./aliased.ts";
+import { abandonLeanLoads, abandonMigration, AliasedIndex, type IndexOutcome } from "./aliased.ts";
 import { resolveMigrationPlan } from "./migration/plan.ts";
 import { deleteOwnedIndex } from "./owned-index.ts";
 import { aliasOf, type EsIndex, type esIndexKind, type EsIndexStatus, isSeries } from "./schema.ts";
@@ -33,10 +33,15 @@ export async function onOwnCluster<Result>(
 }
 
 /** Creates or updates what an EsIndex declares. `status.index` is set for as long as the resource owns it. */
-export function ensureIndex(client: SearchClient, resource: EsIndex, owner: string): Promise<IndexOutcome> {
+export function ensureIndex(
+  client: SearchClient,
+  resource: EsIndex,
+  owner: string,
+  isLocal = false,
+): Promise<IndexOutcome> {
   return isSeries(resource)
     ? ensureSeries(client, resource, owner)
-    : new AliasedIndex(client, resource, owner).ensure();
+    : new AliasedIndex(client, resource, owner, isLocal).ensure();
 }
 
 export function deleteIndex(client: SearchClient, resource: EsIndex, owner: string): Promise<void> {
@@ -46,15 +51,19 @@ export function deleteIndex(client: SearchClient, resource: EsIndex, owner: stri
 async function release(client: SearchClient, index: EsIndex, owner: string): Promise<ResourceEvent> {
   const alias = aliasOf(index);
   if (index.status?.migration) await abandonMigration(client, index.status.migration.alias, owner);
+  if (index.status?.leanLoad) await abandonLeanLoads(client, index.status.leanLoad.alias, owner);
   if (index.spec.deletionPolicy === "Retain") {
-    return { type: "Normal", reason: "MigrationCancelled", message: `"${alias}" goes on serving as it is.` };
+    const message = `"${alias}" goes on serving as it is.`;
+    return { type: "Normal", reason: index.status?.migration ? "MigrationCancelled" : "LeanLoadEnded", message };
   }
   await deleteIndex(client, index, owner);
   return { type: "Normal", reason: "Deleted", message: `Deleted the index behind "${alias}".` };
 }
 
 async function reconcile(index: EsIndex, { namespace, timeouts, workers }: Host): Promise<Outcome<EsIndexStatus>> {
-  const { migration, ...outcome } = await onOwnCluster(index, namespace, timeouts, ensureIndex);
+  const { migration, ...outcome } = await onOwnCluster(index, namespace, timeouts, (...given) =>
+    ensureIndex(...given, namespace.isLocal),
+  );
   if (!migration) {
     await workers.removeJobs();
     return outcome;
@@ -90,7 +99,8 @@ export const reconciler: ReconcilerOf<typeof esIndexKind> = {
   isUsable: isWritable,
   isChangedBySyncs: true,
   finalizer: {
-    isNeeded: ({ spec, status }) => spec.deletionPolicy === "Delete" || status?.migration?.to !== undefined,
+    isNeeded: ({ spec, status }) =>
+      spec.deletionPolicy === "Delete" || (status?.migration?.to ?? status?.leanLoad) !== undefined,
     async run(index, { namespace, timeouts }) {
       try {
         return await onOwnCluster(index, namespace, timeouts, release);

@@ -22,10 +22,28 @@ const migration = z.strictObject({
   worker: syncFields.worker,
 });
 
+const leanLoads = z.strictObject({
+  when: z
+    .enum(["Large", "Always", "Never"])
+    .default("Large")
+    .describe("Which loads of an empty index go without replicas. Large is from 10,000 records, or 1 MiB of files."),
+  reloadAfter: duration
+    .default("3m")
+    .describe("How long a node may be away with a shard that has no replica yet, before the load starts again."),
+});
+
+const leanLoadStatus = z.object({
+  alias: z.string().describe("The alias that the index was made for."),
+  index: z.string().describe("The generation that lacks its replicas."),
+  phase: z.enum(["Loading", "Replicating"]).describe("Whether it is being filled, or is getting its replicas."),
+});
+
 const migrationStatus = z.object({
   id: z.string().describe("Names this change of this index, for `spec.migration.approve`."),
   alias: z.string().describe("The alias that will move."),
-  phase: z.enum(["Refused", "Copying", "CatchingUp", "AwaitingApproval", "Promoting"]).describe("How far it has got."),
+  phase: z
+    .enum(["Refused", "Copying", "Replicating", "CatchingUp", "AwaitingApproval", "Promoting"])
+    .describe("How far it has got."),
   cause: z.string().describe("The differences that call for it."),
   to: z.string().optional().describe("The next generation."),
   copied: z.int().optional().describe("Documents of the first copy so far."),
@@ -47,6 +65,7 @@ const fields = z.strictObject({
     .optional()
     .describe("Other namespaces whose syncs may write to this index, or export it."),
   migration: migration.prefault({}).describe("What happens on a change that the index cannot take in place."),
+  leanLoads: leanLoads.prefault({}).describe("Fills an empty generation first, and adds its replicas afterwards."),
   deletionPolicy: z
     .enum(["Retain", "Delete"])
     .default("Retain")
@@ -62,6 +81,7 @@ const status = commonStatus.extend({
   sizeBytes: z.int().optional().describe("The size of the primary shards."),
   size: z.string().optional().describe("The same size, for people."),
   migration: migrationStatus.optional().describe("The migration that is under way or refused."),
+  leanLoad: leanLoadStatus.optional().describe("The lean load that is under way."),
 });
 
 export const esIndexKind: Kind<z.output<typeof spec>, z.output<typeof status>> = {

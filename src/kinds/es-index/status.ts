@@ -19,6 +19,7 @@ export const UNMEASURED = {
   sizeBytes: undefined,
   size: undefined,
   migration: undefined,
+  leanLoad: undefined,
 };
 
 export async function measure(client: SearchClient, index: string): Promise<EsIndexStatus> {
@@ -40,7 +41,7 @@ export async function measure(client: SearchClient, index: string): Promise<EsIn
 export async function migrationOutcome(
   client: SearchClient,
   resource: EsIndex,
-  { migration, source, cause }: { migration: Migration; source: OwnedIndex; cause: string },
+  { migration, source, cause, isLean }: { migration: Migration; source: OwnedIndex; cause: string; isLean: boolean },
 ): Promise<Outcome<EsIndexStatus>> {
   const { id, alias, target } = migration;
   const positions = (await readProgress(client, migration)).map(({ position }) => position);
@@ -52,6 +53,7 @@ export async function migrationOutcome(
 
   let phase: MigrationStatus["phase"] = "Copying";
   if (isCopied) phase = isApproved(resource, id) ? "CatchingUp" : "AwaitingApproval";
+  if (isCopied && isLean) phase = "Replicating";
   if (blocksOn(alias, source).length > 0) phase = "Promoting";
   const status = { migration: { id, alias, phase, cause, to: target, copied, percent } };
   if (phase !== "AwaitingApproval") {

@@ -133,7 +133,11 @@ export async function reconcileSync<OwnSync extends Sync, OwnPlan extends Statef
   const workload = { plan, secrets: secretsIn(steps.endpointsOf(plan)), worker: sync.spec.worker };
   const deadLetterRequests = DEAD_LETTER_ACTIONS.flatMap((action) => pending[action]?.id ?? []);
   const requests = heldUp(results, await host.workers.runDeadLetterJob(workload, deadLetterRequests));
-  const outcome = await steps.observe({ sync, plan, host, search, pending, workload });
+  const pass = { sync, plan, host, search, pending, workload };
+  const observed = await steps.observe(pass);
+  const outcome = target?.indexRef
+    ? await (await import("./lean-status.ts")).withLeanLoad(observed, pass, target)
+    : observed;
 
   const status: Partial<SyncStatus> = {
     ...outcome.status,

@@ -66,10 +66,13 @@ export async function resolveEndpoint<Type extends keyof Endpoints>(
 }
 
 export function isWritable(index: EsIndex): boolean {
-  const [ready, { index: serving, migration }] = [readyCondition(index), index.status ?? {}];
+  const [ready, { index: serving, migration, leanLoad }] = [readyCondition(index), index.status ?? {}];
   if (!serving) return false;
   // Syncs write only through an alias, which an adopted index may not have yet.
-  return migration ? serving !== migration.alias : ready?.status === "True" || ready?.reason === "BreakingChange";
+  if (migration) return serving !== migration.alias;
+  // It is not Ready during a lean load, which its sync must go on with.
+  const isLoading = leanLoad !== undefined && (ready?.reason === "Loading" || ready?.reason === "IndexRed");
+  return ready?.status === "True" || ready?.reason === "BreakingChange" || isLoading;
 }
 
 /** Waits until the EsIndex owns its index and has applied its latest mappings, or needs a migration to. */
@@ -106,7 +109,8 @@ function intoEsIndex(target: TargetSpec, index: EsIndex, path: string): Target {
       dated: { ...dated, name, formats: timeFormats(index, dated.field) },
     };
   }
-  if (!dataStream) return { ...target, index: name, createIndex: false };
+  const { when } = index.spec.leanLoads;
+  if (!dataStream) return { ...target, index: name, createIndex: false, ...(when !== "Large" && { leanLoads: when }) };
   if (target.deleteWhen ?? target.action === "Upsert") {
     throw invalidSpec(path, `"${name}" is a data stream, whose documents cannot be merged or deleted.`);
   }

@@ -122,6 +122,7 @@ export class LocalWorkers implements Workers {
   readonly #options: LocalWorkerOptions;
   #running?: TaskGroup;
   #latest?: TaskGroup;
+  #isWantedAgain = false;
 
   constructor(options: LocalWorkerOptions) {
     this.#options = options;
@@ -155,9 +156,14 @@ export class LocalWorkers implements Workers {
   }
 
   runDeployment({ plan }: Deployment): Promise<DeploymentState> {
+    if (this.#isWantedAgain && this.#start({ plan }, 1)) this.#isWantedAgain = false;
     this.isContinuous ||= this.#start({ plan }, 1);
     const isRunning = this.isContinuous && this.#latest?.hasProgressed === true;
     return Promise.resolve({ isRunning, fault: this.fault, replicas: 1 });
+  }
+
+  runAgain(): void {
+    this.#isWantedAgain = true;
   }
 
   runDeadLetterJob({ plan }: Workload, requests: string[]): Promise<Diagnosis | undefined> {

@@ -1,16 +1,9 @@
 // Blocks writes, catches up once more, checks that the two indices are equal, and swaps the alias.
 import { Fault, isBlamedOn, messageOf } from "../../../core/fault.ts";
+import { addAlias, type AliasAction, takeAlias } from "../../../elasticsearch/aliases.ts";
 import type { SearchClient } from "../../../elasticsearch/client.ts";
 import { successionOf } from "../../../elasticsearch/lineage.ts";
-import {
-  addAlias,
-  type AliasAction,
-  generationName,
-  previousAlias,
-  readGenerations,
-  swapAlias,
-  takeAlias,
-} from "../generations.ts";
+import { generationName, previousAlias, readGenerations, swapAlias } from "../generations.ts";
 import { writeMeta } from "../owned-index.ts";
 import { surplusOf } from "./deletions.ts";
 import { type Ends, endsOf } from "./lifecycle.ts";

@@ -4,6 +4,7 @@ import { sum } from "../../../core/collections.ts";
 import { digest } from "../../../core/digest.ts";
 import { Fault } from "../../../core/fault.ts";
 import { formatBytes } from "../../../core/units.ts";
+import { addAlias, changeAliases, takeAlias } from "../../../elasticsearch/aliases.ts";
 import type { SearchClient } from "../../../elasticsearch/client.ts";
 import { isRefusal } from "../../../elasticsearch/errors.ts";
 import { incarnationsIn, lineageOf } from "../../../elasticsearch/lineage.ts";
@@ -11,15 +12,12 @@ import { whySourceIsPartial } from "../../../elasticsearch/partial-source.ts";
 import { flatSettings } from "../../../elasticsearch/settings.ts";
 import { blameManifest, BreakingChange, isShardLimit, noRoom } from "../faults.ts";
 import {
-  addAlias,
-  changeAliases,
   deleteIfExists,
   discardedAlias,
   type Generation,
   type Generations,
   hasAlias,
   readGenerations,
-  takeAlias,
 } from "../generations.ts";
 import { metaOf, type OwnedIndex, specHashOf } from "../owned-index.ts";
 import type { EsIndex } from "../schema.ts";

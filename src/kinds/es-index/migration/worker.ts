@@ -3,6 +3,7 @@ import { Fault } from "../../../core/fault.ts";
 import { sleep } from "../../../core/time.ts";
 import { SearchClient } from "../../../elasticsearch/client.ts";
 import { refresh } from "../../../elasticsearch/documents.ts";
+import { finishLeanLoad } from "../../../elasticsearch/lean-load.ts";
 import { Throttle } from "../../../engine/throttle.ts";
 import { ensureStateIndex } from "../../../state/store.ts";
 import type { Task, WorkerContext } from "../../host.ts";
@@ -52,6 +53,11 @@ class MigrationPod implements Disposable {
       let isBusy = false;
       if (shards.some(({ position }) => !position.isCopied)) {
         isBusy = await this.#copyShare(shards);
+      } else if (pod === 0 && !(await finishLeanLoad(this.#client, plan.migration.target))) {
+        // Keeps the snapshots alive, and the last catch-up short.
+        await this.#copier.catchUp(this.#client, shards);
+        await sleep(IDLE_MS / 10, this.#context.signal);
+        isBusy = true;
       } else if (pod === 0) {
         isBusy = !(await this.#converge(shards));
         if (!isBusy && !plan.isApproved && once) return;

@@ -1,16 +1,9 @@
 // The brief block before a swap. A marker alias on the source says whose block it is and when it expires, and the swap
 // needs a permit alias on the target. Anyone may lift a block: taking the permit first makes a late swap fail.
+import { addAlias, changeAliases, takeAlias } from "../../../elasticsearch/aliases.ts";
 import type { SearchClient } from "../../../elasticsearch/client.ts";
 import { ignoreRefusal } from "../../../elasticsearch/errors.ts";
-import {
-  addAlias,
-  changeAliases,
-  type Generation,
-  type Generations,
-  hasAlias,
-  readGenerations,
-  takeAlias,
-} from "../generations.ts";
+import { type Generation, type Generations, hasAlias, readGenerations } from "../generations.ts";
 
 export interface Block {
   marker: string;

@@ -1,0 +1,277 @@
+// A lean load fills an empty index with no replicas and few refreshes, so that the cluster indexes each document once
+// and then copies the files. The translog stays synchronous, so a node that restarts loses nothing.
+//
+// A marker alias says what to put back, and whoever finds it can do so. It is there before the settings change, and
+// stays until the replicas are. Settings are changed through it, so a process that was frozen changes nothing late.
+import { digest } from "../core/digest.ts";
+import { Fault } from "../core/fault.ts";
+import { sleep } from "../core/time.ts";
+import { addAlias, type AliasAction, changeAliases, takeAlias } from "./aliases.ts";
+import { type SearchClient, unlessMissing } from "./client.ts";
+import { ignoreRefusal } from "./errors.ts";
+import { type DescribedIndex, getIndices, incarnationsIn, lineageOf } from "./lineage.ts";
+import { differingSettings, type FlatSettings } from "./settings.ts";
+import { brieflyAwaitGreen, isRecovering, missingSince, readCopies, readPrimaries } from "./shard-copies.ts";
+
+/** A load that has written nothing for this long is taken to have stopped. */
+const LEASE_MS = 60_000;
+/** How long another sync's write waits for the replicas, before its status says so. */
+const PATIENCE_MS = 10_000;
+/** Smaller loads take less time than their replicas would take to recover. */
+const LARGE = { records: 10_000, bytes: 2 ** 20 };
+
+const [REPLICAS, AUTO_EXPAND, REFRESH] = [
+  "index.number_of_replicas",
+  "index.auto_expand_replicas",
+  "index.refresh_interval",
+];
+
+type Phase = "loading" | "replicating";
+const MARKER = /-tributary-(loading|replicating)-[0-9a-f]{4}$/;
+
+/** Kept as the one value of the marker's filter, which is all that an alias can hold. */
+interface Marker {
+  /** The identity of the sync, or of the EsIndex that migrates. */
+  loader: string;
+  /** A migration has none, since it either goes on or has its copy deleted. */
+  deadline?: number;
+  /** By setting: its value during the load, and before it. */
+  changed: Record<string, [lean: string, usual: FlatSettings[string]]>;
+  incarnation: string;
+  history: string;
+}
+
+export interface LeanLoad {
+  index: string;
+  phase: Phase;
+  markerAlias: string;
+  marker: Marker;
+  /** As they are now. */
+  settings: FlatSettings;
+}
+
+const markerIn = ({ aliases = {} }: Pick<DescribedIndex, "aliases">): string | undefined =>
+  // "loading" sorts first, in case a late worker has added it beside the other.
+  Object.keys(aliases)
+    .filter((name) => MARKER.test(name))
+    .sort()[0];
+
+export function leanLoadOf(index: string, described: DescribedIndex): LeanLoad | undefined {
+  const markerAlias = markerIn(described);
+  if (!markerAlias) return undefined;
+  const { filter } = described.aliases?.[markerAlias] as { filter: { ids: { values: [string] } } };
+  const [phase, marker] = [MARKER.exec(markerAlias)?.[1] as Phase, JSON.parse(filter.ids.values[0]) as Marker];
+  return { index, phase, markerAlias, marker, settings: described.settings };
+}
+
+const addMarker = ({ index, markerAlias, marker }: LeanLoad): AliasAction =>
+  addAlias(index, markerAlias, { filter: { ids: { values: [JSON.stringify(marker)] } } });
+
+async function readIndices(client: SearchClient, name: string): Promise<[string, DescribedIndex][]> {
+  return Object.entries(await getIndices(client, { index: name }, ["aliases", "settings"]));
+}
+
+/** `name` is an index or an alias. */
+export async function findLeanLoad(client: SearchClient, name: string): Promise<LeanLoad | undefined> {
+  return (await readIndices(client, name)).flatMap((found) => leanLoadOf(...found) ?? [])[0];
+}
+
+/** A setting that someone has changed since the load began is left as they set it. */
+function settingsToRestore({ marker, settings }: LeanLoad): FlatSettings {
+  const untouched = Object.entries(marker.changed).filter(([name, [lean]]) => settings[name] === lean);
+  return Object.fromEntries(untouched.map(([name, [, usual]]) => [name, usual]));
+}
+
+export function usualSettings(load: LeanLoad): FlatSettings {
+  const all = Object.entries({ ...load.settings, ...settingsToRestore(load) });
+  return Object.fromEntries(all.filter(([, value]) => value !== null));
+}
+
+export const hasExpired = ({ marker: { deadline = Infinity } }: LeanLoad): boolean => Date.now() > deadline;
+
+const incarnationOf = (settings: FlatSettings): string => incarnationsIn(lineageOf([{ settings }])).join();
+
+const shardsOf = (settings: FlatSettings): number => Number(settings["index.number_of_shards"]);
+
+function leanSettings(settings: FlatSettings, isServing: boolean): FlatSettings {
+  // The documents of an index that can be searched still appear, in steps.
+  const refresh = isServing && settings[REFRESH] !== "-1" ? "30s" : "-1";
+  const lean = { [REPLICAS]: "0", [REFRESH]: refresh, ...(AUTO_EXPAND in settings && { [AUTO_EXPAND]: "false" }) };
+  return differingSettings(lean, settings);
+}
+
+export interface LeanRequest {
+  /** The EsIndex's alias. */
+  alias: string;
+  /** The generation to fill, unless it is the one that serves. */
+  index?: string;
+  loader: string;
+  when?: "Large" | "Always" | "Never";
+  size: Partial<typeof LARGE>;
+  hasLease: boolean;
+}
+
+function isWanted({ when = "Large", size: { records = 0, bytes = 0 } }: LeanRequest): boolean {
+  if (when === "Never" || records + bytes === 0) return false;
+  return when === "Always" || records >= LARGE.records || bytes >= LARGE.bytes;
+}
+
+/** Undefined if the index is not fit for a lean load. */
+async function planLeanLoad(client: SearchClient, request: LeanRequest): Promise<LeanLoad | undefined> {
+  const [index, described] = (await readIndices(client, request.index ?? request.alias))[0] ?? [];
+  if (!index || !described || markerIn(described)) return undefined;
+  const { settings } = described;
+  // Its owner has asked that no write be acknowledged by one copy alone.
+  if ((settings["index.write.wait_for_active_shards"] ?? "1") !== "1") return undefined;
+  const lean = Object.entries(leanSettings(settings, request.index === undefined));
+  const primaries = lean.length > 0 ? await readPrimaries(client, index, shardsOf(settings)) : undefined;
+  if (!primaries || primaries.wasWritten) return undefined;
+  // The end of the load needs this privilege.
+  await readCopies(client, index);
+  const marker: Marker = {
+    loader: request.loader,
+    deadline: request.hasLease ? Date.now() + LEASE_MS : undefined,
+    changed: Object.fromEntries(lean.map(([name, value]) => [name, [String(value), settings[name] ?? null]])),
+    incarnation: incarnationOf(settings),
+    history: primaries.history,
+  };
+  const markerAlias = `${request.alias}-tributary-loading-${digest(index).slice(0, 4)}`;
+  return { index, phase: "loading", markerAlias, marker, settings };
+}
+
+/**
+ * Called before a load's first write. It does nothing to an index that has ever been written to, nor where the user
+ * lacks a privilege or the server an API that it needs.
+ */
+export async function beginLeanLoad(client: SearchClient, request: LeanRequest): Promise<void> {
+  const load = isWanted(request) && (await planLeanLoad(client, request).catch(ignoreRefusal(400, 403, 404, 410)));
+  if (!load) return;
+  const { index, markerAlias, marker } = load;
+  try {
+    await changeAliases(client, [addMarker(load)]);
+  } catch (error) {
+    return ignoreRefusal(400, 403, 404)(error);
+  }
+  // Another sync looks for the marker after it writes, so either it sees the marker or this sees its write.
+  const isEmpty = (await readPrimaries(client, index, shardsOf(load.settings)))?.wasWritten === false;
+  const settings = Object.fromEntries(Object.entries(marker.changed).map(([name, [lean]]) => [name, lean]));
+  // A cluster may demand a copy in each zone.
+  const applied =
+    isEmpty && (await client.api.indices.putSettings({ index: markerAlias, settings }).catch(ignoreRefusal(400, 404)));
+  if (!applied) await endLeanLoad(client, index);
+}
+
+/** Puts the settings back. It gives the load as it then is, or undefined if someone else has moved it on. */
+export async function restoreSettings(client: SearchClient, given: LeanLoad): Promise<LeanLoad | undefined> {
+  let load: LeanLoad | undefined = given;
+  if (load.phase === "loading") {
+    const markerAlias = load.markerAlias.replace(/loading(?=-\w+$)/, "replicating");
+    const actions = [takeAlias(load.index, load.markerAlias), addMarker({ ...load, markerAlias })];
+    await changeAliases(client, actions).catch(ignoreRefusal(404));
+    load = await findLeanLoad(client, load.index);
+  }
+  if (load?.phase !== "replicating") return undefined;
+  const [index, settings] = [load.markerAlias, settingsToRestore(load)];
+  if (Object.keys(settings).length === 0) return load;
+  // Replicas copy what is flushed, and index the rest again. A flush that fails or is slow must not keep them away.
+  await client.api.indices.flush({ index }).catch(() => undefined);
+  await unlessMissing(client.api.indices.putSettings({ index, settings }));
+  return load;
+}
+
+/** Puts back the settings of the index behind a name, if a load has changed them. It waits for no replica. */
+export async function endLeanLoad(client: SearchClient, name: string, loader?: string): Promise<void> {
+  const load = await findLeanLoad(client, name);
+  if (load && (loader ?? load.marker.loader) === load.marker.loader) await restoreSettings(client, load);
+}
+
+/** Ends a load with no proof and no wait, for an index that nothing looks after any more. */
+export async function abandonLeanLoad(client: SearchClient, given: LeanLoad): Promise<void> {
+  const load = await restoreSettings(client, given);
+  if (load) await removeMarker(client, load);
+}
+
+async function removeMarker(client: SearchClient, { index, markerAlias }: LeanLoad): Promise<void> {
+  await changeAliases(client, [takeAlias(index, markerAlias)]).catch(ignoreRefusal(404));
+}
+
+export type LeanProgress =
+  | { state: Phase | "done" }
+  /** A primary has no node. Its documents are there again if the node comes back. */
+  | { state: "missing"; since: number }
+  /** A shard was started without the documents that it had. */
+  | { state: "emptied" };
+
+/**
+ * Takes a load one step on, which for one that `isOver` is towards its end. That comes once the settings are back, each
+ * shard is proved to have kept its history, and the replicas have started. It waits for them for a second at most.
+ */
+export async function advanceLeanLoad(client: SearchClient, given: LeanLoad, isOver: boolean): Promise<LeanProgress> {
+  const load = isOver || given.phase === "replicating" ? await restoreSettings(client, given) : given;
+  if (!load) return { state: "replicating" };
+  const { index, phase, marker, settings } = load;
+  let copies = await readCopies(client, index);
+  const isPending = async (): Promise<boolean> =>
+    missingSince(copies) !== undefined || (await isRecovering(client, index, copies));
+  let isWaiting = phase === "loading" || (await isPending());
+  if (isWaiting && phase === "replicating") {
+    await brieflyAwaitGreen(client, index);
+    copies = await readCopies(client, index);
+    isWaiting = await isPending();
+  }
+  const since = missingSince(copies);
+  if (since !== undefined) return { state: "missing", since };
+
+  const primaries = await readPrimaries(client, index, shardsOf(settings));
+  // After a restore from a snapshot, syncs start over by themselves.
+  const isRestored = incarnationOf(settings) !== marker.incarnation;
+  if (primaries && primaries.history !== marker.history && !isRestored) return { state: "emptied" };
+  if (isWaiting || !primaries) return { state: phase };
+  await client.api.indices.refresh({ index });
+  await removeMarker(client, load);
+  return { state: "done" };
+}
+
+/** One step towards the end of whatever load an index has. It says whether none is left. */
+export async function finishLeanLoad(client: SearchClient, name: string): Promise<boolean> {
+  const load = await findLeanLoad(client, name);
+  return !load || (await advanceLeanLoad(client, load, true)).state === "done";
+}
+
+async function renewLease(client: SearchClient, markerAlias: string): Promise<void> {
+  const load = await findLeanLoad(client, markerAlias);
+  if (!load) return;
+  const renewed = { ...load, markerAlias, marker: { ...load.marker, deadline: Date.now() + LEASE_MS } };
+  await changeAliases(client, [takeAlias(load.index, markerAlias), addMarker(renewed)]).catch(ignoreRefusal(404));
+}
+
+async function awaitReplicas(client: SearchClient, name: string): Promise<void> {
+  for (const deadline = Date.now() + PATIENCE_MS; !(await finishLeanLoad(client, name));) {
+    if (Date.now() > deadline) {
+      const message = `${client.subjectOf(name)} is getting its replicas back after another sync's first load. This sync then resumes by itself.`;
+      throw new Fault("environment", "AwaitingReplicas", message);
+    }
+    await sleep(100, client.signal);
+  }
+}
+
+/**
+ * Called after each write of a sync, with the index as it was described after that write. The loader's write renews its
+ * lease. Any other ends the load and waits for the replicas, since its source may not be there to read again.
+ * It says whether it has waited.
+ */
+export async function noteWrite(
+  client: SearchClient,
+  name: string,
+  index: DescribedIndex,
+  writer: string,
+): Promise<boolean> {
+  const load = leanLoadOf(name, index);
+  if (!load) return false;
+  const { loader, deadline = Infinity } = load.marker;
+  // A sync whose user may not manage the index can only write as any outside client does.
+  if (loader !== writer) await awaitReplicas(client, name).catch(ignoreRefusal(403));
+  else if (load.phase === "loading" && deadline - Date.now() < 0.75 * LEASE_MS)
+    await renewLease(client, load.markerAlias);
+  return loader !== writer;
+}
