@@ -7,6 +7,7 @@ import { openStack } from "../test/stack/stack.ts";
 import { buildOf } from "../test/support/builds.ts";
 import { chartOf } from "./chart.ts";
 import { columnarLoad } from "./columnar-load.ts";
+import { dateCursor } from "./date-cursor.ts";
 import { delimitedLoad } from "./delimited-load.ts";
 import { exportIndex } from "./export.ts";
 import { grok } from "./grok.ts";
@@ -18,10 +19,13 @@ import { builds, settings } from "./measure.ts";
 import { migration } from "./migration.ts";
 import { operatorScale } from "./operator-scale.ts";
 import { startFront } from "./search-front.ts";
+import { slowLink } from "./slow-link.ts";
+import { httpSenders, webhook } from "./small-requests.ts";
 import { sqlChanges } from "./sql-changes.ts";
 import { sqlFold } from "./sql-fold.ts";
 import { sqlShapes, sqlSweep } from "./sql-sweeps.ts";
 import { steps } from "./steps.ts";
+import { verify } from "./verify.ts";
 
 const BENCHMARKS = {
   "hdfs-load": hdfsLoad,
@@ -39,6 +43,11 @@ const BENCHMARKS = {
   "columnar-load": columnarLoad,
   export: exportIndex,
   migration,
+  "http-senders": httpSenders,
+  webhook,
+  "slow-link": slowLink,
+  verify,
+  "date-cursor": dateCursor,
   "operator-scale": operatorScale,
   growth,
   grok,

@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { createSecureContext } from "node:tls";
 import { Fault, messageOf } from "../core/fault.ts";
+import { memoized } from "../core/memoized.ts";
 import type { TlsMaterial } from "../core/servers.ts";
 import type { ReadSecret, SecretValue, TlsSpec } from "./connection.ts";
 
@@ -17,10 +18,13 @@ function checkPem(fields: string, parse: () => unknown): void {
   }
 }
 
+/** Parsing a certificate costs more than a request, and Secrets are read again each second. */
+const checkCa = memoized((ca: string) => checkPem("tls.ca", () => new X509Certificate(ca)), 1000);
+
 export async function readTls(spec: TlsSpec | undefined, readSecret: ReadSecret): Promise<TlsMaterial> {
   const read = async (value?: SecretValue): Promise<string | undefined> => value && readSecret(value.secretKeyRef);
   const [ca, cert, key] = await Promise.all([spec?.ca, spec?.cert, spec?.key].map(read));
-  if (ca !== undefined) checkPem("tls.ca", () => new X509Certificate(ca));
+  if (ca !== undefined) checkCa(ca);
   if (cert !== undefined) checkPem("tls.cert with tls.key", () => createSecureContext({ cert, key }));
   return { ca, cert, key };
 }

@@ -4,7 +4,7 @@ import { pipeline, Readable } from "node:stream";
 import { excerpt, Fault, messageOf } from "./fault.ts";
 import { formatBytes } from "./units.ts";
 
-const POOLED = { keepAlive: true, timeout: 4000, maxFreeSockets: 8 };
+const POOLED = { keepAlive: true, timeout: 45_000, maxFreeSockets: 32 };
 
 export type Body = Buffer | string | AsyncIterable<Buffer>;
 
@@ -17,7 +17,7 @@ export interface Exchange extends https.RequestOptions {
   pool?: SocketPool;
 }
 
-/** Keeps connections open between short-lived clients. Idle ones go before the usual server would close them. */
+/** Keeps connections open between short-lived clients. Idle ones outlast a resync, but not the minute after which many gateways drop them. */
 export class SocketPool {
   readonly #plain = new http.Agent(POOLED);
   readonly #secured = new https.Agent(POOLED);

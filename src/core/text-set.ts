@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { quickHash } from "./quick-hash.ts";
 
-const EMPTY = 0;
+const [EMPTY, DELETED] = [0, -1];
 const MAX_LOAD = 0.75;
 
 /**
@@ -12,20 +12,30 @@ export class TextSet {
   size = 0;
   readonly #seed = randomInt(2 ** 31);
   #slots = new Float64Array(1024);
+  #deleted = 0;
 
   add(text: string): void {
     const mark = this.#markOf(text);
     const slot = this.#slotOf(mark);
     if (this.#slots[slot] === mark) return;
     this.#slots[slot] = mark;
-    if (++this.size <= MAX_LOAD * this.#slots.length) return;
+    if (++this.size + this.#deleted <= MAX_LOAD * this.#slots.length) return;
     const marks = this.#slots;
     this.#slots = new Float64Array(2 * marks.length);
-    for (const each of marks) if (each !== EMPTY) this.#slots[this.#slotOf(each)] = each;
+    this.#deleted = 0;
+    for (const each of marks) if (each > EMPTY) this.#slots[this.#slotOf(each)] = each;
   }
 
   has(text: string): boolean {
     return this.#slots[this.#slotOf(this.#markOf(text))] !== EMPTY;
+  }
+
+  /** Says whether the text was there. */
+  delete(text: string): boolean {
+    const slot = this.#slotOf(this.#markOf(text));
+    if (this.#slots[slot] === EMPTY) return false;
+    [this.#slots[slot], this.size, this.#deleted] = [DELETED, this.size - 1, this.#deleted + 1];
+    return true;
   }
 
   #markOf(text: string): number {

@@ -2,11 +2,15 @@
 // rotated Secrets or Faults, and its errors and debug output hold the request.
 import type * as elastic from "@elastic/elasticsearch";
 import { createRequire } from "node:module";
+import { promisify } from "node:util";
+import { constants, gzip } from "node:zlib";
 import type { ReadSecret } from "../api/connection.ts";
 import { basicAuthorization, readTls } from "../api/credentials.ts";
 import { Fault } from "../core/fault.ts";
+import { gunzipWithin, isGzipped } from "../core/http-body.ts";
 import { parseExact } from "../core/json.ts";
-import { type Access, below, type Query, Servers, type Timeouts } from "../core/servers.ts";
+import { type Access, below, type Call, type Query, Servers, type Timeouts } from "../core/servers.ts";
+import { formatBytes } from "../core/units.ts";
 import { BulkWindow } from "./bulk-window.ts";
 import type { SearchEndpoint } from "./endpoint.ts";
 import { isRefusal, requestRefusal, type ServerError } from "./errors.ts";
@@ -18,6 +22,16 @@ const AS_JSON = { context: { decode: (reply: Buffer): unknown => JSON.parse(repl
 
 /** The client would send these as GET, which a gateway may answer from its cache. */
 const POSTED = new Set<string | undefined>(["indices.refresh", "indices.flush"]);
+
+const MIN_COMPRESSED_BYTES = 4096;
+const MAX_UNPACKED_BYTES = 256 * 2 ** 20;
+
+async function compressed({ body, ...call }: Call & { body?: Buffer | string }): Promise<Call> {
+  const headers = { ...call.headers, "accept-encoding": "gzip" };
+  if (!body || body.length < MIN_COMPRESSED_BYTES) return { ...call, headers, body };
+  const packed = await promisify(gzip)(body, { level: constants.Z_BEST_SPEED, chunkSize: 2 ** 18 });
+  return { ...call, headers: { ...headers, "content-encoding": "gzip" }, body: packed };
+}
 
 /** The package takes 0.2 CPU seconds and 33 MB to load, so a command that reaches no server never loads it. */
 function officialClient(request: (...call: Parameters<elastic.Transport["request"]>) => unknown): elastic.Client {
@@ -70,11 +84,15 @@ export class SearchClient implements Disposable {
   readonly connectTo: (endpoint: SearchEndpoint) => SearchClient;
   readonly #servers: Servers;
   readonly #lacking = new Set<Feature>();
+  readonly #compresses: boolean;
+  readonly #maxUnpacked: number;
   #api?: elastic.Client;
 
-  constructor(endpoint: SearchEndpoint, readSecret: ReadSecret, timeouts: Timeouts) {
+  constructor(endpoint: SearchEndpoint, readSecret: ReadSecret, timeouts: Timeouts & { maxReplyBytes?: number }) {
     this.connection = endpoint.name;
     this.signal = timeouts.signal;
+    this.#compresses = endpoint.compression === "Gzip";
+    this.#maxUnpacked = timeouts.maxReplyBytes ?? MAX_UNPACKED_BYTES;
     this.connectTo = (other) => new SearchClient(other, readSecret, timeouts);
     const urls = endpoint.urls ?? [endpoint.url ?? ""];
     this.#servers = new Servers(endpoint.name, urls, () => readAccess(endpoint, readSecret), timeouts);
@@ -126,16 +144,17 @@ export class SearchClient implements Disposable {
   /** Of the options, only `querystring` and those above count. HEAD cannot work: every reply must hold a JSON object. */
   async #send(call: elastic.TransportRequestParams, options: elastic.TransportRequestOptions = {}): Promise<unknown> {
     const { decode } = (options.context ?? AS_JSON.context) as typeof AS_JSON.context;
-    const request = {
+    const plain = {
       method: POSTED.has(call.meta?.name) ? "POST" : call.method,
       headers: { accept: "application/json", "content-type": `application/${call.bulkBody ? "x-ndjson" : "json"}` },
       body: (call.bulkBody as Buffer | undefined) ?? (call.body && JSON.stringify(call.body)),
     };
-    const servers = this.#servers;
+    const [servers, request] = [this.#servers, this.#compresses ? await compressed(plain) : plain];
     return servers.failOver(async (base) => {
       const url = below(base, call.path, { ...(call.querystring as Query), ...options.querystring });
       const response = await servers.send(url, request);
-      const reply = await servers.readBytes(url, response);
+      const sent = await servers.readBytes(url, response);
+      const reply = isGzipped(response) ? await this.#unpacked(url, sent) : sent;
       const { statusCode = 0 } = response;
       if (response.headers["x-elastic-product"]) this.#lacking.add("primaryPreference");
       if (statusCode < 300 && reply.toString("latin1", 0, 1) === "{") return decode(reply);
@@ -144,6 +163,15 @@ export class SearchClient implements Disposable {
       const message = `${servers.subject}: ${url.origin} is not Elasticsearch. Check the URL.`;
       throw new Fault("environment", "WrongServer", message);
     });
+  }
+
+  async #unpacked(url: URL, reply: Buffer): Promise<Buffer> {
+    const bytes = await gunzipWithin(reply, this.#maxUnpacked).catch((error: unknown) =>
+      this.#servers.rethrow(url, error),
+    );
+    if (bytes) return bytes;
+    const message = `${this.#servers.subject} sends a reply of more than ${formatBytes(this.#maxUnpacked)}.`;
+    throw new Fault("environment", "ReplyTooLarge", message);
   }
 
   [Symbol.dispose](): void {

@@ -10,6 +10,10 @@ export const searchConnection = withRules(
     password: secretValue.optional().describe("That user's password."),
     apiKey: secretValue.optional().describe("An API key, encoded or as `id:key`."),
     tls: tls.optional(),
+    compression: z
+      .enum(["None", "Gzip"])
+      .optional()
+      .describe("Gzip compresses large requests and asks for compressed replies, for a slow or metered link."),
   }),
   exactlyOne("url", "urls"),
   together("username", "password"),

@@ -44,6 +44,9 @@ function fieldIn(detail: string): string | undefined {
   return field && `field "${field}"${type ? ` of type ${type}` : ""}`;
 }
 
+/** The path of the field that the server refused a document for, if it said. */
+export const fieldOf = ({ where = "" }: Fault): string | undefined => /^field "(.*)"/.exec(where)?.[1];
+
 interface Rule {
   blame: Blame;
   reason: string;

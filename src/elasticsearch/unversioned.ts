@@ -4,10 +4,12 @@ import { digest } from "../core/digest.ts";
 import { Fault } from "../core/fault.ts";
 import { type Document, merge } from "../core/json.ts";
 import { type Address, addressOf, type Change, type Receipt } from "../engine/ports.ts";
+import { Field } from "../transforms/field.ts";
 import type { Operation } from "./bulk-body.ts";
 import { type BulkOptions, sendOperations } from "./bulk.ts";
 import type { SearchClient } from "./client.ts";
 import { getDocuments, type Hit, refresh, scroll } from "./documents.ts";
+import { fieldOf } from "./errors.ts";
 import { documentOf } from "./field-kinds.ts";
 import type { DescribedIndex, IndicesByName } from "./lineage.ts";
 
@@ -115,6 +117,19 @@ export class Rollovers {
   }
 }
 
+/** Consecutive changes of one document, which are merged into one write. */
+interface Run {
+  changes: Change[];
+  /** Set on a part of a run that was refused. */
+  isNarrowed?: boolean;
+}
+
+/** What is still to be written to one document, and how many times in a row another writer came first. */
+interface Queue {
+  runs: Run[];
+  conflicts: number;
+}
+
 /** One write that does all of an id's changes, provided that nobody has touched the document since it was read. */
 function mergedOperation(changes: Change[], current: Hit | undefined, replacesFields = false): Operation {
   const combine = replacesFields ? (base: Document, patch: Document): Document => ({ ...base, ...patch }) : merge;
@@ -126,6 +141,21 @@ function mergedOperation(changes: Change[], current: Hit | undefined, replacesFi
   return { ...addressFields(at(changes, 0)), action, revision: current, source: result && JSON.stringify(result) };
 }
 
+/**
+ * Cuts one document's changes, whose merge was refused, into runs to try in turn. The likeliest cause is the last change
+ * of the field that the server names. Where that guess has been wrong before, the changes are halved.
+ */
+function narrowed({ changes, isNarrowed }: Run, fault: Fault): Run[] {
+  const field = isNarrowed ? undefined : fieldOf(fault);
+  const setsField = (change: Change): boolean =>
+    field !== undefined && change.source !== undefined && new Field(field).get(documentOf(change)) !== undefined;
+  const suspect = changes.findLastIndex(setsField);
+  const cuts = suspect < 0 ? [changes.length >> 1] : [suspect, suspect + 1];
+  return [0, ...cuts]
+    .map((from, place) => ({ changes: changes.slice(from, cuts[place]), isNarrowed: true }))
+    .filter((run) => run.changes.length > 0);
+}
+
 /** Merges here rather than by the update API, which rounds every decimal in the document to a double. */
 export async function upsertDocuments(
   client: SearchClient,
@@ -134,26 +164,25 @@ export async function upsertDocuments(
 ): Promise<Receipt> {
   const receipt: Receipt = { written: 0, superseded: 0, rejections: [] };
 
-  /** Gives the size of the merged documents. */
-  async function apply(groups: Change[][], round: number): Promise<number> {
-    if (groups.length === 0) return 0;
-    if (round === MAX_CONFLICT_RETRIES) {
-      const message = `${client.subjectOf(at(changes, 0).index)}: other writers keep changing the same documents.`;
-      throw new Fault("environment", "TargetOverloaded", message);
-    }
-    const addresses = groups.map((group) => at(group, 0));
+  /** Tries the first run of each document, and leaves in its queue what remains to do. Gives the documents' size. */
+  async function writeFirstRuns(queues: Queue[]): Promise<number> {
+    const runs = queues.map(({ runs }) => at(runs, 0).changes);
+    const addresses = runs.map((run) => at(run, 0));
     const current = await getDocuments(client, addresses);
-    const operations = groups.map((group, tag) => mergedOperation(group, current[tag], options.replacesFields));
+    const operations = runs.map((run, tag) => mergedOperation(run, current[tag], options.replacesFields));
     const { conflicts, rejected } = await sendOperations(client, operations, options);
-    const failed = new Set([...conflicts, ...rejected.map(({ tag }) => tag)]);
-    groups.forEach((group, tag) => (receipt.written += failed.has(tag) ? 0 : group.length));
-
-    const contended = conflicts.map((tag) => at(groups, tag));
-    await apply(contended, round + 1);
-    for (const { tag, fault } of rejected) {
-      const group = at(groups, tag);
-      if (group.length === 1) receipt.rejections.push({ version: at(group, 0).version, fault });
-      else for (const change of group) await apply([[change]], 0);
+    const [contended, faults] = [new Set(conflicts), new Map(rejected.map(({ tag, fault }) => [tag, fault]))];
+    for (const [tag, queue] of queues.entries()) {
+      queue.conflicts = contended.has(tag) ? queue.conflicts + 1 : 0;
+      if (queue.conflicts === MAX_CONFLICT_RETRIES) {
+        const message = `${client.subjectOf(at(changes, 0).index)}: other writers keep changing the same documents.`;
+        throw new Fault("environment", "TargetOverloaded", message);
+      }
+      const [run, fault] = [contended.has(tag) ? undefined : queue.runs.shift(), faults.get(tag)];
+      if (!run) continue;
+      if (!fault) receipt.written += run.changes.length;
+      else if (run.changes.length > 1) queue.runs.unshift(...narrowed(run, fault));
+      else receipt.rejections.push({ version: at(run.changes, 0).version, fault });
     }
     return sum(
       operations.entries(),
@@ -161,6 +190,12 @@ export async function upsertDocuments(
     );
   }
 
-  await inChunks([...Map.groupBy(changes, addressOf).values()], options.maxBytes, (groups) => apply(groups, 0));
+  let queues = [...Map.groupBy(changes, addressOf).values()].map((own): Queue => ({
+    runs: [{ changes: own }],
+    conflicts: 0,
+  }));
+  for (; queues.length > 0; queues = queues.filter(({ runs }) => runs.length > 0)) {
+    await inChunks(queues, options.maxBytes, writeFirstRuns);
+  }
   return receipt;
 }

@@ -14,8 +14,8 @@ export const secret = (name, stringData) => ({ apiVersion: "v1", kind: "Secret",
 export const secretKey = (name, key) => ({ secretKeyRef: { name, key } });
 
 /** The Connection "search", with its Secret if the server needs one. */
-export function searchConnection({ url, otherUrls, username, password, ca }) {
-  const address = otherUrls ? { urls: [url, ...otherUrls] } : { url };
+export function searchConnection({ url, otherUrls, username, password, ca, compression }) {
+  const address = { ...(otherUrls ? { urls: [url, ...otherUrls] } : { url }), ...(compression && { compression }) };
   if (!username) return [resource("Connection", "search", { elasticsearch: address })];
   const tls = { ca: secretKey("search-user", "ca") };
   const elasticsearch = { ...address, username, password: secretKey("search-user", "password"), tls };

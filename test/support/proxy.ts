@@ -28,7 +28,7 @@ async function forward(target, { method, url, headers, body }) {
       .end(body),
   );
   const kept = Object.entries(response.headers).filter(([name]) =>
-    ["content-type", "location", "x-elastic-product"].includes(name),
+    ["content-type", "content-encoding", "location", "x-elastic-product"].includes(name),
   );
   return { status: response.statusCode, headers: Object.fromEntries(kept), body: await buffer(response) };
 }

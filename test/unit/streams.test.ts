@@ -1,6 +1,7 @@
 import { encode } from "@msgpack/msgpack";
 import avro from "avsc";
 import * as fc from "fast-check";
+import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { recordOf } from "../../src/connectors/fluentd/chunk.ts";
 import { Inbox } from "../../src/connectors/streams/inbox.ts";
@@ -114,4 +115,22 @@ test("an inbox acknowledges each entry once and in order, wherever its attempts 
     },
   );
   await fc.assert(property, seeded);
+});
+
+test("an inbox waits for as many senders as it last answered, and no longer", async () => {
+  const inbox = new Inbox({ maxBytes: 1e6, maxRecords: 10, concurrency: 1, maxWait: 3_600_000, countsSenders: true });
+  const never = new AbortController().signal;
+  const batches = inbox.batches({ sequence: 0, failed: never, ended: never });
+  const send = () => inbox.add({ records: { count: 1 } });
+
+  send();
+  const first = (await batches.next()).value;
+  send();
+  send();
+  await first.acknowledge([]);
+  const next = batches.next();
+  await setImmediate();
+  send();
+
+  expect([first.parts.length, (await next).value.parts.length]).toEqual([1, 3]);
 });

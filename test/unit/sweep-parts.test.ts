@@ -61,6 +61,18 @@ test("a set of texts keeps them all as it grows, and finds no others", () => {
   expect(range(20_000).filter((number) => set.has(String(number)) !== (number % 2 === 0))).toEqual([]);
 });
 
+test("a set of texts forgets those that are deleted, and only those", () => {
+  const set = new TextSet();
+  for (const number of range(20_000)) {
+    set.add(String(number));
+    if (number % 2 === 1)
+      expect([set.delete(String(number - 1)), set.delete(String(number - 1))]).toEqual([true, false]);
+  }
+
+  expect(set.size).toBe(10_000);
+  expect(range(20_000).filter((number) => set.has(String(number)) !== (number % 2 === 1))).toEqual([]);
+});
+
 test("a page of keys gives back its entries, in either of its forms", () => {
   const lastWrite = { digest: "abcdefghijk", version: 1_798_878_943_000_001, held: "0123" };
   const entries = [

@@ -37,6 +37,8 @@ export interface Paging {
   limit: (select: Sql, rows: number, offset?: number) => Sql;
   /** A time in UTC, to the millisecond, as text that can be bound to a date or timestamp column. */
   timeText: (milliseconds: number) => string;
+  /** A whole number from 0 to 2^32 that depends on the values of these columns, of whatever types. */
+  hash: (columns: string[]) => string;
 }
 
 /**

@@ -8,7 +8,12 @@ const limitOffset = (select: Sql, rows: number, offset?: number): Sql =>
 export const postgres: Dialect = {
   scheme: "postgresql",
   defaultPort: 5432,
-  paging: { comparesRows: true, limit: limitOffset, timeText: (time) => new Date(time).toISOString() },
+  paging: {
+    comparesRows: true,
+    limit: limitOffset,
+    timeText: (time) => new Date(time).toISOString(),
+    hash: (columns) => `(hashtext(ROW(${columns.join(", ")})::text) & 2147483647)`,
+  },
   loadDriver: () => import("./postgres/driver.ts"),
   loadLog: () => import("./postgres/log.ts"),
   loadSlots: () => import("./postgres/slots.ts"),
@@ -19,7 +24,13 @@ const mysqlTime = (time: number): string => new Date(time).toISOString().replace
 export const mariadb: Dialect = {
   scheme: "mariadb",
   defaultPort: 3306,
-  paging: { comparesRows: false, limit: limitOffset, timeText: mysqlTime },
+  paging: {
+    comparesRows: false,
+    limit: limitOffset,
+    timeText: mysqlTime,
+    // Texts of two collations cannot be joined, but their bytes can.
+    hash: (columns) => `CRC32(CONCAT_WS(',', ${columns.map((column) => `CAST(${column} AS BINARY)`).join(", ")}))`,
+  },
   loadDriver: () => import("./mysql/driver.ts"),
   loadLog: () => import("./mysql/log.ts"),
 };

@@ -62,6 +62,10 @@ export class Keyset {
     this.absent = [this.#names.map((name) => `${name} IS NULL`).join(" OR ")];
   }
 
+  get hash(): string {
+    return this.#database.hash(this.#names);
+  }
+
   /** Several columns are joined by colons, with any colon or backslash of their own escaped. */
   keyOf(cells: string[]): Key {
     if (cells.length === 1 && this.columns[0]?.kind !== "instant") return { cells, name: at(cells, 0) };

@@ -130,7 +130,7 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
       () => response.writableEnded || response.destroyed,
     );
     const hungUp = new AbortController();
-    response.once("close", () => hungUp.abort());
+    response.once("close", () => response.writableEnded || hungUp.abort());
     const timeouts = { timeout: context.batch.maxWait + HOLD_MS, signal: hungUp.signal };
     const deadLetters = await within(timeouts, written).catch(() => {
       throw new Refused(503, "The records could not be written in time. Send them again; the sync's status says why.");

@@ -1,8 +1,9 @@
 // Compares a source's changes with an index, and writes nothing.
-import { hash } from "node:crypto";
+import { randomInt } from "node:crypto";
 import { indicesOf, type Target } from "../../api/target.ts";
 import { at, chunks } from "../../core/collections.ts";
 import { Fault } from "../../core/fault.ts";
+import { quickHash } from "../../core/quick-hash.ts";
 import type { Records } from "../../core/records.ts";
 import { OUTSIDE_RESERVED } from "../../core/reserved.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
@@ -14,6 +15,7 @@ import { outcomesOf, type ToChange } from "../../engine/changes.ts";
 import { describeDeadLetter } from "../../engine/failure-policy.ts";
 import { type Address, addressOf, type Change } from "../../engine/ports.ts";
 import { compareChanges, type ComparedTarget, type Comparison, describeDifference } from "./compare.ts";
+import { type IndexScan, scanIndices } from "./index-scan.ts";
 
 export interface Finding {
   verdict: Exclude<Comparison["verdict"], "same">;
@@ -26,7 +28,10 @@ export interface Finding {
 /** Yields each difference, and returns what was compared, in words. */
 export type Verification = AsyncGenerator<Finding, string>;
 
-/** Addresses as 64-bit digests, in buckets of plain numbers: eight bytes a document, and no limit on their number. */
+const SEED = randomInt(2 ** 31);
+const SAME: Comparison = { verdict: "same" };
+
+/** Addresses as hashes, in buckets of plain numbers: eight bytes a document, and no limit on their number. */
 class AddressSet {
   readonly #buckets = new Map<number, number[]>();
 
@@ -50,8 +55,8 @@ class AddressSet {
   }
 
   #locate(address: string): [number[], number] {
-    const bytes = hash("sha256", address, "buffer");
-    return [this.#bucket(bytes.readUInt16BE()), bytes.readUIntBE(2, 6)];
+    const mark = quickHash(SEED, [address]);
+    return [this.#bucket(mark & 0xffff), mark];
   }
 
   #bucket(key: number): number[] {
@@ -73,6 +78,7 @@ export class Audit {
   readonly #matched = new AddressSet();
   readonly #mismatches = new Map<string, Finding>();
   #matchedInSequence = new AddressSet();
+  #scan?: IndexScan;
 
   private constructor(search: SearchClient, target: ComparedTarget) {
     this.#search = search;
@@ -84,7 +90,12 @@ export class Audit {
     const indices = Object.values(await describeIndices(search, indicesOf(target)));
     const altersDocuments =
       passesPipeline(target, indices) || Boolean(await findPartialSource(search, indicesOf(target)));
-    return new Audit(search, { ...target, altersDocuments });
+    const audit = new Audit(search, { ...target, altersDocuments });
+    // Elsewhere, what is stored is seldom what was sent, or is not compared.
+    if (target.action === "Index" && !altersDocuments) {
+      audit.#scan = await scanIndices(search, indicesOf(target), (address) => audit.#keyOf(address));
+    }
+    return audit;
   }
 
   /** Yields only the bad records. What differs is known once all sequences have ended. */
@@ -109,11 +120,13 @@ export class Audit {
   }
 
   async compare(changes: Change[]): Promise<void> {
-    const comparisons = await (this.#target.action === "Create"
-      ? this.#lookUp(changes)
-      : compareChanges(this.#search, this.#target, changes));
-    for (const [position, change] of changes.entries()) {
-      const [address, { verdict, hit }] = [this.#keyOf(change), at(comparisons, position)];
+    const doubtful = changes.filter((change) => !this.#scan?.take(change));
+    const found = await (this.#target.action === "Create"
+      ? this.#lookUp(doubtful)
+      : compareChanges(this.#search, this.#target, doubtful));
+    const comparisons = new Map(doubtful.map((change, position) => [change, at(found, position)]));
+    for (const change of changes) {
+      const [address, { verdict, hit }] = [this.#keyOf(change), comparisons.get(change) ?? SAME];
       if (verdict === "same") {
         this.#matchedInSequence.add(address);
         this.#mismatches.delete(address);
@@ -137,6 +150,7 @@ export class Audit {
 
   /** The ids of the documents that no record writes or deletes, a page at a time. */
   async *extraIds(): AsyncGenerator<string[]> {
+    if (this.#scan?.isUsedUp()) return;
     for await (const addresses of this.#matching(OUTSIDE_RESERVED)) {
       yield addresses.filter(({ key }) => !this.#matched.has(key) && !this.#mismatches.has(key)).map(({ id }) => id);
     }
@@ -164,6 +178,7 @@ export class Audit {
 
   /** A hit names the index behind an alias, and not the alias. */
   #keyOf({ index, id, routing }: Address): string {
-    return addressOf({ index: this.#target.index ?? index, id, routing });
+    index = this.#target.index ?? index;
+    return routing === undefined ? `${index} ${id}` : addressOf({ index, id, routing });
   }
 }

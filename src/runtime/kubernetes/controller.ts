@@ -21,6 +21,8 @@ const CONCURRENT_PASSES = 64;
 /** A server that drips its reply is never silent for long enough to time out. */
 const LONGEST_PASS_MS = 60_000;
 const TIMEOUTS = { timeout: 10_000, maxReplyBytes: 32 * 2 ** 20 };
+/** Made once, since an error's stack is dear. */
+const PASS_ENDED = new DOMException("The pass has ended.", "AbortError");
 
 export interface ControllerOptions {
   installation: string;
@@ -136,7 +138,7 @@ export class Controller {
       return "backoff";
     } finally {
       // Closes any request that the pass left open.
-      ending.abort();
+      ending.abort(PASS_ENDED);
       clearTimeout(deadline);
       observeDuration();
       this.#passes.delete(ending);

@@ -11,6 +11,13 @@ export type Urgency = (typeof URGENCIES)[number];
 /** Each namespace's keys, with the time since when they wait. Both are in the order of their turns. */
 type Line = Map<string, Map<string, number>>;
 
+const TICK_MS = 1000;
+
+/** Brings a longer delay forward to a whole tick. Passes that run together cost far less than each waking the process. */
+function toTick(delay: number): number {
+  return delay < 2 * TICK_MS ? delay : delay - ((performance.now() + delay) % TICK_MS);
+}
+
 const namespaceOf = (key: string): string => key.split("/", 1).join();
 
 /**
@@ -126,7 +133,7 @@ export class Queue {
     if (requeue === "backoff") this.#failures.set(key, failures);
     else this.#failures.delete(key);
     if (requeue !== "never" && !URGENCIES.some((urgency) => this.#waits(key, urgency))) {
-      const delay = requeue === "backoff" ? backoff(failures, this.#longestBackoff) : requeue;
+      const delay = requeue === "backoff" ? backoff(failures, this.#longestBackoff) : toTick(requeue);
       this.#timers.set(
         key,
         setTimeout(() => this.add(key), delay),

@@ -1,43 +1,41 @@
 // Polls one entry of `changes` for the keys of the parents that it touches.
 import type { Reset } from "../../../api/requests.ts";
-import { at, chunks } from "../../../core/collections.ts";
+import { at, chunks, sum } from "../../../core/collections.ts";
 import { diagnose, invalidSpec, refused } from "../../../core/fault.ts";
 import { amountOf } from "../../../core/units.ts";
-import type { Clock, Column, Database, Row, Sql } from "../database.ts";
+import type { Clock, Column, Database, Sql } from "../database.ts";
 import type { SqlSourceSpec } from "../schema.ts";
 import { bound, columnNamed, KEYS_PER_STATEMENT, Keyset, sql, subquery, where } from "../sql.ts";
 import { readTime } from "../values.ts";
-import { type CursorState, type Lateness, lowestValue, numberWindow, type TimeWindow, timeWindow } from "./window.ts";
+import { BUCKETS, SeenBuckets, SeenRows } from "./seen.ts";
+import {
+  type CursorState,
+  type Lateness,
+  lowestValue,
+  numberWindow,
+  type TimeWindow,
+  timeWindow,
+  type Window,
+} from "./window.ts";
 
 /** Large, because rows that share one cursor value are sorted again for each page. */
 const SCAN_ROWS = 20_000;
 const MAX_NULL_CURSORS = 10_000;
 /** How far below its newest value a numeric cursor starts, for transactions that were open at the time. */
 const NUMBER_HEAD_START = 1000;
-const MAX_SEEN_ROWS = 200_000;
-/** A column that keeps whole seconds takes the same value again if its row is written twice in one. */
-const UNSTABLE_MS = 2000;
+/** From this many unsettled rows on, a poll first asks which buckets of them have changed. */
+const MANY_ROWS = 2000;
 
 const pathOf = (place: number): string => `spec.source.changes[${place}]`;
 const isNumeric = ({ kind }: Column): boolean => kind === "integer" || kind === "number";
 
-/** The unsettled rows that earlier polls saw. It only saves work: a row that it forgets is read again. */
-class SeenCache {
-  #earlier = new Map<string, number>();
-  #current = new Map<string, number>();
-
-  needsReading(row: Row): boolean {
-    const id = JSON.stringify(row);
-    const firstSeen = this.#earlier.get(id) ?? Date.now();
-    const isStable = Date.now() - firstSeen > UNSTABLE_MS;
-    // Zero marks a row that has been read once more since it became stable, and need not be again.
-    if (this.#current.size < MAX_SEEN_ROWS) this.#current.set(id, isStable ? 0 : firstSeen);
-    return firstSeen !== 0;
-  }
-
-  endPoll(): void {
-    [this.#earlier, this.#current] = [this.#current, new Map<string, number>()];
-  }
+/** The unsettled rows, by a count and a checksum of each bucket. */
+interface Summary {
+  changed: number[];
+  unchanged: Set<string>;
+  count: number;
+  /** The highest cursor value. */
+  newest: string;
 }
 
 export class Cursor {
@@ -48,7 +46,11 @@ export class Cursor {
   readonly #column: Column;
   readonly #cursor: Keyset;
   readonly #key: Keyset;
-  readonly #seenCache = new SeenCache();
+  readonly #order: Keyset;
+  readonly #bucket: string;
+  readonly #seen = { rows: new SeenBuckets(), summaries: new SeenRows(), withoutCursor: new SeenRows() };
+  /** Whether the last poll met many rows, none of which was past. So it is all day with a cursor that is a date. */
+  #hasManyUnsettled = false;
   /** The newest value that `Window.isPast` and has been read. It is ahead of `settled` while a transaction stays open. */
   #passed?: string;
   /** The transactions that were open at the last poll, and when each began. */
@@ -64,6 +66,8 @@ export class Cursor {
     this.#cursor = new Keyset(database, [this.#column]);
     const key = spec.key.map((name, index) => columnNamed(columns, name, `${path}.key[${index}]`));
     this.#key = new Keyset(database, key);
+    this.#order = new Keyset(database, [this.#column, ...key]);
+    this.#bucket = `${this.#order.hash} % ${BUCKETS}`;
     if (!isNumeric(this.#column) && !["instant", "localTime", "date"].includes(this.#column.kind)) {
       throw invalidSpec(`${path}.cursor`, `"${this.#column.name}" is neither a timestamp nor a number.`);
     }
@@ -104,24 +108,35 @@ export class Cursor {
       state = { ...state, value: previous, settled: window.isSettled(previous) ? previous : state.settled };
     };
 
-    for await (const rows of this.#scan(this.#lowerBound(saved, clock, times))) {
+    const lowerBound = this.#lowerBound(saved, clock, times);
+    const summary = this.#hasManyUnsettled ? await this.#summarize(lowerBound, window) : undefined;
+    let [count, isAnyPast] = [0, false];
+    for await (const rows of this.#scan(lowerBound, summary?.changed)) {
       const keys = [];
       for (const row of rows) {
         const cursor = at(row, 0);
-        if (cursor !== previous) finishValue();
+        // Where buckets were left out, other rows with this value may not have been read.
+        if (cursor !== previous && !summary) finishValue();
         previous = cursor;
-        if (window.isPast(cursor) || this.#seenCache.needsReading(row)) keys.push(row.slice(1, -1));
+        const isPast = window.isPast(cursor);
+        if (isPast || this.#seen.rows.needsReading(at(row, row.length - 1), row)) keys.push(row.slice(1, -2));
+        isAnyPast ||= isPast;
       }
+      count += rows.length;
       yield { keys, state };
     }
-    finishValue();
+    if (summary) state = { ...state, value: summary.newest };
+    else finishValue();
+    this.#hasManyUnsettled = !isAnyPast && (summary?.count ?? count) >= MANY_ROWS;
+    this.#seen.rows.endPoll(summary?.unchanged ?? new Set());
+    this.#seen.summaries.endPoll();
 
     const nullKeys = await this.#withoutCursor();
     if (!nullKeys) {
       state.message = `${state.message ?? ""} More than ${MAX_NULL_CURSORS} rows have a null cursor and are left to the sweep; poll a query with COALESCE.`;
     }
     for (const keys of chunks(nullKeys ?? [], KEYS_PER_STATEMENT)) yield { keys, state };
-    this.#seenCache.endPoll();
+    this.#seen.withoutCursor.endPoll();
 
     const needsNewPending = !state.pending || window.isSettled(state.pending.value);
     const unsettled = state.value === state.settled ? undefined : state.value;
@@ -155,7 +170,7 @@ export class Cursor {
   async keysFrom(value: string, after?: string[]): Promise<{ keys: string[][]; next?: string[] }> {
     const lowerBound = sql`${this.#cursor.list} >= ${bound(this.#column, value)}`;
     const rows = await this.#page(lowerBound, after, KEYS_PER_STATEMENT);
-    return { keys: rows.map((row) => row.slice(1, -1)), next: rows[KEYS_PER_STATEMENT - 1]?.slice(0, -1) };
+    return { keys: rows.map((row) => row.slice(1, -2)), next: rows[KEYS_PER_STATEMENT - 1]?.slice(0, -2) };
   }
 
   /** A poll starts after `#passed`, unless a transaction has ended since the last: then as far back as it could write. */
@@ -173,21 +188,45 @@ export class Cursor {
     return sql`${above(settled)} AND ${this.#cursor.list} >= ${this.#time(earliest)}`;
   }
 
-  /** Rows of cursor, key and count. The count shows when a new row has the same cursor and key as one already seen. */
-  async *#scan(lowerBound: Sql): AsyncGenerator<string[][]> {
+  /** Undefined if a row is past, since every row must then be read for the cursor to move. */
+  async #summarize(lowerBound: Sql, window: Window): Promise<Summary | undefined> {
+    const [{ list }, { hash }] = [this.#cursor, this.#order];
+    const hashed = sql`SELECT ${list} AS c, ${hash} AS h FROM ${this.#from} ${where(lowerBound, this.#key.present)}`;
+    const select = sql`SELECT h % ${BUCKETS}, MIN(c), MAX(c), COUNT(*), SUM(h) FROM (${hashed}) AS s GROUP BY 1 ORDER BY 3`;
+    const rows = await this.#rows(select, BUCKETS);
+    const newest = rows.at(-1)?.[2];
+    if (newest === undefined || rows.some((row) => window.isPast(at(row, 1)))) return undefined;
+    const { changed = [], unchanged = [] } = Object.groupBy(rows, (row) =>
+      this.#seen.summaries.needsReading(row) ? "changed" : "unchanged",
+    );
+    return {
+      changed: changed.map((row) => Number(row[0])),
+      unchanged: new Set(unchanged.map((row) => at(row, 0))),
+      count: sum(rows, (row) => Number(row[3])),
+      newest,
+    };
+  }
+
+  /**
+   * Rows of cursor, key, count and bucket, from the given buckets or from all. The count shows when a new row has the
+   * same cursor and key as one already seen.
+   */
+  async *#scan(lowerBound: Sql, buckets?: number[]): AsyncGenerator<string[][]> {
+    if (buckets?.length === 0) return;
+    const wanted = buckets ? sql`(${lowerBound}) AND ${this.#bucket} IN (${buckets.join()})` : lowerBound;
     for (let after: string[] | undefined; ;) {
-      const rows = await this.#page(lowerBound, after, SCAN_ROWS);
+      const rows = await this.#page(wanted, after, SCAN_ROWS);
       yield* chunks(rows, KEYS_PER_STATEMENT);
       if (rows.length < SCAN_ROWS) return;
-      after = at(rows, SCAN_ROWS - 1).slice(0, -1);
+      after = at(rows, SCAN_ROWS - 1).slice(0, -2);
     }
   }
 
   #page(lowerBound: Sql, after: string[] | undefined, limit: number): Promise<string[][]> {
-    const order = new Keyset(this.#database, [this.#column, ...this.#key.columns]);
-    const condition = where(lowerBound, this.#key.present, after && order.after(after));
-    const select = sql`SELECT ${order.list}, COUNT(*) FROM ${this.#from} ${condition} GROUP BY ${order.list}`;
-    return this.#rows(sql`${select} ORDER BY ${order.list}`, limit);
+    const { list } = this.#order;
+    const condition = where(lowerBound, this.#key.present, after && this.#order.after(after));
+    const select = sql`SELECT ${list}, COUNT(*), MIN(${this.#bucket}) FROM ${this.#from} ${condition} GROUP BY ${list}`;
+    return this.#rows(sql`${select} ORDER BY ${list}`, limit);
   }
 
   /** The keys of new rows whose cursor is null, as it often is until the first update. Undefined if there are too many. */
@@ -197,7 +236,7 @@ export class Cursor {
     if (rows.length > MAX_NULL_CURSORS) return undefined;
     const groups = [...Map.groupBy(rows, (row) => JSON.stringify(row)).values()];
     return groups
-      .filter((group) => this.#seenCache.needsReading([null, ...at(group, 0), String(group.length)]))
+      .filter((group) => this.#seen.withoutCursor.needsReading([...at(group, 0), String(group.length)]))
       .map((group) => at(group, 0));
   }
 

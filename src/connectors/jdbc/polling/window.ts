@@ -21,7 +21,7 @@ export interface Lateness {
   timeZone?: string;
 }
 
-interface Window extends Pick<CursorState, "guarantee" | "message"> {
+export interface Window extends Pick<CursorState, "guarantee" | "message"> {
   /** No transaction that begins from now on can take this value. */
   isPast(cursor: string): boolean;
   /** No transaction at all can still commit this value, not even one that is open. */

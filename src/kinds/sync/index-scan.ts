@@ -1,0 +1,48 @@
+// Reading an index through costs the server a tenth of what fetching each document by its id does.
+import { TextSet } from "../../core/text-set.ts";
+import type { SearchClient } from "../../elasticsearch/client.ts";
+import type { Hit } from "../../elasticsearch/documents.ts";
+import { fieldsOf } from "../../elasticsearch/hit-page.ts";
+import { closePointInTime, openPointInTime } from "../../elasticsearch/point-in-time.ts";
+import { SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
+import type { Address, Change } from "../../engine/ports.ts";
+
+/** Their hashes take 130 MB. Any documents beyond these are fetched by id. */
+const MAX_DOCUMENTS = 12_000_000;
+
+/** The documents that some indices held when they were read, to be ticked off one by one. */
+export interface IndexScan {
+  /** Ticks off the change's document, if it was there byte for byte. */
+  take(change: Change): boolean;
+  /** Whether every document has been ticked off. */
+  isUsedUp(): boolean;
+}
+
+export async function scanIndices(
+  client: SearchClient,
+  index: string,
+  keyOf: (address: Address) => string,
+): Promise<IndexScan> {
+  const held = new TextSet();
+  let isWhole = true;
+  const source = { index, missingIndex: "Empty", keepAlive: "5m", pageSize: 10_000 } as const;
+  const pit = await openPointInTime(client, source);
+  try {
+    for await (const hits of pit
+      ? new SnapshotSearch(client, source, pit).pages({ id: 0, max: 1 }, undefined, false)
+      : []) {
+      isWhole = held.size + hits.length <= MAX_DOCUMENTS;
+      if (!isWhole) break;
+      for (const hit of hits) {
+        const { _index, _id: id, _routing: routing } = JSON.parse(fieldsOf(hit)) as Hit;
+        held.add(keyOf({ index: _index, id, routing }) + String(hit.source));
+      }
+    }
+  } finally {
+    await closePointInTime(client, pit);
+  }
+  return {
+    take: (change) => change.source !== undefined && held.delete(keyOf(change) + change.source.toString()),
+    isUsedUp: () => isWhole && held.size === 0,
+  };
+}
