@@ -92,6 +92,12 @@ case $name in
       conda rabbitmq-server=4.2
     fi
     ;;
+  seaweedfs)
+    conda seaweedfs=4.18
+    ;;
+  azurite)
+    npm install --silent --no-save --ignore-scripts --prefix "$into" azurite@3.37
+    ;;
   promtool)
     # conda-forge's Prometheus comes without it.
     if ! borrow promtool promtool; then
