@@ -24,6 +24,7 @@ import { httpSenders, webhook } from "./small-requests.ts";
 import { sqlChanges } from "./sql-changes.ts";
 import { sqlFold } from "./sql-fold.ts";
 import { sqlShapes, sqlSweep } from "./sql-sweeps.ts";
+import { startUp } from "./start-up.ts";
 import { steps } from "./steps.ts";
 import { verify } from "./verify.ts";
 
@@ -45,6 +46,7 @@ const BENCHMARKS = {
   migration,
   "http-senders": httpSenders,
   webhook,
+  "start-up": startUp,
   "slow-link": slowLink,
   verify,
   "date-cursor": dateCursor,

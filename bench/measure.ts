@@ -106,7 +106,7 @@ export async function interleave(contenders, rounds, around) {
 /** The median of the rounds' own ratios, which a machine that drifts between rounds does not move. */
 const ratioOf = (ours, others, key) => median(ours.map((run, round) => run[key] / others[round][key]));
 
-export function printResults(results) {
+export function printResults(results, digits = 1) {
   const cell = (runs, key, digits) => {
     const values = runs.map((run) => run[key]);
     const [middle, least, most] = [median(values), Math.min(...values), Math.max(...values)].map((value) =>
@@ -118,7 +118,7 @@ export function printResults(results) {
     "\n| Contender | Wall s | Client CPU s | Peak MB | Search server CPU s | Idle core s |\n|---|---|---|---|---|---|",
   );
   for (const [name, runs] of Object.entries(results)) {
-    const spread = [cell(runs, "wall", 1), cell(runs, "cpu", 1), cell(runs, "megabytes", 0)];
+    const spread = [cell(runs, "wall", digits), cell(runs, "cpu", digits), cell(runs, "megabytes", 0)];
     console.log(
       `| ${[name, ...spread, ...["server", "idle"].map((key) => medianOf(runs, key).toFixed(1))].join(" | ")} |`,
     );
