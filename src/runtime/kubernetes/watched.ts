@@ -84,8 +84,15 @@ export class Watched {
     }
     // The first listing calls for a pass over everything anyway.
     if (readiness(before) === readiness(after) || !this.isListed(namespace)) return;
+    // A sync that begins or ends a load changes what its EsIndex's status should say.
+    const isSteady = [before, after].every((each) => each && readyCondition(each)?.status === "True");
+    const referenced = isSteady ? [] : (this.kinds.get(kind)?.reconciler.references(resource.spec) ?? []);
     for (const [other, { reconciler, cache }] of this.kinds) {
       if (other === kind) continue;
+      for (const used of reconciler.isChangedBySyncs ? referenced : []) {
+        if (used && cache.get(namespace, used))
+          this.#listener.needsPass({ namespace, kind: other, name: used }, "look");
+      }
       for (const dependent of cache.within(namespace)) {
         if (reconciler.references(dependent.spec).includes(name)) {
           this.#listener.needsPass({ namespace, kind: other, name: dependent.metadata.name }, "look");
