@@ -20,6 +20,8 @@ export const EXACT_NUMBERS = { context: { decode: (reply: Buffer): unknown => pa
 const AS_BYTES = { context: { decode: (reply: Buffer): unknown => reply } };
 const AS_JSON = { context: { decode: (reply: Buffer): unknown => JSON.parse(reply.toString()) } };
 
+type Calls = Omit<elastic.Client, "helpers" | "child" | "close" | "connectionPool" | "diagnostic" | "serializer">;
+
 /** The client would send these as GET, which a gateway may answer from its cache. */
 const POSTED = new Set<string | undefined>(["indices.refresh", "indices.flush"]);
 
@@ -33,15 +35,14 @@ async function compressed({ body, ...call }: Call & { body?: Buffer | string }):
   return { ...call, headers: { ...headers, "content-encoding": "gzip" }, body: packed };
 }
 
-/** The package takes 0.2 CPU seconds and 33 MB to load, so a command that reaches no server never loads it. */
-function officialClient(request: (...call: Parameters<elastic.Transport["request"]>) => unknown): elastic.Client {
-  const { Client } = createRequire(import.meta.url)("@elastic/elasticsearch") as typeof elastic;
-  return Object.assign(new Client({ nodes: [], ConnectionPool: NoPool as never }), { transport: { request } });
-}
-
-/** The sockets are ours, so the client needs no pool. */
-class NoPool {
-  addConnection = (): undefined => undefined;
+/**
+ * The client's calls alone, which the package does not export by themselves. Its entry point also loads Arrow,
+ * OpenTelemetry and a transport, which cost every process 0.15 CPU seconds and 30 MB.
+ */
+function officialCalls(request: (...call: Parameters<elastic.Transport["request"]>) => unknown): Calls {
+  const require = createRequire(createRequire(import.meta.url).resolve("@elastic/elasticsearch"));
+  const { default: Api } = require("./lib/api/index.js") as { default: new () => Calls };
+  return Object.assign(new Api(), { transport: { request } });
 }
 
 function errorIn(text: string): ServerError | undefined {
@@ -86,7 +87,7 @@ export class SearchClient implements Disposable {
   readonly #lacking = new Set<Feature>();
   readonly #compresses: boolean;
   readonly #maxUnpacked: number;
-  #api?: elastic.Client;
+  #api?: Calls;
 
   constructor(endpoint: SearchEndpoint, readSecret: ReadSecret, timeouts: Timeouts & { maxReplyBytes?: number }) {
     this.connection = endpoint.name;
@@ -102,8 +103,8 @@ export class SearchClient implements Disposable {
    * The official client's typed calls. They fail over between the Connection's URLs, and throw Faults. The client puts
    * a key that it does not know into the query string, so pass a user's mappings, settings or query under `body`.
    */
-  get api(): elastic.Client {
-    return (this.#api ??= officialClient((call, options) => this.#send(call, options)));
+  get api(): Calls {
+    return (this.#api ??= officialCalls((call, options) => this.#send(call, options)));
   }
 
   subjectOf(index: string): string {
