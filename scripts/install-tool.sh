@@ -139,6 +139,15 @@ case $name in
     python3 -m venv "$into"
     "$into/bin/pip" install --quiet "confluent-kafka[json,protobuf,schemaregistry]==2.12.*" grpcio-tools
     ;;
+  embeddings)
+    # llama.cpp's server, which on Arm runs under qemu, and a small model for it.
+    conda --platform linux-64 "llama.cpp=9222=cpu*"
+    python3 -m venv "$into/converter"
+    "$into/converter/bin/pip" install --quiet --no-compile gguf huggingface_hub safetensors
+    "$into/converter/bin/python" test/stack/python/to_gguf.py \
+      sentence-transformers/all-MiniLM-L6-v2 "$into/model.gguf" "$into/converter/downloads"
+    rm -r "$into/converter"
+    ;;
   pgvector)
     conda pgvector=0.8.1 postgresql=18
     ;;
