@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.local/node/bin:$(CURDIR)/.local/hadoop-java/lib/jvm/bi
 
 tools = $(foreach name,$(1),.local/$(name)/.installed)
 STACK := $(call tools,java hadoop-java kubernetes opensearch elasticsearch hdfs postgres mysql kafka rabbitmq spark kerberos)
-STACK += $(call tools,seaweedfs azurite)
+STACK += $(call tools,seaweedfs azurite embeddings)
 # kafkajs, which asks whether the broker is up, sets a timer in the past.
 STACK_NODE := node --disable-warning=TimeoutNegativeWarning
 FURTHER_SERVERS := $(call tools,debezium debezium-mysql avro-converter schema-registry serializers hive3 mariadb)
