@@ -46,7 +46,7 @@ export function java(name, folder, properties, args = [], tools = ["spark"]) {
 }
 
 /** `command` gives the server's command line from its folder, its settings and its port. */
-async function serveMetastore(command) {
+export async function serveMetastore(command) {
   const [name, port] = [`metastore-${randomBytes(4).toString("hex")}`, await freePort()];
   const settings = {
     "datanucleus.schema.autoCreateAll": true,

@@ -40,13 +40,16 @@ function tableFormatOf(table: MetastoreTable): string | undefined {
   return TABLE_FORMATS.find(([, pattern]) => pattern.test(marks))?.[0];
 }
 
-function refuseSpecial(name: string, table: MetastoreTable): void {
+function refuseSpecial({ connection, table: name }: HiveSourceSpec, table: MetastoreTable): void {
   const { type, parameters } = table;
+  const format = tableFormatOf(table);
+  if (format === "Iceberg" || format === "Delta Lake") {
+    const [field, full] = [format === "Iceberg" ? "iceberg" : "delta", name.includes(".") ? name : `default.${name}`];
+    const remedy = `In place of spec.source.hive, set spec.source.${field}: {catalog: ${connection}, table: ${full}}.`;
+    throw new Fault("spec", "TableUnsupported", `The Hive table "${name}" is stored by ${format}. ${remedy}`);
+  }
   const provider =
-    tableFormatOf(table) ??
-    parameters["spark.sql.sources.provider"] ??
-    parameters.table_type ??
-    parameters.storage_handler;
+    format ?? parameters["spark.sql.sources.provider"] ?? parameters.table_type ?? parameters.storage_handler;
   if (type.includes("VIEW") && !type.includes("MATERIALIZED")) throw unsupported(name, "is a view");
   if (parameters.transactional?.toLowerCase() === "true") throw unsupported(name, "is transactional");
   if (provider && !/^(parquet|orc|avro|hive)$/i.test(provider)) throw unsupported(name, `is stored by ${provider}`);
@@ -99,7 +102,7 @@ async function snapshotOf(metastore: Metastore, spec: HiveSourceSpec, address: S
     const problem = `${metastore.subject} has no table "${spec.table}".`;
     throw new Fault("environment", "TableNotFound", `${problem} The sync starts once it exists.`);
   }
-  refuseSpecial(spec.table, table);
+  refuseSpecial(spec, table);
   const tableFormat = formatOf(table, table.parameters);
   if (typeof tableFormat === "string") throw unsupported(spec.table, tableFormat);
   const { partitionColumns } = table;
