@@ -1,8 +1,10 @@
 // A generation that a sync fills from nothing, to take the place of the one that serves.
 import { randomUUID } from "node:crypto";
 import { Fault } from "../../core/fault.ts";
+import { sleep } from "../../core/time.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { refresh } from "../../elasticsearch/documents.ts";
+import { finishLeanLoad } from "../../elasticsearch/lean-load.ts";
 import { TargetReplaced } from "../../elasticsearch/lineage.ts";
 import { deleteIfExists, readGenerations, swapAlias } from "./generations.ts";
 import { metaOf } from "./owned-index.ts";
@@ -34,8 +36,9 @@ export async function openReplacement(client: SearchClient, resource: Replaced, 
   return openReplacement(client, resource, loadingFor);
 }
 
-/** Does nothing if the index already serves, or has served. */
+/** Waits for the index's replicas first. Does nothing if the index already serves, or has served. */
 export async function promoteReplacement(client: SearchClient, alias: string, name: string): Promise<void> {
+  while (!(await finishLeanLoad(client, name))) await sleep(100, client.signal);
   await refresh(client, name);
   const generations = await readGenerations(client, alias);
   const [serving] = generations.serving;
@@ -49,5 +52,6 @@ export async function promoteReplacement(client: SearchClient, alias: string, na
 /** Deletes a replacement that never served. */
 export async function discardReplacement(client: SearchClient, alias: string, name: string): Promise<void> {
   const index = (await readGenerations(client, alias)).all.find((each) => each.name === name);
-  if (index?.meta?.loadingFor && Object.keys(index.aliases).length === 0) await deleteIfExists(client, name);
+  const isUnused = Object.keys(index?.aliases ?? {}).every((each) => each === index?.leanLoad?.markerAlias);
+  if (index?.meta?.loadingFor && isUnused) await deleteIfExists(client, name);
 }

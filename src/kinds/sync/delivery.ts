@@ -16,6 +16,7 @@ import type { UnitClaim } from "../../state/claim.ts";
 import { DeadLetterStore } from "../../state/dead-letter-store.ts";
 import { Tombstones } from "../../state/tombstones.ts";
 import type { WorkerContext } from "../host.ts";
+import { LeanLoader } from "./lean-loader.ts";
 import { compileOutput, openOutput } from "./outputs.ts";
 import type { SyncPlan } from "./plan.ts";
 import { GRACE_MS } from "./retry.ts";
@@ -35,21 +36,23 @@ const NO_SINK: Sink = {
 
 /** Where one pod's records go: the target, the outputs and the dead letters. */
 export class Destinations implements AsyncDisposable {
+  readonly leanLoad: LeanLoader;
   readonly #plan: SyncPlan & { parallelism?: number };
   readonly #search: SearchClient;
   readonly #throttle: Throttle;
   #outputs!: Outputs;
   #claim!: HeldClaim<never>;
 
-  private constructor(plan: SyncPlan, search: SearchClient, signal: AbortSignal) {
-    this.#throttle = new Throttle(plan.maxRecordsPerSecond, signal);
+  private constructor(plan: SyncPlan, search: SearchClient, worker: WorkerContext) {
+    this.leanLoad = new LeanLoader(plan, search, worker);
+    this.#throttle = new Throttle(plan.maxRecordsPerSecond, worker.signal);
     this.#plan = plan;
     this.#search = search;
   }
 
   static async open(plan: SyncPlan, search: SearchClient, worker: WorkerContext): Promise<Destinations> {
     const { readSecret, report, signal } = worker;
-    const destinations = new Destinations(plan, search, signal);
+    const destinations = new Destinations(plan, search, worker);
     const timeouts = { timeout: OUTPUT_TIMEOUT_MS, signal: delayed(signal, GRACE_MS) };
     const context = { identity: plan.identity, readSecret, timeouts, claim: () => destinations.#claim };
     const outputs = await Array.fromAsync(plan.outputs, (output, position) =>
@@ -103,7 +106,7 @@ export class Destinations implements AsyncDisposable {
     };
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.#outputs[Symbol.asyncDispose]();
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all([this.#outputs, this.leanLoad].map((each) => each[Symbol.asyncDispose]()));
   }
 }
