@@ -44,6 +44,17 @@ networkPolicy:
   # The namespaces whose workers get a policy. Defaults to watchNamespaces.
   workerNamespaces: []
 
+# Where workers may send the tokens of a Connection's workloadIdentity. No Connection can change this.
+workloadIdentity:
+  # In place of the STS of the bucket's region, such as a private endpoint or MinIO's.
+  stsEndpoint: ""
+  # In place of https://login.microsoftonline.com, for a sovereign cloud.
+  azureAuthorityHost: ""
+  # Host names besides Azure's own that may be sent an Entra token.
+  azureBlobHosts: []
+  # PEM certificates to trust for the first two, in place of the system's.
+  ca: ""
+
 monitoring:
   # These two need the Prometheus Operator's CRDs.
   podMonitor: false

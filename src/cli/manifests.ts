@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { secretText } from "../api/connection.ts";
+import { type ReadSecret, secretText } from "../api/connection.ts";
 import { resourceName } from "../api/fields.ts";
 import { API_VERSION, type Resource } from "../api/resource.ts";
+import { tokenFromEnvironment } from "../api/workload-identity.ts";
 import { KINDS } from "../kinds/registry.ts";
 import { type Namespace, secretNotFound } from "../kinds/sync/references.ts";
 import { type ManifestObject, readManifestFiles } from "./manifest-files.ts";
@@ -65,15 +66,17 @@ export class Manifests {
   }
 
   namespace(namespace: string, installation: string): Namespace {
+    const readSecret: ReadSecret = ({ name, key }) => {
+      const value = this.#secrets.get(`${namespace}/${name}/${key}`);
+      return value ? Promise.resolve(secretText(value)) : Promise.reject(secretNotFound(name, key));
+    };
+    readSecret.identityToken = tokenFromEnvironment;
     return {
       installation,
       isLocal: true,
       find: ({ kind }, name) =>
         this.#byLabel.get(labelOf({ apiVersion: API_VERSION, kind, metadata: { name, namespace }, spec: {} })),
-      readSecret: ({ name, key }) => {
-        const value = this.#secrets.get(`${namespace}/${name}/${key}`);
-        return value ? Promise.resolve(secretText(value)) : Promise.reject(secretNotFound(name, key));
-      },
+      readSecret,
     };
   }
 

@@ -9,7 +9,7 @@ import type { ClusterOptions } from "./operations/cluster.ts";
 import { parseSyncName, theOne } from "./operations/naming.ts";
 
 /** The fields in which Connections keep their servers' addresses. */
-const ADDRESS_FIELDS = ["url", "urls", "namenodes", "brokers", "uris"];
+const ADDRESS_FIELDS = ["url", "urls", "namenodes", "brokers", "uris", "endpoint"];
 
 export interface SubjectOptions extends ClusterOptions {
   sync?: string;

@@ -146,6 +146,8 @@ export interface OutputType<Name extends string = string, Spec = unknown, Endpoi
   isKeyed?: boolean;
   /** Called on each pass over the sync, which watches and resolves these Connections. */
   connections(spec: Spec): ConnectionNames<Endpoints>;
+  /** Set if it writes to a file store. It gives the name of that Connection, which may be of any type that has one. */
+  storeOf?(spec: Spec): string;
   /** Called once by each process that checks or runs a sync, whatever its outputs, so it must load no client library. */
   loadCompiler(): Promise<Compiler<Spec>>;
   /** Called once when a worker starts. The writer connects on first use, so that an outage does not stop the start. */
@@ -162,6 +164,8 @@ export interface OutputContext extends ClientContext {
   /** The output's own name, and whether the sync waits for it. */
   name: string;
   required: boolean;
+  /** Opens the store that the output's `storeOf` names. */
+  openStore?: () => Promise<FileStore>;
   /** The claim that records are being delivered under. It is another object in each attempt. */
   claim: () => { targets: Map<string, Lineage>; confirm(): Promise<void> };
 }

@@ -1,5 +1,6 @@
 import type { Endpoint } from "../api/connection.ts";
 import { amqp } from "./amqp/connector.ts";
+import { azureBlob } from "./azure-blob/connector.ts";
 import type { Connector } from "./connector.ts";
 import { consoleOutput } from "./console/connector.ts";
 import { elasticsearch } from "./elasticsearch/connector.ts";
@@ -23,6 +24,7 @@ const connectors = [
   elasticsearch,
   hdfs,
   s3,
+  azureBlob,
   hive,
   jdbc,
   kafka,

@@ -29,12 +29,16 @@ export async function unmarkedFiles<File extends { path: string }>(
   store: FileStore,
   files: File[],
   bases: string[],
+  listed?: ListedFolders,
 ): Promise<File[]> {
   const tops = new Set(bases.map((base) => posix.resolve(base)));
   const known = new Map<string, boolean>();
 
   async function isMarked(folder: string, wasAtTop: boolean): Promise<boolean> {
-    const hasMarker = known.get(folder) ?? (await store.status(posix.join(folder, "_SUCCESS"))) !== undefined;
+    const hasMarker =
+      known.get(folder) ??
+      listed?.get(folder)?.special.includes("_SUCCESS") ??
+      (await store.status(posix.join(folder, "_SUCCESS"))) !== undefined;
     known.set(folder, hasMarker);
     const isAtTop = wasAtTop || tops.has(folder);
     if (hasMarker || folder === "/" || (isAtTop && !posix.basename(folder).includes("="))) return hasMarker;
@@ -56,12 +60,22 @@ async function holdsIcebergMetadata(store: FileStore, folder: string): Promise<b
   return false;
 }
 
+/** A bucket's policy may allow nothing above the sync's own prefix. */
+async function isVisible(store: FileStore, path: string): Promise<boolean> {
+  try {
+    return (await store.status(path)) !== undefined;
+  } catch (error) {
+    if (isAccessDenied(error)) return false;
+    throw error;
+  }
+}
+
 async function tableIn(store: FileStore, folder: string, listed?: ListedFolder): Promise<string | undefined> {
   if (TRANSACTION.test(posix.basename(folder))) return "a transactional Hive";
   // A partition is never the top of a table.
   if (!listed && posix.basename(folder).includes("=")) return undefined;
   const has = async (name: string): Promise<boolean> =>
-    listed ? listed.special.includes(name) : (await store.status(posix.join(folder, name))) !== undefined;
+    listed ? listed.special.includes(name) : isVisible(store, posix.join(folder, name));
   const [isDelta, isHudi, hasMetadata] = await Promise.all(["_delta_log", ".hoodie", "metadata"].map(has));
   if (isDelta) return "a Delta";
   if (isHudi) return "a Hudi";

@@ -1,8 +1,10 @@
 // What a sync and an export need from a place that holds files. Paths are absolute within the store, and use `/`.
 import { Fault } from "../core/fault.ts";
 import type { Body } from "../core/http.ts";
+import type { OutputWriter } from "../engine/output-writer.ts";
 import type { StoredFile } from "../formats/stored-file.ts";
 import type { StoreAddress } from "./locations.ts";
+import type { RollingSpec } from "./rolling.ts";
 
 /** A file as a listing saw it. */
 export interface FileRef {
@@ -43,6 +45,8 @@ export interface FileStore extends Disposable {
   access(hasAmbiguousIds: boolean): FileAccess;
   /** Called by each worker of an export, with its target path and its identity. */
   stage(path: string, owner: string): StagedFolder;
+  /** Called once for an output of rolling files, whose writer disposes of the store. A local-only store needs none. */
+  roll?(spec: RollingSpec, identity: string): Promise<OutputWriter>;
   /** Called before a table is read or registered. Give the result to `locator`, to turn the table's URIs into paths. */
   address(): Promise<StoreAddress>;
   /**

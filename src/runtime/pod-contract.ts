@@ -1,6 +1,7 @@
 // What the operator and a worker's pod agree on.
 import type { SecretKeyRef } from "../api/connection.ts";
 import type { BatchSpec, StepInputStatus } from "../api/sync.ts";
+import type { IdentityProvider } from "../api/workload-identity.ts";
 import type { Diagnosis } from "../core/fault.ts";
 import { log } from "../core/log.ts";
 import { usableMemory } from "../core/memory-limit.ts";
@@ -11,6 +12,7 @@ import { fittedBatch } from "./batch-fitting.ts";
 export const STATUS_PORT = 8080;
 export const ASSIGNMENT_FILE = "assignment.json";
 export const secretFile = ({ name, key }: SecretKeyRef): string => `secrets/${name}/${key}`;
+export const tokenFile = (provider: IdentityProvider): string => `tokens/${provider}`;
 
 /** A pod always runs the image of the operator that wrote this, so it needs no format version. */
 export interface Assignment {

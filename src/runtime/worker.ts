@@ -11,6 +11,7 @@ import {
   runAssignment,
   secretFile,
   STATUS_PORT,
+  tokenFile,
   type WorkerStatus,
 } from "./pod-contract.ts";
 
@@ -25,6 +26,7 @@ export async function runWorker(options: WorkerOptions, signal: AbortSignal): Pr
   const { folder, address, pod } = options;
   const assignment = JSON.parse(await readFile(join(folder, ASSIGNMENT_FILE), "utf8")) as Assignment;
   const readSecret: ReadSecret = async (reference) => secretText(await readFile(join(folder, secretFile(reference))));
+  readSecret.identityToken = (provider) => readFile(join(folder, tokenFile(provider)), "utf8");
   const status: WorkerStatus = {};
   let ready: object | undefined;
   const report: Report = (fault) => {

@@ -36,6 +36,12 @@ test("a password planted in every type of Connection, each of them broken, is in
     keytab: {
       hdfs: { namenodes: [echo.url], kerberos: { principal: "a@B", keytab: planted, kdcs: [new URL(echo.url).host] } },
     },
+    s3: {
+      s3: { bucket: "lake", endpoint: echo.url, accessKeyId: planted, secretAccessKey: planted, sessionToken: planted },
+    },
+    azure: {
+      azureBlob: { account: "lake", container: "lake", endpoint: echo.url, sasToken: secretKey("planted", "sas") },
+    },
     hive: { hive: { uris: [`thrift://${new URL(echo.url).host}`], tls: notPem } },
     postgres: { jdbc: { url: `jdbc:postgresql://${postgres.host}:${postgres.port}/postgres`, ...login } },
     mysql: { jdbc: { url: `jdbc:mysql://${mysql.host}:${mysql.port}/mysql`, ...login } },
@@ -69,6 +75,8 @@ test("a password planted in every type of Connection, each of them broken, is in
   const transforms = [{ hash: { fields: ["id"], connection: "key" } }];
   const syncs = {
     files: ["HdfsToEsSync", { source: { connection: "hdfs", path: "/a" }, target }],
+    objects: ["HdfsToEsSync", { source: { connection: "s3", path: "/a" }, target }],
+    blobs: ["HdfsToEsSync", { source: { connection: "azure", path: "/a" }, target }],
     table: ["HdfsToEsSync", { source: { connection: "hdfs", hive: { connection: "hive", table: "t" } }, target }],
     rows: [
       "JdbcSync",
@@ -85,7 +93,7 @@ test("a password planted in every type of Connection, each of them broken, is in
   await namespace.apply([
     ...searchConnection(namespace.server),
     mail.manifests[0],
-    secret("planted", { password: PLANTED, ca: kafka.ca }),
+    secret("planted", { password: PLANTED, ca: kafka.ca, sas: `sig=${PLANTED}` }),
     resource("Connection", "events", { kafka: { brokers: [kafka.plain] } }),
     ...Object.entries({ ...broken, web, folder, key }).map(([each, spec]) => resource("Connection", each, spec)),
     ...Object.entries(syncs).map(([each, [kind, spec]]) => resource(kind, each, spec)),

@@ -27,8 +27,12 @@ async function forward(target, { method, url, headers, body }) {
       .on("error", reject)
       .end(body),
   );
+  // An object store says much in its headers.
+  const isStore = "x-amz-request-id" in response.headers || "x-ms-request-id" in response.headers;
   const kept = Object.entries(response.headers).filter(([name]) =>
-    ["content-type", "content-encoding", "location", "x-elastic-product"].includes(name),
+    isStore
+      ? !["connection", "transfer-encoding"].includes(name)
+      : ["content-type", "content-encoding", "location", "x-elastic-product"].includes(name),
   );
   return { status: response.statusCode, headers: Object.fromEntries(kept), body: await buffer(response) };
 }

@@ -69,6 +69,14 @@ spec:
               valueFrom: { fieldRef: { fieldPath: metadata.namespace } }
             - name: WORKER_IMAGE
               value: {{ include "tributary.image" . | quote }}
+            {{- with .Values.workloadIdentity }}
+            {{- $settings := dict "AWS_ENDPOINT_URL_STS" .stsEndpoint "AZURE_AUTHORITY_HOST" .azureAuthorityHost "TRIBUTARY_AZURE_BLOB_HOSTS" (join "," .azureBlobHosts) "TRIBUTARY_TOKEN_SERVER_CA" .ca }}
+            {{- range $name, $value := $settings }}
+            {{- if $value }}
+            - { name: {{ $name }}, value: {{ toJson $value }} }
+            {{- end }}
+            {{- end }}
+            {{- end }}
           ports:
             - { name: health, containerPort: 8080 }
           startupProbe:

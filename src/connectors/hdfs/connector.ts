@@ -11,10 +11,11 @@ const connection: ConnectionType<"hdfs", HdfsEndpoint> = {
   store: async (...access) => new (await import("./store.ts")).HdfsStore(...access),
 };
 
-const output: OutputType<"hdfs", HdfsOutputSpec, { hdfs: HdfsEndpoint }> = {
+const output: OutputType<"hdfs", HdfsOutputSpec> = {
   name: "hdfs",
   schema: hdfsOutput,
-  connections: ({ connection }) => ({ hdfs: connection }),
+  connections: () => ({}),
+  storeOf: ({ connection }) => connection,
   async loadCompiler() {
     const { checkFolder } = await import("../../files/listing.ts");
     const { renderLine } = await import("../../engine/render-output.ts");
@@ -23,9 +24,10 @@ const output: OutputType<"hdfs", HdfsOutputSpec, { hdfs: HdfsEndpoint }> = {
       return renderLine(format.delimited);
     };
   },
-  async open(spec, { hdfs }, { readSecret, timeouts, identity }) {
-    const client = new (await import("./client.ts")).HdfsClient(hdfs, readSecret, timeouts);
-    return new (await import("./rolling-files.ts")).RollingFiles(client, spec, identity);
+  async open(spec, _, { openStore, identity }) {
+    const writer = await (await openStore?.())?.roll?.(spec, identity);
+    if (!writer) throw new Error("The output's Connection cannot hold rolling files.");
+    return writer;
   },
 };
 

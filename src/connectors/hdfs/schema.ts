@@ -23,7 +23,7 @@ export const hdfsConnection = withRules(
 
 export const hdfsOutput = z
   .strictObject({
-    connection: resourceName.describe("The HDFS Connection."),
+    connection: resourceName.describe("The Connection: HDFS, S3 or Azure."),
     path: hdfsPath.describe("The folder that the files appear in."),
     format: withRules(
       z.strictObject({ jsonLines: writtenFormats.jsonLines, delimited: writtenFormats.delimited }),
@@ -35,7 +35,7 @@ export const hdfsOutput = z
     rollSize: byteSize.default("128Mi").describe("The size at which a file is completed."),
     rollInterval: duration.default("5m").describe("The age at which a file is completed."),
   })
-  .describe("Files in HDFS.");
+  .describe("Files in HDFS or an object store.");
 
 export type HdfsEndpoint = Endpoint<typeof hdfsConnection>;
 export type HdfsOutputSpec = z.output<typeof hdfsOutput>;

@@ -1,5 +1,7 @@
 // HDFS as a file store. A rename keeps a file's id and an overwrite changes it, so reading by id never mixes two files.
 import { posix } from "node:path";
+import type { OutputWriter } from "../../engine/output-writer.ts";
+import type { RollingSpec } from "../../files/rolling.ts";
 import { RenamedFolder } from "../../files/staging.ts";
 import type { Entry, FileAccess, FileRef, FileStore, StagedFolder } from "../../files/store.ts";
 import { fileGone, isAccessDenied, isNotFound } from "../../files/store.ts";
@@ -104,5 +106,9 @@ export class HdfsStore extends HdfsClient implements FileStore {
 
   stage(path: string, owner: string): StagedFolder {
     return new RenamedFolder(this, path, owner);
+  }
+
+  async roll(spec: RollingSpec, identity: string): Promise<OutputWriter> {
+    return new (await import("./rolling-files.ts")).RollingFiles(this, spec, identity);
   }
 }

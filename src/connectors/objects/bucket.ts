@@ -27,6 +27,12 @@ export interface Listing {
   next?: string;
 }
 
+export interface RangeReply {
+  etag: string;
+  contentRange?: string;
+  body: AsyncIterable<Buffer>;
+}
+
 /** A write takes place only if the object has this ETag, or if it is null, only if there is no object. */
 export type Expected = string | null;
 
@@ -47,8 +53,8 @@ export interface Bucket extends Disposable {
   /** Undefined if there is no such object. Its faults may be vague, since the reply to a HEAD has no body. */
   head(key: string): Promise<StoredObject | undefined>;
   list(listing: Listing): Promise<Page>;
-  /** Undefined if there is no such object, or it has another ETag. The caller checks the body's length. */
-  get(key: string, etag: string, from: number, to: number): Promise<AsyncIterable<Buffer> | undefined>;
+  /** Undefined if there is no such object, or it has another ETag. The caller checks what it is sent. */
+  get(key: string, etag: string, from: number, to: number): Promise<RangeReply | undefined>;
   /** False if the object was not as expected. */
   put(key: string, body: Buffer, expected?: Expected): Promise<boolean>;
   beginUpload(key: string): Promise<Upload>;

@@ -27,6 +27,7 @@ import { prefixOf } from "./keys.ts";
 import { copyObject, forEachAtOnce, objectsBelow, readText, removeAll, writeObject } from "./objects.ts";
 
 const JOURNAL = "journal.json";
+const STAGED = /^(_tributary-\w+-)(\w+)\/(.*)/s;
 const journal = z.array(z.string());
 
 /** What the target folder holds. Names are relative to it. */
@@ -35,13 +36,15 @@ interface Content {
   files: Map<string, StoredObject>;
   /** By snapshot, and then by name within its hidden folder. */
   staged: Map<string, Map<string, StoredObject>>;
+  /** Of the manifest, if there is one. */
+  text?: string;
   snapshot?: string;
   /** What the manifest names, with the manifest itself and the markers. */
   published: Set<string>;
 }
 
 const isMarker = (name: string): boolean => posix.basename(name) === SUCCESS;
-const runFolder = (snapshot: string): string => `run-${snapshot}`;
+const runFolder = (snapshot: string): string => `run-${snapshot}/`;
 
 export class CopiedFolder implements StagedFolder {
   readonly #bucket: Bucket;
@@ -78,33 +81,36 @@ export class CopiedFolder implements StagedFolder {
 
   async publish(manifest: ExportManifest, confirm: () => Promise<void>, register?: Register): Promise<void> {
     const { snapshot } = manifest;
-    const below = register ? `${runFolder(snapshot)}/` : "";
     const content = await this.#ownContent();
     await confirm();
-    if (content.snapshot !== snapshot) await this.#switchTo(manifest, below, content, confirm);
-    await register?.(posix.join(this.#path, runFolder(snapshot)));
-    await this.#settle(snapshot, await this.#content());
+    try {
+      if (content.snapshot !== snapshot)
+        await this.#switchTo(manifest, register ? runFolder(snapshot) : "", content, confirm);
+    } catch (error) {
+      await this.#restoreMarkers(snapshot).catch(() => undefined);
+      throw error;
+    }
+    if (register) await confirm().then(() => register(posix.join(this.#path, runFolder(snapshot).slice(0, -1))));
+    const switched = await this.#content();
+    await this.#remove(await this.#unpublished(switched, snapshot));
+    await this.#mark(await this.#content());
   }
 
   /** Goes back to the old files if the switch was not made, and on to the new ones if it was. */
   async discard(snapshot: string): Promise<void> {
-    const content = await this.#content();
-    const own = await this.#journalOf(content, snapshot);
-    const isOfOtherRun = (name: string): boolean => content.files.has(name) && !content.published.has(name);
-    // The table may not have been moved, and may still read the old files. The next run takes them over from this journal.
-    const isTableUnsure = content.published.has(`${runFolder(content.snapshot ?? "")}/${SUCCESS}`);
-    const mayBeRead = own
-      .filter(isOfOtherRun)
-      .filter((name) => !name.startsWith(runFolder(snapshot)) || content.snapshot === snapshot);
-    const keepsJournal = isTableUnsure && mayBeRead.length > 0;
-    if (own.length > 0) await this.#settle(snapshot, content, new Set(keepsJournal ? mayBeRead : []));
-
+    const content = await this.#fenced(snapshot);
+    const staged = content.staged.get(snapshot) ?? new Map<string, StoredObject>();
+    if (staged.has(JOURNAL)) {
+      const unpublished = await this.#unpublished(content, snapshot);
+      // The table may not have been moved, and so may still read an earlier run. The next run deletes those files.
+      const hasTable = content.published.has(runFolder(content.snapshot ?? "") + SUCCESS);
+      const unread = unpublished.filter((name) => !hasTable || name.startsWith(runFolder(snapshot)));
+      await this.#remove(unread);
+      await this.#mark(await this.#content());
+      if (unread.length < unpublished.length) staged.delete(JOURNAL);
+    }
     await this.#bucket.abortUploads(this.#staging(snapshot));
-    const staged = [...(content.staged.get(snapshot) ?? [])].filter(([name]) => !keepsJournal || name !== JOURNAL);
-    await removeAll(
-      this.#bucket,
-      staged.map(([, object]) => object),
-    );
+    await removeAll(this.#bucket, [...staged.values()]);
   }
 
   async #switchTo(
@@ -120,22 +126,13 @@ export class CopiedFolder implements StagedFolder {
       return { source, name: below + name };
     });
     const names = new Set([...content.files.keys(), ...copies.map(({ name }) => name)]);
-    await writeObject(bucket, this.#staging(snapshot) + JOURNAL, JSON.stringify([...names, MANIFEST]));
-    await removeAll(
-      bucket,
-      [...content.files].filter(([name]) => isMarker(name)).map(([, object]) => object),
-    );
-    await forEachAtOnce(
-      copies.filter(({ source, name }) => content.files.get(name)?.length !== source.length),
-      ({ source, name }) => copyObject(bucket, source, this.#prefix + name),
-    );
+    await writeObject(bucket, this.#staging(snapshot) + JOURNAL, JSON.stringify([...names]));
+    await this.#remove([...content.files.keys()].filter(isMarker));
+    await forEachAtOnce(copies, ({ source, name }) => copyObject(bucket, source, this.#prefix + name));
 
     await confirm();
-    const text = manifestText({
-      ...manifest,
-      files: manifest.files.map((file) => ({ ...file, name: below + file.name })),
-    });
-    if (await writeObject(bucket, this.#prefix + MANIFEST, text, content.files.get(MANIFEST)?.etag ?? null)) return;
+    const files = manifest.files.map((file) => ({ ...file, name: below + file.name }));
+    if (await this.#replaceManifest(manifestText({ ...manifest, files }), content)) return;
     // A write that was repeated after its reply was lost finds its own result.
     if ((await this.#content()).snapshot === snapshot) return;
     throw new Fault(
@@ -145,35 +142,56 @@ export class CopiedFolder implements StagedFolder {
     );
   }
 
-  /** Deletes what a snapshot's journal names and the manifest does not, and marks the folder if nothing else is left. */
-  async #settle(snapshot: string, content: Content, spared = new Set<string>()): Promise<void> {
-    const own = new Set(await this.#journalOf(content, snapshot));
-    const extra = [...content.files].filter(([name]) => !content.published.has(name));
-    await removeAll(
-      this.#bucket,
-      extra.filter(([name]) => own.has(name) && !spared.has(name)).map(([, object]) => object),
-    );
+  #replaceManifest(text: string, { files }: Content): Promise<boolean> {
+    return writeObject(this.#bucket, this.#prefix + MANIFEST, text, files.get(MANIFEST)?.etag ?? null);
+  }
 
-    // Listed again, since a later run may have begun its own switch by now.
-    const { files, published } = await this.#content();
-    if (files.keys().some((name) => !published.has(name))) return;
-    if (published.values().some((name) => !isMarker(name) && !files.has(name))) return;
-    for (const name of published) if (!files.has(name)) await writeObject(this.#bucket, this.#prefix + name, "");
+  /**
+   * The folder's content, once the snapshot's publisher can no longer make the switch. It may only be frozen, and would then
+   * name files that are about to be deleted. One more newline gives the manifest an ETag that its write does not expect.
+   */
+  async #fenced(snapshot: string): Promise<Content> {
+    const content = await this.#content();
+    const isSwitching = content.staged.get(snapshot)?.has(JOURNAL) && content.snapshot !== snapshot;
+    if (!isSwitching || content.text === undefined) return content;
+    return (await this.#replaceManifest(`${content.text}\n`, content)) ? content : this.#fenced(snapshot);
+  }
+
+  /** The files that a snapshot's journal names and the manifest does not. */
+  async #unpublished(content: Content, snapshot: string): Promise<string[]> {
+    const names = await this.#journalOf(content, snapshot);
+    return names.filter((name) => content.files.has(name) && !content.published.has(name));
+  }
+
+  /** Writes `_SUCCESS` if the folder holds all that the manifest names, and nothing else. */
+  async #mark({ files, published }: Content): Promise<void> {
+    const missing = [...published.difference(files)];
+    if (files.keys().some((name) => !published.has(name)) || !missing.every(isMarker)) return;
+    for (const name of missing) await writeObject(this.#bucket, this.#prefix + name, "");
+  }
+
+  /** A publisher that was frozen may have deleted a later run's marker. It puts that back, unless a switch is under way. */
+  async #restoreMarkers(snapshot: string): Promise<void> {
+    const content = await this.#content();
+    const isSwitching = content.staged.entries().some(([other, names]) => other !== snapshot && names.has(JOURNAL));
+    if (!isSwitching) await this.#mark(content);
+  }
+
+  #remove(names: string[]): Promise<void> {
+    return forEachAtOnce(names, (name) => this.#bucket.remove(this.#prefix + name));
   }
 
   async #content(): Promise<Content> {
     const content: Content = { files: new Map(), staged: new Map(), published: new Set() };
     for (const object of await objectsBelow(this.#bucket, this.#prefix)) {
       const name = object.key.slice(this.#prefix.length);
-      const [, snapshot, rest = ""] =
-        (name.startsWith(this.#hidden) && /^(\w+)\/(.*)/s.exec(name.slice(this.#hidden.length))) || [];
-      if (snapshot)
-        content.staged.set(
-          snapshot,
-          (content.staged.get(snapshot) ?? new Map<string, StoredObject>()).set(rest, object),
-        );
+      const [, owner, snapshot = "", rest = ""] = STAGED.exec(name) ?? [];
       // What an earlier owner of the path left staged is nobody's data.
-      else if (!name.startsWith("_tributary-")) content.files.set(name, object);
+      if (owner === undefined) content.files.set(name, object);
+      else if (owner === this.#hidden) {
+        const staged = content.staged.get(snapshot) ?? new Map<string, StoredObject>();
+        content.staged.set(snapshot, staged.set(rest, object));
+      }
     }
     const file = content.files.get(MANIFEST);
     const text = file && file.length <= MAX_MANIFEST_BYTES ? await readText(this.#bucket, file) : "";
@@ -181,7 +199,7 @@ export class CopiedFolder implements StagedFolder {
     if (!manifest) return content;
     const names = manifest.files.map(({ name }) => name);
     const markers = [...names.slice(0, 1), MANIFEST].map((name) => posix.join(posix.dirname(name), SUCCESS));
-    return { ...content, snapshot: manifest.snapshot, published: new Set([MANIFEST, ...names, ...markers]) };
+    return { ...content, text, snapshot: manifest.snapshot, published: new Set([MANIFEST, ...names, ...markers]) };
   }
 
   /** Throws if the folder holds a file that neither the manifest nor a journal names. */

@@ -57,6 +57,7 @@ export class StoreFaults {
     if ((status >= 500 && status !== 501) || status === 408 || /^(RequestTimeout|InternalError)$/.test(code)) {
       return this.of("ServerUnavailable", `the store answers ${cause}. Check that it is up.`);
     }
+    if (status === 401 && !isAnonymous) return this.credentials(cause);
     if (status === 401 || status === 403) {
       const remedy = isAnonymous ? `Give credentials in ${this.#field}, which has none.` : "Grant that.";
       return this.of(isAnonymous ? "AuthenticationFailed" : "AccessDenied", `may not ${action} (${cause}). ${remedy}`);

@@ -1,11 +1,18 @@
 // Keeps the credentials that a token server gives for a workload's token.
 import type { ReadSecret } from "../../api/connection.ts";
-import type { IdentityProvider } from "../../api/workload-identity.ts";
+import { type IdentityProvider, WORKER_ACCOUNT } from "../../api/workload-identity.ts";
 import { Fault } from "../../core/fault.ts";
 import type { Timeouts } from "../../core/servers.ts";
 import { Transport } from "./transport.ts";
 
 const RETRY_RENEWAL_MS = 10_000;
+
+export interface CredentialSource<Credentials> {
+  /** Called for each request. */
+  credentials(): Promise<Credentials>;
+  /** Called when the store refuses them, since they may have been revoked. */
+  forget?(): void;
+}
 
 export interface Grant<Credentials> {
   credentials: Credentials;
@@ -20,7 +27,7 @@ function tokenServerTransport(name: string, timeouts: Timeouts): Transport {
   return new Transport({ name, tls }, () => Promise.resolve(ca ?? ""), timeouts);
 }
 
-export class WorkloadIdentity<Credentials> {
+export class WorkloadIdentity<Credentials> implements CredentialSource<Credentials> {
   readonly #obtain: () => Promise<Grant<Credentials>>;
   #grant?: Grant<Credentials> & { renewAt: number };
   #renewal?: Promise<Credentials>;
@@ -52,7 +59,6 @@ export class WorkloadIdentity<Credentials> {
     return (this.#renewal ??= this.#renew().finally(() => (this.#renewal = undefined)));
   }
 
-  /** Called when the store refuses them, since they may have been revoked. */
   forget(): void {
     this.#grant = undefined;
   }
@@ -71,7 +77,7 @@ export class WorkloadIdentity<Credentials> {
 
 /** `code` is the token server's name for the error. */
 export function tokenRefused(subject: string, code: string, identity: string): Fault {
-  const remedy = `Check that ${identity} trusts this cluster's issuer, and the namespace's service account tributary-worker.`;
+  const remedy = `Check that ${identity} trusts this cluster's issuer, and the namespace's service account ${WORKER_ACCOUNT}.`;
   return new Fault(
     "environment",
     "AuthenticationFailed",

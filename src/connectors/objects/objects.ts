@@ -21,6 +21,12 @@ export async function* pagesOf(bucket: Bucket, listing: Listing): AsyncGenerator
   } while (next);
 }
 
+/** The first object whose key begins so. A page may be empty though more follow. */
+export async function firstAt(bucket: Bucket, prefix: string): Promise<StoredObject | undefined> {
+  for await (const { objects } of pagesOf(bucket, { prefix, limit: 1 })) if (objects[0]) return objects[0];
+  return undefined;
+}
+
 /** Everything below a prefix but the markers of folders. */
 export async function objectsBelow(bucket: Bucket, prefix: string): Promise<StoredObject[]> {
   const pages = await Array.fromAsync(pagesOf(bucket, { prefix }));
@@ -38,20 +44,21 @@ export async function* readObject(
 ): AsyncGenerator<Buffer, void> {
   if (from >= to) return;
   const path = excerpt(pathOf(key));
-  const body = await bucket.get(key, etag, from, to);
-  if (!body) throw new Fault("environment", "FileNotFound", `${path} was replaced or deleted while it was read.`);
+  const changed = (): Fault =>
+    new Fault("environment", "FileNotFound", `${path} was replaced or deleted while it was read.`);
+  const reply = await bucket.get(key, etag, from, to);
+  if (!reply) throw changed();
+  // A cache or a gateway may ignore If-Match, or Range.
+  const isAsAsked = reply.etag === etag && (from === 0 || reply.contentRange?.startsWith(`bytes ${from}-`));
   let received = 0;
-  for await (const chunk of body) {
-    received += chunk.length;
-    if (received > to - from) break;
+  for await (const chunk of reply.body) {
+    if (!isAsAsked || (received += chunk.length) > to - from) break;
     yield handOver(chunk);
   }
   if (received === to - from) return;
-  throw new Fault(
-    "environment",
-    "ServerRefused",
-    `${bucket.subject}: the store sent other bytes of ${path} than were asked for.`,
-  );
+  if (reply.etag && reply.etag !== etag) throw changed();
+  const problem = `${bucket.subject}: the store sent other bytes of ${path} than were asked for.`;
+  throw new Fault("environment", "ServerRefused", `${problem} Check what stands between, such as a cache.`);
 }
 
 export const readText = async (bucket: Bucket, object: StoredObject): Promise<string> =>
@@ -86,7 +93,9 @@ export async function writeObject(bucket: Bucket, key: string, body: Body, expec
 }
 
 export async function copyObject(bucket: Bucket, source: StoredObject, key: string): Promise<void> {
-  if (!(await bucket.copy(source, key))) await writeObject(bucket, key, readObject(bucket, source, 0, source.length));
+  if (await bucket.copy(source, key)) return;
+  await bucket.abortUploads(key);
+  await writeObject(bucket, key, readObject(bucket, source, 0, source.length));
 }
 
 /** Works on several items at once. When it throws, no request is still under way. */

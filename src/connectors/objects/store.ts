@@ -1,15 +1,17 @@
 // A bucket as a file store. A file is a key with its ETag, so any change to an object makes it another file.
 import { posix } from "node:path";
 import { Fault } from "../../core/fault.ts";
+import type { OutputWriter } from "../../engine/output-writer.ts";
 import { isStaging, MAX_FILES } from "../../files/listing.ts";
 import type { StoreAddress } from "../../files/locations.ts";
+import type { RollingSpec } from "../../files/rolling.ts";
 import type { Entry, FileAccess, FileStore, Lister, StagedFolder } from "../../files/store.ts";
 import { isAccessDenied } from "../../files/store.ts";
 import type { Bucket, StoredObject } from "./bucket.ts";
 import { CopiedFolder } from "./copied-folder.ts";
 import { entryOf, etagOf, folderEntry, Level, Trees } from "./entries.ts";
 import { keyOf, nameOf, pathOf, prefixOf } from "./keys.ts";
-import { pagesOf, readObject } from "./objects.ts";
+import { firstAt, pagesOf, readObject } from "./objects.ts";
 
 /** The faults that a reply with no body gives, whatever its cause. */
 const VAGUE = new Set(["AccessDenied", "AuthenticationFailed", "WrongServer"]);
@@ -52,12 +54,12 @@ export class ObjectStore implements FileStore {
     const entry = object && entryOf(posix.basename(key), object);
     if (entry && (entry.length > 0 || entry.type === "folder")) return entry;
 
-    const below = await this.#firstAt(`${key}/`).catch((error: unknown) => {
+    const below = await firstAt(this.#bucket, `${key}/`).catch((error: unknown) => {
       if (!entry || !isAccessDenied(error)) throw error;
     });
     if (below) return folderEntry(name, below.modified);
     // S3 answers 403 for a missing key to those who may list only some prefixes.
-    if (refusal && (await this.#firstAt(key))?.key === key) throw refusal;
+    if (refusal && (await firstAt(this.#bucket, key))?.key === key) throw refusal;
     return entry;
   }
 
@@ -124,6 +126,10 @@ export class ObjectStore implements FileStore {
     return new CopiedFolder(this.#bucket, path, owner);
   }
 
+  async roll(spec: RollingSpec, identity: string): Promise<OutputWriter> {
+    return new (await import("./rolling-objects.ts")).RollingObjects(this.#bucket, spec, identity);
+  }
+
   address(): Promise<StoreAddress> {
     const { address } = this.#bucket;
     return Promise.resolve({
@@ -139,12 +145,6 @@ export class ObjectStore implements FileStore {
   /** A key that ends in `/` is a folder's marker. */
   #head(key: string): Promise<StoredObject | undefined> {
     return key === "" || key.endsWith("/") ? Promise.resolve(undefined) : this.#bucket.head(key);
-  }
-
-  /** A page may be empty though more follow. */
-  async #firstAt(prefix: string): Promise<StoredObject | undefined> {
-    for await (const { objects } of pagesOf(this.#bucket, { prefix, limit: 1 })) if (objects[0]) return objects[0];
-    return undefined;
   }
 
   async #newestBelow(prefix: string): Promise<number> {

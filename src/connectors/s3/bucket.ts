@@ -1,5 +1,4 @@
 import { type CompletedPart, S3 } from "@aws-sdk/client-s3";
-import type { IncomingMessage } from "node:http";
 import type { ReadSecret } from "../../api/connection.ts";
 import type { Fault } from "../../core/fault.ts";
 import type { Timeouts } from "../../core/servers.ts";
@@ -9,13 +8,15 @@ import {
   type Expected,
   type Listing,
   type Page,
+  type RangeReply,
   type StoredObject,
   unquoted,
   type Upload,
 } from "../objects/bucket.ts";
 import { type Operation, type Refusal, safeCode, StoreFaults } from "../objects/faults.ts";
+import type { CredentialSource } from "../objects/identity.ts";
 import { Transport } from "../objects/transport.ts";
-import { type KeySource, keySourceOf } from "./credentials.ts";
+import { type AccessKey, keySourceOf } from "./credentials.ts";
 import type { S3Endpoint } from "./schema.ts";
 import { type SdkError, sdkSettings } from "./sdk.ts";
 
@@ -61,7 +62,7 @@ export class S3Bucket implements Bucket {
   readonly #endpoint: S3Endpoint;
   readonly #transport: Transport;
   readonly #faults: StoreFaults;
-  readonly #keys?: KeySource;
+  readonly #keys?: CredentialSource<AccessKey>;
   readonly #s3: S3;
   #hasConditionalWrites = true;
 
@@ -128,21 +129,16 @@ export class S3Bucket implements Bucket {
     };
   }
 
-  async get(key: string, etag: string, from: number, to: number): Promise<AsyncIterable<Buffer> | undefined> {
+  async get(key: string, etag: string, from: number, to: number): Promise<RangeReply | undefined> {
     const reply = await this.#call(
       { verb: "read", key },
       (object) => this.#s3.getObject({ ...object, Range: `bytes=${from}-${to - 1}`, IfMatch: `"${etag}"` }),
       (refusal) => isMissing(refusal) || refusal.status === 412 || refusal.status === 416,
     );
-    if (!reply) return undefined;
-    const body = reply.Body as IncomingMessage;
-    // A cache or a gateway may ignore either header.
-    const isSame = unquoted(reply.ETag) === etag;
-    if (isSame && (from === 0 || reply.ContentRange?.startsWith(`bytes ${from}-`)))
-      return this.#transport.guarded(body);
-    body.destroy();
-    if (isSame || !reply.ETag) throw this.#faults.wrongServer(200);
-    return undefined;
+    const body = reply?.Body as AsyncIterable<Buffer>;
+    return (
+      reply && { etag: unquoted(reply.ETag), contentRange: reply.ContentRange, body: this.#transport.guarded(body) }
+    );
   }
 
   put(key: string, body: Buffer, expected?: Expected): Promise<boolean> {

@@ -2,7 +2,13 @@ import type { ReadSecret, SecretValue } from "../../api/connection.ts";
 import { Fault } from "../../core/fault.ts";
 import type { Timeouts } from "../../core/servers.ts";
 import { safeCode } from "../objects/faults.ts";
-import { type Grant, tokenRefused, tokenServerDown, WorkloadIdentity } from "../objects/identity.ts";
+import {
+  type CredentialSource,
+  type Grant,
+  tokenRefused,
+  tokenServerDown,
+  WorkloadIdentity,
+} from "../objects/identity.ts";
 import { keptBriefly, type Transport } from "../objects/transport.ts";
 import type { S3Endpoint } from "./schema.ts";
 import { type SdkError, sdkSettings } from "./sdk.ts";
@@ -11,11 +17,6 @@ export interface AccessKey {
   accessKeyId: string;
   secretAccessKey: string;
   sessionToken?: string;
-}
-
-export interface KeySource {
-  credentials(): Promise<AccessKey>;
-  forget?(): void;
 }
 
 /** The token goes to the region's own STS, unless the installation names another. A Connection cannot. */
@@ -40,7 +41,11 @@ async function assumeRole(
 }
 
 /** Undefined for a Connection with no credentials. */
-export function keySourceOf(endpoint: S3Endpoint, readSecret: ReadSecret, timeouts: Timeouts): KeySource | undefined {
+export function keySourceOf(
+  endpoint: S3Endpoint,
+  readSecret: ReadSecret,
+  timeouts: Timeouts,
+): CredentialSource<AccessKey> | undefined {
   const { name, region, accessKeyId, secretAccessKey, sessionToken, workloadIdentity } = endpoint;
   if (workloadIdentity) {
     return new WorkloadIdentity({ name, provider: "aws" }, readSecret, timeouts, (token, transport) =>

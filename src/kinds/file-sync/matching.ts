@@ -36,12 +36,12 @@ async function withheldAmong({ plan, store }: Source, files: FileRef[], folders:
   const { source, schedule, replaces } = plan;
   if (!source.waitForSuccess) return [];
   const bases = plan.folders ?? [baseOf(source.path ?? "")];
-  const unmarked = await unmarkedFiles(store, files, bases);
+  const unmarked = await unmarkedFiles(store, files, bases, folders);
   // A replacement must have everything, so it also waits for a folder that has been emptied for its next files.
   const emptied = (replaces ? [...folders.keys(), ...(plan.folders ?? [])] : [])
     .filter((folder) => folders.get(folder)?.isEmpty !== false)
     .map((folder) => ({ path: posix.join(folder, "file") }));
-  const first = unmarked[0] ?? (await unmarkedFiles(store, emptied, bases))[0];
+  const first = unmarked[0] ?? (await unmarkedFiles(store, emptied, bases, folders))[0];
   // With a schedule, a later run takes them.
   if (!first || (schedule && !replaces)) return unmarked;
   const remedy = "The sync goes on once the job that writes there has finished, or waitForSuccess is unset.";

@@ -40,12 +40,19 @@ export interface StoreEndpoint {
 
 const STORES = connectionTypes.all.filter((type) => "store" in type);
 
-/** Resolves a Connection of any type that has a file store. */
-export async function resolveStore(namespace: Namespace, name: string, path: string): Promise<StoreEndpoint> {
-  const spec = Object(namespace.find(connectionKind, name)?.spec) as object;
-  // Where the Connection is missing or holds no files, resolving it as the first type of store says so.
-  const type = STORES.find((store) => store.name in spec) ?? STORES[0];
-  if (!type) throw invalidSpec(path, "no connector holds files.");
+/** Resolves a Connection of any type that has a file store. An output cannot use one that is local only. */
+export async function resolveStore(
+  namespace: Namespace,
+  name: string,
+  path: string,
+  isForOutput = false,
+): Promise<StoreEndpoint> {
+  const spec = namespace.find(connectionKind, name)?.spec as object | undefined;
+  const types = STORES.filter(({ isLocalOnly }) => !isForOutput || !isLocalOnly);
+  // Where the Connection is missing, resolving it as the first type of store says so.
+  const type = spec ? types.find((store) => store.name in spec) : types[0];
+  if (!type)
+    throw invalidSpec(path, `Connection "${name}" is not of the type ${types.map((each) => each.name).join(" or ")}.`);
   return { type: type.name, endpoint: await resolveAs(type, namespace, name, path) };
 }
 

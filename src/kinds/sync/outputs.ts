@@ -6,11 +6,11 @@ import { invalidSpec } from "../../core/fault.ts";
 import type { Output, Render } from "../../engine/outputs.ts";
 import { selecting } from "../../engine/render-output.ts";
 import { readsDocument } from "../../transforms/expression.ts";
-import { connectionsOf, resolveEndpoints } from "./endpoints.ts";
+import { connectionsOf, openStore, resolveEndpoints, resolveStore, type StoreEndpoint } from "./endpoints.ts";
 import { checkTarget, type Namespace, resolveTarget } from "./references.ts";
 import { isRequired, type OutputSpec, takesLoads } from "./schema.ts";
 
-export type OutputPlan = OutputSpec & { index?: Target; endpoints: Partial<Endpoints> };
+export type OutputPlan = OutputSpec & { index?: Target; endpoints: Partial<Endpoints> & { store?: StoreEndpoint } };
 
 const compilerOf = await outputTypes.loadAll((type) => type.loadCompiler());
 
@@ -45,7 +45,8 @@ export function refuseMovingDocuments(outputs: OutputPlan[]): void {
 
 /** The names of the Connections and the EsIndex that an output refers to. */
 export function referencesOf(output: OutputSpec): (string | undefined)[] {
-  return [output.index?.indexRef, ...Object.values(connectionsOf(outputTypes.findIn(output)))];
+  const chosen = outputTypes.findIn(output);
+  return [output.index?.indexRef, chosen?.type.storeOf?.(chosen.spec), ...Object.values(connectionsOf(chosen))];
 }
 
 export async function resolveOutput(output: OutputSpec, position: number, shared: Namespace): Promise<OutputPlan> {
@@ -56,7 +57,10 @@ export async function resolveOutput(output: OutputSpec, position: number, shared
     const { target, search } = await resolveTarget(output.index, namespace, `${path}.index`);
     return { ...output, index: target, endpoints: { elasticsearch: search } };
   }
-  return { ...output, endpoints: await resolveEndpoints(namespace, path, connectionsOf(outputTypes.chosenIn(output))) };
+  const chosen = outputTypes.chosenIn(output);
+  const storeName = chosen.type.storeOf?.(chosen.spec);
+  const store = storeName && { store: await resolveStore(namespace, storeName, path, true) };
+  return { ...output, endpoints: { ...(await resolveEndpoints(namespace, path, connectionsOf(chosen))), ...store } };
 }
 
 export async function openOutput(
@@ -66,6 +70,8 @@ export async function openOutput(
 ): Promise<Output> {
   const { type, spec } = outputTypes.chosenIn(output);
   const own = { name: output.name, required: isRequired(output) };
-  const writer = await type.open(spec, output.endpoints, { ...context, ...own });
+  const { store } = output.endpoints;
+  const opener = store && { openStore: () => openStore(store, context.readSecret, context.timeouts) };
+  const writer = await type.open(spec, output.endpoints, { ...context, ...own, ...opener });
   return { ...own, includeLoads: takesLoads(output), render, writer };
 }

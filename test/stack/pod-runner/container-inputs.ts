@@ -17,9 +17,18 @@ async function readData(api, pod, plural, name) {
   return Object.fromEntries(Object.entries(object.data ?? {}).map(([key, value]) => [key, decode(value)]));
 }
 
-async function volumeFiles(api, pod, { secret, configMap, downwardAPI, projected }) {
+async function tokenOf(api, { metadata, spec: { serviceAccountName } }, spec) {
+  const path = `/api/v1/namespaces/${metadata.namespace}/serviceaccounts/${serviceAccountName}/token`;
+  return (await api("POST", path, { spec })).status.token;
+}
+
+async function volumeFiles(api, pod, { secret, configMap, downwardAPI, projected, serviceAccountToken }) {
   if (projected) return (await Promise.all(projected.sources.map((source) => volumeFiles(api, pod, source)))).flat();
   if (downwardAPI) return downwardAPI.items.map((item) => [item.path, podField(pod, item.fieldRef.fieldPath)]);
+  if (serviceAccountToken) {
+    const { path, audience, expirationSeconds } = serviceAccountToken;
+    return [[path, await tokenOf(api, pod, { audiences: [audience], expirationSeconds })]];
+  }
   const source = secret ?? configMap;
   if (!source) return [];
   const data = await readData(api, pod, secret ? "secrets" : "configmaps", source.secretName ?? source.name);
@@ -39,10 +48,8 @@ export async function writeVolumes(api, pod) {
 }
 
 async function serviceAccountConfig(cluster, api, pod) {
-  const { namespace } = pod.metadata;
-  const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${pod.spec.serviceAccountName}/token`;
-  const { status } = await api("POST", path, { spec: { expirationSeconds: 30 * 86_400 } });
-  return write(`${podFolder(pod)}/kubeconfig`, kubeconfig(cluster, status.token, namespace));
+  const token = await tokenOf(api, pod, { expirationSeconds: 30 * 86_400 });
+  return write(`${podFolder(pod)}/kubeconfig`, kubeconfig(cluster, token, pod.metadata.namespace));
 }
 
 export async function commandAndEnvironment(cluster, api, pod) {

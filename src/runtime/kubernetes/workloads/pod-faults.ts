@@ -1,11 +1,11 @@
 // Why a sync's pods make no progress: what Kubernetes says of them, or else what they say themselves.
-import type { V1ContainerStateTerminated, V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
+import type { V1ContainerStateTerminated, V1ContainerStatus, V1Job, V1Pod } from "@kubernetes/client-node";
 import { isIPv6 } from "node:net";
 import { json } from "node:stream/consumers";
 import { type Diagnosis, excerpt } from "../../../core/fault.ts";
 import { send } from "../../../core/http.ts";
 import { STATUS_PORT, type WorkerStatus } from "../../pod-contract.ts";
-import type { KubeObject } from "../kube.ts";
+import type { Live } from "../kube.ts";
 import { isListener, isLive, workerStatus } from "./containers.ts";
 
 /** How long pods may take to appear, and then to answer, before that counts as a fault. */
@@ -126,8 +126,11 @@ async function reportedFault(pod: V1Pod, now: number, onStatus?: OnStatus): Prom
 }
 
 /** A Job does not say in its status why it cannot create pods. */
-export function noPodsFault({ metadata: { name, creationTimestamp } }: KubeObject, now: number): Diagnosis | undefined {
-  const message = `"${name}" has no pods. Its Events say why; a quota or an admission policy is the usual cause.`;
+export function noPodsFault({ metadata, spec }: Live<V1Job>, now: number): Diagnosis | undefined {
+  const { name, creationTimestamp } = metadata;
+  const account = spec?.template.spec?.serviceAccountName;
+  const needs = account ? ` For workload identity, the namespace needs the service account ${account}.` : "";
+  const message = `"${name}" has no pods. Its Events say why; a quota or an admission policy is the usual cause.${needs}`;
   return isOlder(creationTimestamp, now) ? waiting("WorkerCannotStart", message) : undefined;
 }
 

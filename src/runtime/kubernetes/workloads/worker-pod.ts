@@ -2,10 +2,12 @@ import type { V1PodSpec, V1PodTemplateSpec, V1VolumeProjection } from "@kubernet
 import type { SecretKeyRef } from "../../../api/connection.ts";
 import { GROUP } from "../../../api/resource.ts";
 import type { WorkerSpec } from "../../../api/sync.ts";
+import { WORKER_ACCOUNT } from "../../../api/workload-identity.ts";
 import { digest } from "../../../core/digest.ts";
 import { type Assignment, ASSIGNMENT_FILE, secretFile, STATUS_PORT } from "../../pod-contract.ts";
 import type { KubeObject } from "../kube.ts";
 import { ownerReferences, workerMetadata } from "./ownership.ts";
+import type { PodIdentity } from "./pod-identity.ts";
 import { workerResources } from "./resources.ts";
 
 const FOLDER = "/etc/tributary";
@@ -29,6 +31,7 @@ export interface PodInputs {
   installation: string;
   assignment: Assignment;
   secrets: SecretKeyRef[];
+  identity?: PodIdentity;
   image: WorkerImage;
   worker?: WorkerSpec;
   port?: number;
@@ -49,7 +52,7 @@ function networking({ port, waitsForProgress }: PodInputs): object {
 }
 
 /** Files rather than variables: the kubelet keeps a Secret's files current, and expands nothing in them. */
-function mountedFiles(references: SecretKeyRef[]): V1VolumeProjection[] {
+function mountedFiles({ secrets: references, identity }: PodInputs): V1VolumeProjection[] {
   const secrets = new Map(references.map((reference) => [secretFile(reference), reference]));
   return [
     {
@@ -58,6 +61,7 @@ function mountedFiles(references: SecretKeyRef[]): V1VolumeProjection[] {
       },
     },
     ...secrets.entries().map(([path, { name, key }]) => ({ secret: { name, items: [{ key, path }] } })),
+    ...(identity?.tokens ?? []),
   ];
 }
 
@@ -81,12 +85,13 @@ export function workloadMetadata(inputs: Inputs, name: string): KubeObject["meta
 }
 
 export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTemplateSpec {
-  const { assignment, image, worker, port } = inputs;
+  const { assignment, image, worker, port, identity } = inputs;
   const { labels, annotations } = stampedMetadata(inputs);
   const { resources, ...placement } = worker ?? {};
   const spec = {
     ...placement,
     restartPolicy,
+    ...(identity && { serviceAccountName: WORKER_ACCOUNT }),
     automountServiceAccountToken: false,
     enableServiceLinks: false,
     imagePullSecrets: image.pullSecrets.map((name) => ({ name })),
@@ -94,7 +99,7 @@ export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTempla
     // The user is the image's, or on OpenShift one from the namespace's range. So any user may read the mounted files.
     securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
     // No emptyDir, since `kubectl drain` and the cluster autoscaler refuse to evict a pod that has one.
-    volumes: [{ name: "inputs", projected: { defaultMode: 0o444, sources: mountedFiles(inputs.secrets) } }],
+    volumes: [{ name: "inputs", projected: { defaultMode: 0o444, sources: mountedFiles(inputs) } }],
     containers: [
       {
         name: WORKER_CONTAINER,
@@ -104,6 +109,7 @@ export function workerPod(inputs: PodInputs, restartPolicy: string): V1PodTempla
         env: [
           { name: "POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } },
           { name: "NODE_OPTIONS", value: NODE_OPTIONS },
+          ...(identity?.env ?? []),
         ],
         ...networking(inputs),
         volumeMounts: [{ name: "inputs", mountPath: FOLDER, readOnly: true }],
