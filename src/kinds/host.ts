@@ -1,6 +1,7 @@
 // What a reconciler and its workers get from whoever runs them: the operator, or `tributary run`.
 import type { ReadSecret, SecretKeyRef } from "../api/connection.ts";
 import type { StepInputStatus, WorkerSpec } from "../api/sync.ts";
+import type { IdentityProvider } from "../api/workload-identity.ts";
 import type { Diagnosis } from "../core/fault.ts";
 import type { Exchange } from "../core/http.ts";
 import type { Timeouts } from "../core/servers.ts";
@@ -26,6 +27,8 @@ export interface Workload {
   plan: Plan;
   /** The Secret keys that its pods may read. */
   secrets: SecretKeyRef[];
+  /** The clouds for which its pods need a token of their own. */
+  identities?: IdentityProvider[];
   /** The user's resources and placement. */
   worker?: WorkerSpec;
 }

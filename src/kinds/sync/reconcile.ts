@@ -5,6 +5,7 @@ import { type Action, DEAD_LETTER_ACTIONS, type Requests } from "../../api/reque
 import { identityOf } from "../../api/resource.ts";
 import type { SyncStatus } from "../../api/sync.ts";
 import type { Target } from "../../api/target.ts";
+import { identitiesIn } from "../../api/workload-identity.ts";
 import { type Diagnosis, messageOf } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
@@ -130,7 +131,13 @@ export async function reconcileSync<OwnSync extends Sync, OwnPlan extends Statef
     readProgress: () => steps.readProgress(plan, search),
   });
 
-  const workload = { plan, secrets: secretsIn(steps.endpointsOf(plan)), worker: sync.spec.worker };
+  const endpoints = steps.endpointsOf(plan);
+  const workload = {
+    plan,
+    secrets: secretsIn(endpoints),
+    identities: identitiesIn(endpoints),
+    worker: sync.spec.worker,
+  };
   const deadLetterRequests = DEAD_LETTER_ACTIONS.flatMap((action) => pending[action]?.id ?? []);
   const requests = heldUp(results, await host.workers.runDeadLetterJob(workload, deadLetterRequests));
   const pass = { sync, plan, host, search, pending, workload };
