@@ -38,9 +38,16 @@ export class ByteReader {
     return this.bytes.subarray(this.skip(count), this.position);
   }
 
+  /** Little-endian. */
+  uint32(): number {
+    return (this.byte() | (this.byte() << 8) | (this.byte() << 16) | (this.byte() << 24)) >>> 0;
+  }
+
   /** Exact up to 2^53. */
   unsigned(): number {
-    for (let value = 0, weight = 1; weight < 2 ** 70; weight *= 128) {
+    const first = this.byte();
+    if (first < 0x80) return first;
+    for (let value = first & 0x7f, weight = 128; weight < 2 ** 70; weight *= 128) {
       const byte = this.byte();
       value += (byte & 0x7f) * weight;
       if (byte < 0x80) return value;

@@ -1,83 +1,34 @@
 // What Parquet, ORC and Avro share: blocks of rows, each of which belongs to the split in which it starts.
 import { setImmediate } from "node:timers/promises";
-import { at, sum } from "../core/collections.ts";
+import { at } from "../core/collections.ts";
 import { type Fault, isBlamedOn } from "../core/fault.ts";
-import { type Document, isDocument, parseExact, setOwn, type Value } from "../core/json.ts";
+import { type Document, isDocument, parseExact } from "../core/json.ts";
 import { MAX_RECORD_BYTES, OVERSIZE_EXCERPT_BYTES } from "../core/limits.ts";
-import { requireMemory } from "../core/memory-limit.ts";
 import { type Column, type Records, recordTooLarge } from "../core/records.ts";
-import { formatBytes } from "../core/units.ts";
 import type { FromLocal } from "../core/zones.ts";
 import type { HiveField } from "./hive/types.ts";
-import { checkSize, corrupt, decoding, MAX_BLOCK_BYTES, MAX_GROUP_BYTES, pastLimit } from "./limits.ts";
+import { JsonWriter } from "./json-writer.ts";
+import { decoding } from "./limits.ts";
 import type { Piece, PieceLimits, RecordFile, Shape } from "./reader.ts";
-import { readRange, type StoredFile } from "./stored-file.ts";
+import { type ReadValue, RowState, type WriteValue } from "./row-values.ts";
 import type { StoredType, Wanted } from "./stored-schema.ts";
+import { keepsOrder } from "./structs.ts";
+import type { Windows } from "./windows.ts";
 
-/** About what any value takes in memory, besides its text. */
-const VALUE_BYTES = 16;
+export { RowState };
+
 const SKIPPED_AT_ONCE = 10_000;
-
-/** The size and the first fault of the row that is being decoded. */
-export class RowState {
-  bytes = 0;
-  fault?: Fault;
-
-  /** Adds to the row's size, and throws before it exhausts memory: a few bytes can declare a list of a billion nulls. */
-  addSize(values: number, text = 0): void {
-    if ((this.bytes += values * VALUE_BYTES + text) > MAX_BLOCK_BYTES) {
-      throw pastLimit("One row expands", formatBytes(MAX_BLOCK_BYTES));
-    }
-  }
-
-  /** A value that cannot be converted fails only its own row. `read` must have moved past it before it throws. */
-  value(read: () => Value): Value {
-    try {
-      const value = read();
-      this.addSize(1, typeof value === "string" ? value.length : 0);
-      return value;
-    } catch (error) {
-      if (!isBlamedOn("record", error)) throw error;
-      this.fault ??= error;
-      return null;
-    }
-  }
-}
-
-/** Reads a struct of Parquet or ORC, whose fields each have a column of their own. */
-export function structReader(row: RowState, fields: { name: string; read: () => Value }[]): () => Value {
-  return () => {
-    const document: Document = {};
-    row.addSize(1);
-    for (const { name, read } of fields) setOwn(document, name, read());
-    return document;
-  };
-}
-
-export function mapped<T>(next: () => T, convert: (stored: T) => Value): () => Value {
-  return () => convert(next());
-}
-
-/** A converted value takes several times its stored size, and a large dictionary's values are seldom used twice. */
-const MAX_CACHED = { values: 2048, bytes: 64 * 1024 };
-
-/** Looks up a dictionary-encoded column's values. Only a small dictionary caches them once they are converted. */
-export function dictionaryOf(count: number, bytes: number, convert: (index: number) => Value): Dictionary {
-  const cache = count <= MAX_CACHED.values && bytes <= MAX_CACHED.bytes ? new Array<Value>(count) : undefined;
-  return (index) => {
-    if (!(index >= 0 && index < count)) throw new Error("a value is not in its dictionary");
-    return cache ? (cache[index] ??= convert(index)) : convert(index);
-  };
-}
-
-export type Dictionary = (index: number) => Value;
+/** About how much of a large row group or stripe is held at a time. */
+const HELD_BYTES = 16 * 2 ** 20;
 
 export interface Block {
   start: number;
   end: number;
   rows: number;
   /** Returns a function that reads the next row each time it is called. */
-  open(row: RowState): () => Value;
+  open(row: RowState): ReadValue;
+  /** Set if only a part of the block is held. It can then be opened only once. */
+  windows?: Windows;
 }
 
 /** What the spec and the metastore say about values whose meaning the file does not give. */
@@ -98,106 +49,156 @@ export interface Container {
   storedType(): StoredType;
   /** How many rows lie in the blocks that start before an offset. */
   rowsBefore(offset: number): Promise<number>;
-  /** The blocks that start from `from` up to `to`, in order. Each is valid until the next is asked for. */
-  blocks(from: number, to: number): AsyncIterable<Block>;
+  /**
+   * The blocks that start from `from` up to `to`, in order. Each is valid until the next is asked for. With `heldBytes`,
+   * a block that is much larger than that may come with `windows`, which the caller must refill.
+   */
+  blocks(from: number, to: number, heldBytes?: number): AsyncIterable<Block>;
 }
 
-export interface Group extends Omit<Block, "open"> {
-  open(bytes: Buffer, row: RowState): () => Value;
-}
-
-/** For Parquet and ORC, whose footers list their row groups or stripes. One is held at a time, compressed. */
-export function listedGroups(name: string, file: StoredFile, groups: Group[]): Omit<Container, "storedType"> {
-  const filled = groups.filter(({ rows }) => rows !== 0).sort((first, second) => first.start - second.start);
-  filled.forEach(({ start, end, rows }, index) => {
-    checkSize("a group of rows", end - start, MAX_GROUP_BYTES);
-    const isSound = rows > 0 && start > (filled[index - 1]?.start ?? 0) && end <= file.length;
-    if (!isSound) throw corrupt(name, "its footer lists rows that are not in the file");
-  });
-  return {
-    rowsBefore: (offset) => Promise.resolve(sum(filled, ({ start, rows }) => (start < offset ? rows : 0))),
-    async *blocks(from, to) {
-      for (const group of filled.filter(({ start }) => start >= from && start < to)) {
-        requireMemory(`In ${file.path ?? "a file"}, a group of rows`, group.end - group.start);
-        const bytes = await readRange(file, group.start, group.end);
-        yield { ...group, open: (row) => group.open(bytes, row) };
-        // Frees it now. The collector would wait until several were held.
-        bytes.buffer.transfer(0);
-      }
-    },
-  };
-}
-
-/** Rows wait as JSON text, which is smaller than objects and is what a bulk request needs. */
+/** Rows wait as JSON, which is smaller than objects and is what a bulk request needs. */
 class Rows {
-  readonly texts: string[] = [];
+  readonly json: JsonWriter;
+  readonly #ends: number[] = [];
   readonly #faults = new Map<number, Fault>();
+  /** Their size before any was cut. */
   bytes = 0;
   #isCut = false;
 
-  add(document: Document, fault: Fault | undefined): void {
-    const text = JSON.stringify(document);
-    const isOversize = 3 * text.length > MAX_RECORD_BYTES && Buffer.byteLength(text) > MAX_RECORD_BYTES;
-    const problem = isOversize ? recordTooLarge() : fault;
-    if (problem) this.#faults.set(this.texts.length, problem);
-    this.#isCut ||= isOversize;
-    this.texts.push(isOversize ? text.slice(0, OVERSIZE_EXCERPT_BYTES) : text);
-    this.bytes += text.length;
+  constructor(json: JsonWriter) {
+    this.json = json;
+  }
+
+  get count(): number {
+    return this.#ends.length;
+  }
+
+  /** Called once a row has been written. */
+  endRow(fault: Fault | undefined): void {
+    const start = this.#ends.at(-1) ?? 0;
+    const size = this.json.length - start;
+    const problem = size > MAX_RECORD_BYTES ? recordTooLarge() : fault;
+    if (problem) this.#faults.set(this.count, problem);
+    if (size > MAX_RECORD_BYTES) {
+      const excerpt = this.json.bytes.toString("utf8", start, start + 4 * OVERSIZE_EXCERPT_BYTES);
+      this.json.length = start;
+      this.json.raw(excerpt.slice(0, OVERSIZE_EXCERPT_BYTES));
+      this.#isCut = true;
+    }
+    this.#ends.push(this.json.length);
+    this.bytes += size;
   }
 
   records(id: Records["id"], meta: Records["meta"]): Records {
-    const json = (record: number): string => {
+    const { bytes } = this.json;
+    const raw = (record: number): Buffer =>
+      bytes.subarray(record === 0 ? 0 : this.#ends[record - 1], at(this.#ends, record));
+    const json = (record: number): Buffer => {
       const fault = this.#faults.get(record);
       if (fault) throw fault;
-      return at(this.texts, record);
+      return raw(record);
     };
-    return {
-      count: this.texts.length,
-      truncated: this.#isCut,
-      id,
-      meta,
-      json,
-      document: (record) => parseExact(json(record)) as Document,
-      raw: (record) => Buffer.from(at(this.texts, record)),
-    };
+    const document = (record: number): Document => parseExact(json(record).toString()) as Document;
+    return { count: this.count, truncated: this.#isCut, id, meta, json, raw, document };
   }
 }
 
-/** Yields undefined now and then while it skips rows, so that a long resume does not block the event loop. */
-function* piecesOf(
-  block: Block,
-  skipped: number,
-  limits: PieceLimits,
-  { path, shape, columnsOf }: { path: string; shape?: Shape; columnsOf: Records["columnsOf"] },
-): Generator<Piece | undefined> {
-  const { start, end, rows: total } = block;
-  const row = new RowState();
-  const read = block.open(row);
-  const nextRow = (): Value => {
-    row.bytes = 0;
-    row.fault = undefined;
-    return read();
-  };
-  let done = 0;
-  while (done < skipped) {
-    nextRow();
-    if (++done % SKIPPED_AT_ONCE === 0) yield;
-  }
-  while (done < total) {
-    const [rows, first] = [new Rows(), done];
-    for (; done < total && done - first < limits.maxRecords && rows.bytes < limits.maxBytes; done++) {
-      const value = nextRow();
+/** Where the shape allows, a row goes straight from its columns to JSON. */
+function rowWriter(read: ReadValue, shape?: Shape): WriteValue {
+  const { fields, write } = read;
+  const added = fields && (shape ? shape.appends?.(fields) : {});
+  const names = fields && added && [...fields, ...Object.keys(added)];
+  if (!write || !names || fields.length === 0 || !keepsOrder(names)) {
+    return (json) => {
+      const value = read();
       const document = isDocument(value) ? value : { value };
-      rows.add(shape?.document(document) ?? document, row.fault);
+      json.value(shape?.document(document) ?? document);
+    };
+  }
+  if (names.length === fields.length) return write;
+  const ending = new JsonWriter();
+  ending.raw(`,${JSON.stringify(added).slice(1)}`);
+  return (json) => {
+    write(json);
+    // In place of the closing brace.
+    json.length--;
+    json.copy(ending, 0, ending.length);
+  };
+}
+
+interface FileDetails {
+  /** Of its format. */
+  name: string;
+  path: string;
+  shape?: Shape;
+  columnsOf: Records["columnsOf"];
+}
+
+/** One reading of a file, from block to block. */
+class Pieces {
+  readonly #file: FileDetails;
+  readonly #limits: PieceLimits;
+  /** The JSON of the last piece. The next is about as large. */
+  #last?: JsonWriter;
+  /** Those of pieces that are done with. Fresh memory costs a page fault for every few rows. */
+  readonly #spare: JsonWriter[] = [];
+
+  constructor(file: FileDetails, limits: PieceLimits) {
+    this.#file = file;
+    this.#limits = limits;
+  }
+
+  async *of(block: Block, skipped: number): AsyncGenerator<Piece> {
+    const { name, shape } = this.#file;
+    const { maxRecords, maxBytes } = this.#limits;
+    const row = new RowState();
+    const write = decoding(name, () => rowWriter(block.open(row), shape));
+    let done = 0;
+
+    /** Adds rows until there are enough, or more of the file must be read first. */
+    function addRows(rows: Rows, isFull: () => boolean): void {
+      do {
+        row.begin();
+        write(rows.json);
+        rows.endRow(row.fault);
+      } while (++done < block.rows && !isFull() && !block.windows?.areLow);
     }
-    yield {
+
+    while (done < block.rows) {
+      const [rows, first] = [new Rows(this.#emptyWriter()), done];
+      const last = first < skipped ? Math.min(skipped, first + SKIPPED_AT_ONCE) : first + maxRecords;
+      const isFull = (): boolean => done === last || rows.bytes >= maxBytes;
+      do {
+        if (block.windows?.areLow) await block.windows.refill();
+        decoding(name, () => addRows(rows, isFull));
+      } while (done < block.rows && !isFull());
+      // A long resume must not block the event loop.
+      if (first < skipped) await setImmediate(this.#spare.push(rows.json));
+      else yield this.#piece(block, rows, first);
+    }
+  }
+
+  #emptyWriter(): JsonWriter {
+    const size = Math.ceil(1.1 * (this.#last?.length ?? 0));
+    const json = this.#spare.pop() ?? new JsonWriter(size);
+    json.clear(2 * Math.max(size, this.#limits.maxBytes));
+    return json;
+  }
+
+  #piece({ start, end, rows: total }: Block, rows: Rows, first: number): Piece {
+    const { path, columnsOf } = this.#file;
+    const [done, earlier] = [first + rows.count, this.#last ? [this.#last] : []];
+    const releaseEarlier = (): void => void this.#spare.push(...earlier.splice(0));
+    const meta = (record: number): Document => ({ path, offset: start, row: first + record });
+    this.#last = rows.json;
+    return {
       offset: start,
       next: { offset: start, row: done },
-      count: done - first,
+      count: rows.count,
       bytes: rows.bytes,
       storedOffset: start + Math.floor(((end - start) * done) / total),
       provisional: false,
-      records: (id) => ({ ...rows.records(id, (record) => ({ path, offset: start, row: first + record })), columnsOf }),
+      records: (id) => ({ ...rows.records(id, meta), columnsOf, releaseEarlier }),
     };
   }
 }
@@ -207,13 +208,20 @@ export function containerFile(name: string, container: Container, path: string, 
   return {
     splittable: true,
     async *pieces(known, { from, to }, limits) {
-      for await (const block of container.blocks(Math.max(known.offset, from), to)) {
-        const skipped = block.start === known.offset ? (known.row ?? 0) : 0;
-        if (skipped >= block.rows) continue;
-        const pieces = piecesOf(block, skipped, limits, { path, shape, columnsOf: () => columns });
-        for (let next; !(next = decoding(name, () => pieces.next())).done;) {
-          if (next.value) yield next.value;
-          else await setImmediate();
+      const pieces = new Pieces({ name, path, shape, columnsOf: () => columns }, limits);
+      for await (const block of container.blocks(Math.max(known.offset, from), to, limits.heldBytes ?? HELD_BYTES)) {
+        let done = block.start === known.offset ? (known.row ?? 0) : 0;
+        if (done >= block.rows) continue;
+        try {
+          for await (const piece of pieces.of(block, done)) {
+            done += piece.count;
+            yield piece;
+          }
+        } catch (error) {
+          if (!block.windows || !isBlamedOn("file", error)) throw error;
+          // A page or a row may be larger than its window. If the file is really corrupt, this fails too.
+          block.windows.free();
+          for await (const whole of container.blocks(block.start, block.start + 1)) yield* pieces.of(whole, done);
         }
       }
     },

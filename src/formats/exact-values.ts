@@ -1,8 +1,11 @@
 // The values of binary formats as JSON, digit for digit.
 import { isUtf8 } from "node:buffer";
+import { at, range } from "../core/collections.ts";
 import { invalidRecord } from "../core/fault.ts";
 import { ExactNumber, numberOf, type Value } from "../core/json.ts";
+import { memoized } from "../core/memoized.ts";
 import type { FromLocal } from "../core/zones.ts";
+import { powerOfTen, shortestFloat } from "./decimal-digits.ts";
 
 const DAY_SECONDS = 86_400;
 /** The range of a Date. */
@@ -21,69 +24,71 @@ export function doubleOf(value: number): Value {
   return Number.isSafeInteger(value) ? new ExactNumber(Object.is(value, -0) ? "-0.0" : `${value}.0`) : value;
 }
 
-/** The shortest decimal that is the same 32-bit float: 1.1, and not 1.100000023841858. */
-export function shortestFloat(value: number): number {
-  for (let digits = 6; digits <= 9; digits++) {
-    const short = Number(value.toPrecision(digits));
-    if (value !== 0 && Math.fround(short) === value) return short;
-  }
-  return value;
-}
-
 export const floatOf = (value: number): Value => doubleOf(shortestFloat(value));
 
 /** From a JSON array of 32-bit floats. Whole ones keep their point, since a field is mapped as a vector by its first. */
 export const vectorOf = (text: string): Value =>
   (JSON.parse(text) as number[]).map((item) => floatOf(Math.fround(item)));
 
-export function signedBigEndian(bytes: Uint8Array): bigint {
-  return bytes.length === 0 ? 0n : BigInt.asIntN(8 * bytes.length, BigInt(`0x${Buffer.from(bytes).toString("hex")}`));
+export function signedBigEndian(bytes: Buffer): number | bigint {
+  if (bytes.length === 0) return 0;
+  // Most values are small, whatever their column's width, and their first bytes only repeat the sign.
+  const start = Math.max(0, bytes.length - 6);
+  const low = bytes.readIntBE(start, bytes.length - start);
+  let signs = 0;
+  while (signs < start && bytes[signs] === (low < 0 ? 0xff : 0)) signs++;
+  return signs === start ? low : BigInt.asIntN(8 * bytes.length, BigInt(`0x${bytes.toString("hex")}`));
 }
 
-export function decimalOf(unscaled: bigint, scale: number): Value {
+/** `unscaled` must be whole. */
+export function decimalOf(unscaled: number | bigint, scale: number): Value {
   if (Math.abs(scale) > 1000) throw invalidRecord(`A decimal has a scale of ${scale}.`);
-  if (scale <= 0) return integerOf(unscaled * 10n ** BigInt(-scale));
-  const digits = (unscaled < 0n ? -unscaled : unscaled).toString().padStart(scale + 1, "0");
-  return numberOf(`${unscaled < 0n ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`);
-}
-
-const twoDigits = (value: number): string => (value < 10 ? `0${value}` : String(value));
-/** Formatting a date is slow, and neighbouring rows mostly have the same one. */
-const latest = { day: NaN, text: "" };
-
-function upToSeconds(seconds: number): string {
-  if (!(Math.abs(seconds) <= MAX_SECONDS)) throw invalidRecord(`${seconds} seconds from 1970 is no date.`);
-  const day = Math.floor(seconds / DAY_SECONDS);
-  if (day !== latest.day) {
-    latest.day = day;
-    latest.text = new Date(day * DAY_SECONDS * 1000).toISOString().slice(0, -13);
+  if (scale <= 0) return scale === 0 ? wholeNumberOf(unscaled) : integerOf(BigInt(unscaled) * 10n ** BigInt(-scale));
+  // A double keeps up to 15 digits, and has no exponent from a millionth on.
+  if (typeof unscaled === "number" && Math.abs(unscaled) < 1e15 && scale <= 6 && unscaled % 10 !== 0) {
+    return unscaled / powerOfTen(scale);
   }
-  const rest = Math.floor(seconds) - day * DAY_SECONDS;
-  return `${latest.text}${twoDigits(Math.floor(rest / 3600))}:${twoDigits(Math.floor(rest / 60) % 60)}:${twoDigits(rest % 60)}`;
+  const digits = (unscaled < 0 ? -unscaled : unscaled).toString().padStart(scale + 1, "0");
+  const text = `${unscaled < 0 ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+  return digits.endsWith("0") ? new ExactNumber(text) : numberOf(text);
 }
 
-export const dateOf = (days: number): string => upToSeconds(days * DAY_SECONDS).slice(0, -9);
+const TWO_DIGITS = range(60).map((value) => String(value).padStart(2, "0"));
+/** From `00:00:` to `23:59:`. */
+const MINUTES = TWO_DIGITS.slice(0, 24).flatMap((hour) => TWO_DIGITS.map((minute) => [hour, minute, ""].join(":")));
+/** Formatting a date is slow, and a file's rows mostly lie within a few years. */
+const dayText = memoized((day: number) => new Date(day * DAY_SECONDS * 1000).toISOString().slice(0, -14), 20_000);
+
+function dayOf(seconds: number): number {
+  if (!(Math.abs(seconds) <= MAX_SECONDS)) throw invalidRecord(`${seconds} seconds from 1970 is no date.`);
+  return Math.floor(seconds / DAY_SECONDS);
+}
+
+export const dateOf = (days: number): string => dayText(dayOf(days * DAY_SECONDS));
+
+function fractionOf(nanoseconds: number): string {
+  if (nanoseconds === 0) return "";
+  const digits = nanoseconds % 1e6 === 0 ? 3 : nanoseconds % 1e3 === 0 ? 6 : 9;
+  return `.${String(nanoseconds / powerOfTen(9 - digits)).padStart(digits, "0")}`;
+}
 
 /** RFC 3339, with as many groups of three digits as the fraction needs. */
 export function instantOf(seconds: number, nanoseconds: number): string {
-  const fraction =
-    nanoseconds === 0
-      ? ""
-      : `.${String(nanoseconds)
-          .padStart(9, "0")
-          .replace(/(000)+$/, "")}`;
-  return `${upToSeconds(seconds)}${fraction}Z`;
+  const day = dayOf(seconds);
+  const rest = (Math.floor(seconds) - day * DAY_SECONDS) | 0;
+  return `${dayText(day)}T${at(MINUTES, (rest / 60) | 0)}${at(TWO_DIGITS, rest % 60)}${fractionOf(nanoseconds)}Z`;
 }
 
 /** `digits` is 3 for milliseconds since 1970, 6 for microseconds and 9 for nanoseconds. */
-export function timestampOf(ticks: bigint, digits: number, fromLocal?: FromLocal): string {
-  const perSecond = BigInt(10 ** digits);
-  const rest = ((ticks % perSecond) + perSecond) % perSecond;
-  const seconds = Number((ticks - rest) / perSecond);
-  return instantOf(fromLocal ? fromLocal(seconds) : seconds, Number(rest) * 10 ** (9 - digits));
+export function timestampOf(ticks: number | bigint, digits: number, fromLocal?: FromLocal): string {
+  const perSecond = powerOfTen(digits);
+  const isSmall = typeof ticks === "number" && ticks >= 0;
+  const rest = isSmall ? ticks % perSecond : (Number(BigInt(ticks) % BigInt(perSecond)) + perSecond) % perSecond;
+  const seconds = isSmall ? (ticks - rest) / perSecond : Number((BigInt(ticks) - BigInt(rest)) / BigInt(perSecond));
+  return instantOf(fromLocal ? fromLocal(seconds) : seconds, rest * powerOfTen(9 - digits));
 }
 
-export const timeOfDay = (ticks: bigint, digits: number): string => timestampOf(ticks, digits).slice(11, -1);
+export const timeOfDay = (ticks: number | bigint, digits: number): string => timestampOf(ticks, digits).slice(11, -1);
 
 export const uuidOf = (bytes: Uint8Array): string =>
   Buffer.from(bytes)

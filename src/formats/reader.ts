@@ -52,6 +52,8 @@ export interface PieceLimits {
   splitSize: number;
   maxRecords: number;
   maxBytes: number;
+  /** About how much of a large row group or stripe to hold at a time. */
+  heldBytes?: number;
 }
 
 /** Fits a file's records to its Hive table, or adds the columns of its partition folders. */
@@ -59,6 +61,8 @@ export interface Shape {
   document: (own: Document) => Document;
   /** From the columns of the file itself, which are undefined where it has no schema. */
   columns: (own: readonly Column[] | undefined) => readonly Column[] | undefined;
+  /** What `document` sets in every record that has these fields, in this order. Undefined if it does anything else. */
+  appends?: (fields: string[]) => Document | undefined;
 }
 
 export function combined(first: Shape | undefined, second: Shape | undefined): Shape | undefined {
@@ -66,6 +70,11 @@ export function combined(first: Shape | undefined, second: Shape | undefined): S
   return {
     document: (own) => second.document(first.document(own)),
     columns: (own) => second.columns(first.columns(own)),
+    appends(fields) {
+      const earlier = first.appends?.(fields);
+      const later = earlier && second.appends?.([...fields, ...Object.keys(earlier)]);
+      return later && { ...earlier, ...later };
+    },
   };
 }
 

@@ -7,11 +7,15 @@ export interface StoredFile {
 
 export const HEAD_BYTES = 256 * 1024;
 
+export async function readInto(bytes: Buffer, file: StoredFile, from: number): Promise<void> {
+  let length = 0;
+  for await (const chunk of file.read(from, from + bytes.length)) length += chunk.copy(bytes, length);
+}
+
 /** The buffer shares its memory with no other, so the caller may free it. */
 export async function readRange(file: StoredFile, from: number, to: number): Promise<Buffer<ArrayBuffer>> {
   const bytes = Buffer.from(new ArrayBuffer(to - from));
-  let length = 0;
-  for await (const chunk of file.read(from, to)) length += chunk.copy(bytes, length);
+  await readInto(bytes, file, from);
   return bytes;
 }
 

@@ -1,5 +1,5 @@
 // Kafka Connect's schemas. Only they tell a decimal from text, or a time from a number.
-import { ExactNumber, isDocument, type Value } from "../../core/json.ts";
+import { ExactNumber, getOwn, isDocument, setOwn, type Value } from "../../core/json.ts";
 import type { Column, ColumnType } from "../../core/records.ts";
 import { decimalOf, signedBigEndian } from "../../formats/exact-values.ts";
 import { dateOfDays, intervalOfTicks, shortInterval, timeOfTicks, timestampOfTicks } from "./connect-times.ts";
@@ -79,14 +79,34 @@ const LOGICAL_TYPES = new Map<string | undefined, LogicalType>([
 export const fieldsOf = (schema: ConnectSchema | undefined): ConnectSchema[] =>
   Array.isArray(schema?.fields) ? schema.fields.filter(isDocument) : [];
 
+/** Spares working out the same thing for each message of a schema. */
+export function bySchema<Result>(compute: (schema: ConnectSchema) => Result): (schema: ConnectSchema) => Result {
+  const results = new WeakMap<ConnectSchema, Result>();
+  return (schema) => {
+    if (!results.has(schema)) results.set(schema, compute(schema));
+    return results.get(schema) as Result;
+  };
+}
+
+/** The fields whose values `typed` may change. Of two with one name, the last counts. */
+const typedFieldsOf = bySchema((schema) =>
+  [...new Map(fieldsOf(schema).map((field) => [field.field, field]))].flatMap(([name, field]) =>
+    typeof name === "string" && (LOGICAL_TYPES.has(field.name) || field.items || field.fields) ? { name, field } : [],
+  ),
+);
+
+/** It may change the value's objects in place. */
 export function typed(value: Value, schema: ConnectSchema | undefined): Value {
   if (value === null || !schema) return value;
   const logical = LOGICAL_TYPES.get(schema.name);
   if (logical) return logical.read?.(value, schema) ?? value;
   if (Array.isArray(value)) return isUnavailable(value) ? value : value.map((item) => typed(item, schema.items));
   if (!isDocument(value) || !schema.fields) return value;
-  const schemas = new Map(fieldsOf(schema).map((field) => [field.field, field]));
-  return Object.fromEntries(Object.entries(value).map(([field, item]) => [field, typed(item, schemas.get(field))]));
+  for (const { name, field } of typedFieldsOf(schema)) {
+    const item = getOwn(value, name);
+    if (item !== undefined) setOwn(value, name, typed(item, field));
+  }
+  return value;
 }
 
 const AVRO_TIME = /^(date$|(local-)?time)/;
@@ -133,12 +153,14 @@ const columnsIn = (schema: ConnectSchema): Column[] =>
 const MAX_KNOWN_COLUMNS = 1000;
 const knownColumns = new Map<string, Column[]>();
 
-/** Equal schemas give the same array, although in JSON each message has its own copy. */
-export function connectColumns(schema: ConnectSchema | undefined): Column[] | undefined {
-  if (!schema?.fields) return undefined;
+const sharedColumns = bySchema((schema) => {
   const columns = columnsIn(schema);
   const text = JSON.stringify(columns);
   if (knownColumns.size >= MAX_KNOWN_COLUMNS) knownColumns.clear();
   if (!knownColumns.has(text)) knownColumns.set(text, columns);
   return knownColumns.get(text);
-}
+});
+
+/** Equal schemas give the same array, even if each message has its own copy. */
+export const connectColumns = (schema: ConnectSchema | undefined): Column[] | undefined =>
+  schema?.fields ? sharedColumns(schema) : undefined;

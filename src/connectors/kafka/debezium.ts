@@ -4,7 +4,7 @@ import { type Document, isDocument, parseRecordJson, type Value } from "../../co
 import type { Column, Traceable } from "../../core/records.ts";
 import { asObject, withinLimit } from "../../formats/messages.ts";
 import type { RowRecords } from "../streams/ports.ts";
-import { connectColumns, type ConnectSchema, type Decoded, fieldsOf } from "./connect-schema.ts";
+import { bySchema, connectColumns, type ConnectSchema, type Decoded, fieldsOf } from "./connect-schema.ts";
 import type { Decoder } from "./registry.ts";
 import { mayHoldUnavailable, unavailableIn } from "./unavailable.ts";
 
@@ -31,6 +31,13 @@ function tableIn(source: Value | undefined): ChangeEvent["table"] {
   return name ? { name, origin: dotted(source.name, source.db) } : undefined;
 }
 
+const rowSchemaOf = bySchema((schema) => fieldsOf(schema).find(({ field }) => field === "after"));
+const withNoPlaceholder = bySchema((row) =>
+  fieldsOf(row)
+    .filter(lacksPlaceholder)
+    .map(({ field }) => String(field)),
+);
+
 function changeEventOf({ value, schema }: Decoded): ChangeEvent {
   const { op, before, after, source } = asObject(value);
   const table = tableIn(source);
@@ -45,12 +52,10 @@ function changeEventOf({ value, schema }: Decoded): ChangeEvent {
   if (typeof op !== "string" || !isDocument(row)) {
     throw invalidRecord("It is no Debezium change event, which has `op` and `after`.");
   }
-  const rowSchema = fieldsOf(schema).find(({ field }) => field === "after");
+  const rowSchema = schema && rowSchemaOf(schema);
   // With REPLICA IDENTITY FULL there is an old row, from which the connector takes what is unchanged.
   const mayOmit = op === "u" && !isDocument(before) && isDocument(source) && source.connector === "postgresql";
-  const doubtful = (mayOmit ? fieldsOf(rowSchema).filter(lacksPlaceholder) : [])
-    .map(({ field }) => String(field))
-    .filter((field) => row[field] === null);
+  const doubtful = mayOmit && rowSchema ? withNoPlaceholder(rowSchema).filter((field) => row[field] === null) : [];
   return { isDelete: false, row, columns: connectColumns(rowSchema), table, doubtful };
 }
 
@@ -60,7 +65,8 @@ function rowColumnsIn(envelope: readonly Column[] | undefined): readonly Column[
   return typeof type === "object" ? type : undefined;
 }
 
-export function changeEvents(list: Traceable, { decode, mayHaveArrays, columnsOf }: Decoder): RowRecords {
+export function changeEvents(list: Traceable, decoder: Decoder): RowRecords {
+  const { decode, mayHaveArrays, columnsOf, withoutSchema = (bytes) => bytes } = decoder;
   // Keeping every decoded event of the batches in flight would take several times their size.
   let latest: { record: number; event: ChangeEvent } | undefined;
   function eventOf(record: number): ChangeEvent {
@@ -76,7 +82,8 @@ export function changeEvents(list: Traceable, { decode, mayHaveArrays, columnsOf
     document: (record) => ({ ...eventOf(record).row }),
     columnsOf: (record) => eventOf(record).columns ?? rowColumnsIn(columnsOf?.(list.raw(record))),
     tableOf: (record) => eventOf(record).table,
-    unavailableOf: (record) => (mayHoldUnavailable(list.raw(record)) ? unavailableIn(eventOf(record).row) : []),
+    unavailableOf: (record) =>
+      mayHoldUnavailable(withoutSchema(list.raw(record))) ? unavailableIn(eventOf(record).row) : [],
     doubtfulOf: (record) => (mayHaveArrays(list.raw(record)) ? eventOf(record).doubtful : []),
   };
 }

@@ -7,11 +7,12 @@ import { MAX_ID_BYTES } from "../../core/limits.ts";
 import { type Column, joinedKey, numberedIds, type Records, type Traceable } from "../../core/records.ts";
 import { base64Of, utf8Of } from "../../formats/exact-values.ts";
 import { isJsonObject } from "../../formats/json-syntax.ts";
-import { asObject, jsonMessages, jsonValueOf, textMessages, withinLimit } from "../../formats/messages.ts";
+import { asObject, jsonMessages, textMessages, withinLimit } from "../../formats/messages.ts";
 import { cellText } from "../../formats/writing/delimited.ts";
 import type { RowRecords } from "../streams/ports.ts";
 import type { Partition } from "./brokers.ts";
-import { connectColumns, type ConnectSchema, unwrapped } from "./connect-schema.ts";
+import { connectJson } from "./connect-json.ts";
+import { connectColumns, type ConnectSchema } from "./connect-schema.ts";
 import { changeEvents } from "./debezium.ts";
 import { keyFormatOf } from "./plan.ts";
 import { headersOf, keyOf, MessageList, valueOf } from "./record-batches.ts";
@@ -20,7 +21,7 @@ import { isRegistered, type KafkaPlan, type KafkaSourceSpec } from "./schema.ts"
 import { mayHoldUnavailable, unavailableIn } from "./unavailable.ts";
 
 const NO_BYTES = Buffer.alloc(0);
-const ARRAY_TYPE = Buffer.from('"array"');
+const TEXT: Decoder = { decode: (bytes) => ({ value: utf8Of(bytes) }), mayHaveArrays: () => false };
 
 /** A key of several columns is spelled as a JdbcSync spells it. */
 function idFromKey(key: Value): string {
@@ -40,10 +41,7 @@ async function decoderOf(
   values: () => (Buffer | undefined)[],
 ): Promise<Decoder> {
   if (isRegistered(format) && registry) return registry.decoderFor({ format, timeFormat }, values());
-  return {
-    decode: (bytes) => (format === "text" ? { value: utf8Of(bytes) } : unwrapped(jsonValueOf(bytes), timeFormat)),
-    mayHaveArrays: (bytes) => bytes.includes(ARRAY_TYPE),
-  };
+  return format === "text" ? TEXT : connectJson(timeFormat);
 }
 
 const keyIn = (bytes: Buffer, { decode }: Decoder): Value => decode(bytes).value;

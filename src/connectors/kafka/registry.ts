@@ -36,6 +36,8 @@ export interface Decoder {
   decode: (bytes: Buffer) => Decoded;
   /** False if the message's schema has no array, which is found out without decoding it. */
   mayHaveArrays: (bytes: Buffer) => boolean;
+  /** Leaves out the schema that a message carries, if that is cheap. Searching the rest for a value is then quicker. */
+  withoutSchema?: (bytes: Buffer) => Buffer;
   columnsOf?: (bytes: Buffer) => readonly Column[] | undefined;
   /** The part of a message that is the JSON of its decoded value, if there is one. */
   jsonIn?: (bytes: Buffer) => Buffer | undefined;

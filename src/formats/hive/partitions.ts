@@ -64,6 +64,10 @@ export function folderShape(path: string, declared: HiveColumn[] | undefined, ti
       for (const { key, value } of values) if (declared || !Object.hasOwn(document, key)) setOwn(document, key, value);
       return document;
     },
+    appends: (fields) =>
+      Object.fromEntries(
+        values.filter(({ key }) => declared ?? !fields.includes(key)).map(({ key, value }) => [key, value]),
+      ),
     columns(own) {
       if (!own) return undefined;
       const byName = new Map(own.map((column) => [column.name, column]));

@@ -1,4 +1,5 @@
 // A file's rows as a Hive table shows them.
+import { isDeepStrictEqual } from "node:util";
 import type { HiveColumn } from "../../api/format.ts";
 import { isBlamedOn } from "../../core/fault.ts";
 import { type Document, getOwn, isDocument, setOwn, type Value } from "../../core/json.ts";
@@ -58,6 +59,7 @@ export function typedTableRows(fields: HiveField[]): Shape {
   const names = fields.map(({ name }) => name);
   return {
     document: (row) => asTableRow(names, row),
+    appends: (own) => (isDeepStrictEqual(own, names) ? {} : undefined),
     columns: (own = []) =>
       fields.map(({ name, type }, position): Column => {
         const [stored, declared] = [named(own, name) ?? named(own, `_col${position}`), columnTypeOf(type)];

@@ -4,19 +4,29 @@ import { unreadableFile } from "../../core/fault.ts";
 import { type Document, setOwn, type Value } from "../../core/json.ts";
 import type { FromLocal } from "../../core/zones.ts";
 import { asText } from "../../transforms/convert.ts";
-import { dictionaryOf, mapped, type RowState, structReader } from "../container.ts";
+import { ByteReader } from "../byte-reader.ts";
 import { base64Of, dateConverter, decimalOf, doubleOf, floatOf, utf8Of, wholeNumberOf } from "../exact-values.ts";
+import { CLOSE_ARRAY, COMMA, OPEN_ARRAY } from "../json-writer.ts";
 import { checkCount, checkSize, MAX_BLOCK_BYTES, MAX_GROUP_BYTES, type MemoryBudget } from "../limits.ts";
+import {
+  checkedIndex,
+  dictionaryOf,
+  mapped,
+  type ReadValue,
+  type RowState,
+  withWriter,
+  writerOf,
+} from "../row-values.ts";
+import { structReader } from "../structs.ts";
 import { KINDS, type Message, type OrcType } from "./metadata.ts";
 import { booleanRuns, byteRuns, type Integer, integerRuns, Stream, unzigzag, varint } from "./runs.ts";
 import { type Calendar, timestampsIn } from "./times.ts";
-
-type Read = () => Value;
 
 export interface Stripe {
   /** Known to form a tree. */
   types: OrcType[];
   encodings: Message[];
+  rows: number;
   zone: string;
   calendar: Calendar;
   fromLocal: FromLocal;
@@ -35,34 +45,37 @@ class ColumnCompiler {
     this.#row = row;
   }
 
-  column(id: number): Read {
+  column(id: number): ReadValue {
     const type = at(this.#stripe.types, id);
     const children = type.children.map((child) => this.column(child));
     const present = this.#nested(id, type, children) ?? this.#guarded(this.#primitive(id, type));
     const presence = this.#stripe.stream(id, STREAMS.present);
     if (!presence) return present;
     const isPresent = booleanRuns(presence);
-    return () => (isPresent() ? present() : null);
+    const write = writerOf(present);
+    return withWriter(
+      () => (isPresent() ? present() : null),
+      (json) => (isPresent() ? write(json) : json.value(null)),
+    );
   }
 
-  #guarded(read: Read): Read {
-    return () => this.#row.value(read);
+  #guarded(read: ReadValue): ReadValue {
+    const write = writerOf(read);
+    return withWriter(
+      () => this.#row.value(read),
+      (json) => this.#row.write(json, write),
+    );
   }
 
-  #nested(id: number, { kind, names }: OrcType, children: Read[]): Read | undefined {
+  #nested(id: number, { kind, names }: OrcType, children: ReadValue[]): ReadValue | undefined {
     switch (KINDS[kind]) {
       case "struct": {
         const fields = children.map((read, index) => ({ name: at(names, index), read }));
-        return structReader(this.#row, fields);
+        const isEveryRow = id === 0 && !this.#stripe.stream(id, STREAMS.present);
+        return structReader(this.#row, fields, isEveryRow ? this.#stripe.rows : undefined);
       }
-      case "list": {
-        const [count, read] = [this.#counts(id), at(children, 0)];
-        return () => {
-          const items = [];
-          for (let left = count(); left > 0; left--) items.push(read());
-          return items;
-        };
-      }
+      case "list":
+        return listReader(this.#counts(id), at(children, 0));
       case "map": {
         const [count, key, value] = [this.#counts(id), at(children, 0), at(children, 1)];
         return () => {
@@ -80,7 +93,7 @@ class ColumnCompiler {
     }
   }
 
-  #primitive(id: number, { kind, scale: declared }: OrcType): Read {
+  #primitive(id: number, { kind, scale: declared }: OrcType): ReadValue {
     const { calendar, zone, fromLocal } = this.#stripe;
     const data = this.#stream(id, "data");
     switch (KINDS[kind]) {
@@ -93,9 +106,9 @@ class ColumnCompiler {
       case "long":
         return mapped(this.#integers(id, "data", true), wholeNumberOf);
       case "float":
-        return () => floatOf(data.take(4).readFloatLE());
+        return () => floatOf(data.float(4));
       case "double":
-        return () => doubleOf(data.take(8).readDoubleLE());
+        return () => doubleOf(data.float(8));
       case "string":
       case "varchar":
       case "char":
@@ -106,7 +119,7 @@ class ColumnCompiler {
         return mapped(this.#integers(id, "data", true), dateConverter(calendar.isJulian));
       case "decimal": {
         const scale = this.#integers(id, "secondary", true);
-        return () => padded(BigInt(unzigzag(varint(data))), Number(scale()), declared);
+        return () => padded(unzigzag(varint(data)), Number(scale()), declared);
       }
       case "timestamp":
       case "instant": {
@@ -122,12 +135,16 @@ class ColumnCompiler {
     }
   }
 
-  #texts(id: number, convert: (bytes: Buffer) => Value): Read {
+  #texts(id: number, convert: (bytes: Buffer) => Value): ReadValue {
     const { encodings, budget } = this.#stripe;
     const encoding = at(encodings, id);
     const isDirect = encoding.number(1) % 2 === 0;
     const [bytes, length] = [this.#stream(id, isDirect ? "data" : "dictionary"), this.#integers(id, "length", false)];
-    if (isDirect) return () => convert(bytes.take(Number(length())));
+    const isText = convert === utf8Of;
+    if (isDirect) {
+      const read = (): Value => convert(bytes.take(Number(length())));
+      return isText ? withWriter(read, (json) => bytes.writeText(Number(length()), json)) : read;
+    }
     const count = checkCount("a dictionary", encoding.number(2));
     budget.take(4 * count);
     const starts = new Uint32Array(count + 1);
@@ -140,7 +157,13 @@ class ColumnCompiler {
     const dictionary = dictionaryOf(count, total, (index) =>
       convert(entries.subarray(starts[index], starts[index + 1])),
     );
-    return mapped(this.#integers(id, "data", false), (index) => dictionary(Number(index)));
+    const nextIndex = this.#integers(id, "data", false);
+    const read = (): Value => dictionary(Number(nextIndex()));
+    if (!isText) return read;
+    return withWriter(read, (json) => {
+      const index = checkedIndex(Number(nextIndex()), count);
+      json.utf8(entries, starts[index] ?? 0, starts[index + 1] ?? 0);
+    });
   }
 
   #counts(id: number): () => number {
@@ -159,14 +182,33 @@ class ColumnCompiler {
 
   /** A stream with nothing in it may be left out. */
   #stream(id: number, kind: keyof typeof STREAMS): Stream {
-    return this.#stripe.stream(id, STREAMS[kind]) ?? new Stream(Buffer.alloc(0), undefined);
+    return this.#stripe.stream(id, STREAMS[kind]) ?? new Stream(new ByteReader(Buffer.alloc(0)), undefined);
   }
 }
 
-/** Some writers drop a decimal's last zeros, and a dynamic mapping would take 5.00 for an integer. */
-function padded(unscaled: bigint, scale: number, declared: number): Value {
-  const zeros = declared - scale;
-  return zeros > 0 && zeros <= 38 ? decimalOf(unscaled * 10n ** BigInt(zeros), declared) : decimalOf(unscaled, scale);
+function listReader(count: () => number, read: ReadValue): ReadValue {
+  const write = writerOf(read);
+  const readList = (): Value => {
+    const items = [];
+    for (let left = count(); left > 0; left--) items.push(read());
+    return items;
+  };
+  return withWriter(readList, (json) => {
+    json.byte(OPEN_ARRAY);
+    for (let left = count(); left > 0; left--) {
+      write(json);
+      if (left > 1) json.byte(COMMA);
+    }
+    json.byte(CLOSE_ARRAY);
+  });
 }
 
-export const rowReader = (stripe: Stripe, row: RowState): Read => new ColumnCompiler(stripe, row).column(0);
+/** Some writers drop a decimal's last zeros, and a dynamic mapping would take 5.00 for an integer. */
+function padded(unscaled: Integer, scale: number, declared: number): Value {
+  const zeros = declared - scale;
+  return zeros > 0 && zeros <= 38
+    ? decimalOf(BigInt(unscaled) * 10n ** BigInt(zeros), declared)
+    : decimalOf(unscaled, scale);
+}
+
+export const rowReader = (stripe: Stripe, row: RowState): ReadValue => new ColumnCompiler(stripe, row).column(0);

@@ -1,11 +1,13 @@
 // ORC, read from its end: a postscript, then a footer that lists the stripes, each of which has a footer of its own.
 import { at, sum } from "../../core/collections.ts";
 import { unreadableFile } from "../../core/fault.ts";
-import { ByteReader } from "../byte-reader.ts";
+import { ByteReader, Truncated } from "../byte-reader.ts";
 import { brotli, deflate, lz4, snappy, unknownCodec, zstd } from "../compression/blocks.ts";
-import { type Container, type DecodeOptions, type Group, listedGroups } from "../container.ts";
+import type { Container, DecodeOptions } from "../container.ts";
 import { checkSize, corrupt, decoding, MAX_BLOCK_BYTES, MAX_FOOTER_BYTES, MemoryBudget } from "../limits.ts";
 import { rowColumns } from "../reader.ts";
+import { type Group, type GroupFormat, listedGroups } from "../row-groups.ts";
+import type { ReadValue, RowState } from "../row-values.ts";
 import { readRange, type StoredFile } from "../stored-file.ts";
 import { rowReader, type Stripe } from "./columns.ts";
 import { KINDS, Message, orcTypeOf, rootTypeOf, storedTypeOf } from "./metadata.ts";
@@ -18,6 +20,8 @@ const STRIPE = { offset: 1, indexLength: 2, dataLength: 3, footerLength: 4, rows
 const STRIPE_FOOTER = { streams: 1, encodings: 2, zone: 3 };
 const STREAM = { kind: 1, column: 2, length: 3 };
 
+/** A chunk usually takes up to 256 kB. */
+const FORMAT: GroupFormat = { name: "ORC", shares: 16 };
 const CODECS = [undefined, deflate, snappy, undefined, lz4, zstd, brotli];
 const [JAVA_WRITER, JULIAN_CALENDAR] = [0, 1];
 const TRANSACTIONAL_COLUMNS = "operation,originalTransaction,bucket,rowId,currentTransaction,row";
@@ -46,7 +50,10 @@ async function readFooter(file: StoredFile): Promise<{ footer: Message; compress
   const end = file.length - postscriptBytes;
   if (length === 0 || length > end) throw corrupt("ORC", "it has no footer");
   const bytes = await readRange(file, end - length, end);
-  return { footer: decoding("ORC", () => new Message(new Stream(bytes, compression).whole())), compression };
+  return {
+    footer: decoding("ORC", () => new Message(new Stream(new ByteReader(bytes), compression).whole())),
+    compression,
+  };
 }
 
 function groupOf(
@@ -55,28 +62,34 @@ function groupOf(
   compression?: Compression,
 ): Group {
   const start = stripe.number(STRIPE.offset);
-  const streamBytes = stripe.number(STRIPE.indexLength) + stripe.number(STRIPE.dataLength);
+  const [rows, footerBytes] = [stripe.number(STRIPE.rows), stripe.number(STRIPE.footerLength)];
+  const end = start + stripe.number(STRIPE.indexLength) + stripe.number(STRIPE.dataLength) + footerBytes;
   return {
     start,
-    end: start + streamBytes + stripe.number(STRIPE.footerLength),
-    rows: stripe.number(STRIPE.rows),
-    open(bytes, row) {
-      const footer = new Message(new Stream(bytes.subarray(streamBytes), compression).whole());
-      const [reader, budget] = [new ByteReader(bytes), new MemoryBudget(bytes.length)];
-      const streams = new Map(
-        footer
-          .messages(STRIPE_FOOTER.streams)
-          .map((stream) => [
-            `${stream.number(STREAM.column)}/${stream.number(STREAM.kind)}`,
-            new Stream(reader.take(stream.number(STREAM.length)), compression, budget),
-          ]),
-      );
+    end,
+    rows,
+    footerBytes,
+    layout(bytes) {
+      const footer = new Message(new Stream(new ByteReader(bytes), compression).whole());
+      const listed = footer.messages(STRIPE_FOOTER.streams);
+      let offset = start;
+      const columns = listed.map((stream) => ({ start: offset, end: (offset += stream.number(STREAM.length)) }));
+      if (!(offset <= end)) throw new Truncated();
       const encodings = footer.messages(STRIPE_FOOTER.encodings);
       const zone = footer.texts(STRIPE_FOOTER.zone)[0] || "UTC";
-      return rowReader(
-        { ...shared, encodings, zone, budget, stream: (column, kind) => streams.get(`${column}/${kind}`) },
-        row,
-      );
+
+      function open(readers: ByteReader[], row: RowState): ReadValue {
+        const budget = new MemoryBudget(end - start);
+        const streams = new Map(
+          listed.map((stream, position) => [
+            `${stream.number(STREAM.column)}/${stream.number(STREAM.kind)}`,
+            new Stream(at(readers, position), compression, budget),
+          ]),
+        );
+        const stream: Stripe["stream"] = (column, kind) => streams.get(`${column}/${kind}`);
+        return rowReader({ ...shared, encodings, rows, zone, budget, stream }, row);
+      }
+      return { columns, open };
     },
   };
 }
@@ -104,6 +117,6 @@ export async function open(file: StoredFile, { fromLocal, isProleptic }: DecodeO
       throw new Error("its footer contradicts itself");
     }
     const columns = rowColumns(rootTypeOf(types), KINDS[at(types, 0).kind] === "list");
-    return { ...listedGroups("ORC", file, groups), columns, storedType: () => storedTypeOf(types) };
+    return { ...listedGroups(FORMAT, file, groups), columns, storedType: () => storedTypeOf(types) };
   });
 }

@@ -1,7 +1,8 @@
 // ORC's streams, and their run-length encodings as functions that give one value after another.
 import { at } from "../../core/collections.ts";
-import { ByteReader, Truncated } from "../byte-reader.ts";
+import { type ByteReader, Truncated } from "../byte-reader.ts";
 import type { Decompress } from "../compression/blocks.ts";
+import type { JsonWriter } from "../json-writer.ts";
 import { checkSize, MAX_BLOCK_BYTES, MAX_FOOTER_BYTES, type MemoryBudget } from "../limits.ts";
 
 export interface Compression {
@@ -17,8 +18,8 @@ export class Stream {
   #chunk: Buffer = Buffer.alloc(0);
   #position = 0;
 
-  constructor(bytes: Buffer, compression: Compression | undefined, budget?: MemoryBudget) {
-    this.#stored = new ByteReader(bytes);
+  constructor(stored: ByteReader, compression: Compression | undefined, budget?: MemoryBudget) {
+    this.#stored = stored;
     this.#compression = compression;
     this.#budget = budget;
   }
@@ -39,6 +40,19 @@ export class Stream {
       this.#position = this.#chunk.copy(bytes, filled);
     }
     return bytes;
+  }
+
+  /** Like `take`, for a text that goes straight to JSON. */
+  writeText(count: number, json: JsonWriter): void {
+    if (!(count >= 0 && this.#position + count <= this.#chunk.length)) return json.utf8(this.take(count), 0, count);
+    json.utf8(this.#chunk, this.#position, (this.#position += count));
+  }
+
+  float(bytes: 4 | 8): number {
+    const isWithin = this.#position + bytes <= this.#chunk.length;
+    const source = isWithin ? this.#chunk : this.take(bytes);
+    const start = isWithin ? (this.#position += bytes) - bytes : 0;
+    return bytes === 4 ? source.readFloatLE(start) : source.readDoubleLE(start);
   }
 
   /** For metadata. */
@@ -131,7 +145,10 @@ function unpack(stream: Stream, count: number, width: number): Integer[] {
 function flattenRuns<T>(nextRun: () => ArrayLike<T>): () => T {
   let [run, index] = [[] as ArrayLike<T>, 0];
   return () => {
-    if (index === run.length) [run, index] = [nextRun(), 0];
+    if (index === run.length) {
+      run = nextRun();
+      index = 0;
+    }
     return at(run, index++);
   };
 }
@@ -147,7 +164,10 @@ export function booleanRuns(stream: Stream): () => boolean {
   const next = byteRuns(stream);
   let [byte, unused] = [0, 0];
   return () => {
-    if (unused === 0) [byte, unused] = [next(), 8];
+    if (unused === 0) {
+      byte = next();
+      unused = 8;
+    }
     return ((byte >> --unused) & 1) === 1;
   };
 }

@@ -7,9 +7,29 @@ import type { Value } from "../../core/json.ts";
 import { discard } from "../../core/memory.ts";
 import { ByteReader } from "../byte-reader.ts";
 import * as codecs from "../compression/blocks.ts";
-import { type Dictionary, dictionaryOf, mapped } from "../container.ts";
+import { utf8Of } from "../exact-values.ts";
+import type { JsonWriter } from "../json-writer.ts";
 import { checkCount, checkSize, MAX_PAGE_BYTES, type MemoryBudget } from "../limits.ts";
-import { dataReaderOf, hybrid, lengthPrefixed, type Physical, physicalValues, plainByIndex } from "./encodings.ts";
+import {
+  checkedIndex,
+  type Dictionary,
+  dictionaryOf,
+  mapped,
+  type ReadValue,
+  withWriter,
+  writerOf,
+  type WriteValue,
+} from "../row-values.ts";
+import {
+  dataReaderOf,
+  type Entries,
+  Hybrid,
+  lengthPrefixed,
+  type Physical,
+  physicalValues,
+  plainEntries,
+  writeText,
+} from "./encodings.ts";
 import { type Conventions, converterOf } from "./values.ts";
 
 export interface Leaf {
@@ -31,7 +51,7 @@ const CODECS: Record<string, codecs.Decompress> = {
   LZ4_RAW: codecs.lz4,
 };
 
-const zero = (): number => 0;
+const NO_LEVELS = new Hybrid(new ByteReader(Buffer.alloc(0)), 0);
 
 export class Column {
   /** The levels of the entry that comes next. */
@@ -43,18 +63,21 @@ export class Column {
   readonly #convert: (raw: Physical) => Value;
   readonly #budget: MemoryBudget;
   readonly #decompress: codecs.Decompress;
-  #dictionary?: Dictionary;
+  #dictionary?: { count: number; entries: Entries; valueAt: Dictionary };
   #leftInChunk: number;
   #leftInPage = 0;
   #pageBytes = 0;
   /** The current data page, decompressed. */
   #page?: Buffer;
-  #nextDefinition = zero;
-  #nextRepetition = zero;
-  #nextValue: () => Value = zero;
+  #definitions = NO_LEVELS;
+  #repetitions = NO_LEVELS;
+  /** A page of only nulls may hold nothing more, so its values are opened when the first is wanted. */
+  #openValues: () => ReadValue = () => () => null;
+  #read?: () => Value;
+  #write?: WriteValue;
 
   constructor(
-    bytes: Buffer,
+    pages: ByteReader,
     { codec, num_values }: ColumnMetaData,
     leaf: Leaf,
     { budget, conventions }: { budget: MemoryBudget; conventions: Conventions },
@@ -62,7 +85,7 @@ export class Column {
     const decompress = CODECS[codec];
     if (!decompress) throw codecs.unknownCodec(codec);
     this.#decompress = decompress;
-    this.#pages = new ByteReader(bytes);
+    this.#pages = pages;
     this.#leftInChunk = Number(num_values);
     this.#leaf = leaf;
     this.#convert = converterOf(leaf.element, conventions).convert;
@@ -71,31 +94,51 @@ export class Column {
   }
 
   take(): Value {
-    if (this.definition !== this.#leaf.definition) {
-      throw new Error(`column "${this.#leaf.element.name}" is out of step`);
-    }
+    this.#checkPresent();
     let value;
     try {
-      value = this.#nextValue();
+      value = (this.#read ??= this.#openValues())();
     } catch (error) {
-      if (isBlamedOn("record", error)) this.skip();
-      throw error;
+      throw this.#movePast(error);
     }
     this.skip();
     return value;
+  }
+
+  /** Like `take`. A column is either taken from or written from. */
+  write(json: JsonWriter): void {
+    this.#checkPresent();
+    try {
+      (this.#write ??= writerOf(this.#openValues()))(json);
+    } catch (error) {
+      throw this.#movePast(error);
+    }
+    this.skip();
   }
 
   /** Moves to the next entry. */
   skip(): void {
     if (this.hasEnded) throw new Error(`column "${this.#leaf.element.name}" ends before its row group`);
     if (this.#leftInChunk-- <= 0) {
-      [this.hasEnded, this.definition, this.repetition] = [true, -1, 0];
+      this.hasEnded = true;
+      this.definition = -1;
+      this.repetition = 0;
       return;
     }
     while (this.#leftInPage === 0) this.#turnPage();
     this.#leftInPage--;
-    this.definition = this.#nextDefinition();
-    this.repetition = this.#nextRepetition();
+    this.definition = this.#definitions.next();
+    this.repetition = this.#repetitions.next();
+  }
+
+  #checkPresent(): void {
+    if (this.definition !== this.#leaf.definition)
+      throw new Error(`column "${this.#leaf.element.name}" is out of step`);
+  }
+
+  #movePast(error: unknown): unknown {
+    if (isBlamedOn("record", error)) this.skip();
+    return error;
   }
 
   #turnPage(): void {
@@ -114,8 +157,9 @@ export class Column {
 
     const count = checkCount("a dictionary", header.dictionary_page_header.num_values);
     const page = this.#expand(bytes, header.uncompressed_page_size);
-    const entry = plainByIndex(page, this.#leaf.element, count);
-    this.#dictionary = dictionaryOf(count, page.bytes.length, (index) => this.#convert(entry(index)));
+    const entries = plainEntries(page, this.#leaf.element, count);
+    const valueAt = dictionaryOf(count, page.bytes.length, (index) => this.#convert(entries.at(index)));
+    this.#dictionary = { count, entries, valueAt };
   }
 
   #startDataPage(header: PageHeader, bytes: Buffer): void {
@@ -124,31 +168,39 @@ export class Column {
     if (!page) return;
     this.#leftInPage = checkCount("a page", page.num_values);
     let reader = newer ? new ByteReader(bytes) : this.#expand(bytes, size);
-    const levels = (maxLevel: number, length?: number, encoding = "RLE"): (() => number) => {
+    const levels = (maxLevel: number, length?: number, encoding = "RLE"): Hybrid => {
       if (maxLevel > 0 && encoding !== "RLE") throw new Error(`its levels have the obsolete encoding ${encoding}`);
       const sized = length === undefined ? undefined : reader.take(length);
-      return maxLevel === 0 ? zero : hybrid(new ByteReader(sized ?? lengthPrefixed(reader)), 32 - Math.clz32(maxLevel));
+      return maxLevel === 0
+        ? NO_LEVELS
+        : new Hybrid(new ByteReader(sized ?? lengthPrefixed(reader)), 32 - Math.clz32(maxLevel));
     };
     const { element, definition, repetition } = this.#leaf;
-    this.#nextRepetition = levels(repetition, newer?.repetition_levels_byte_length, older?.repetition_level_encoding);
-    this.#nextDefinition = levels(definition, newer?.definition_levels_byte_length, older?.definition_level_encoding);
+    this.#repetitions = levels(repetition, newer?.repetition_levels_byte_length, older?.repetition_level_encoding);
+    this.#definitions = levels(definition, newer?.definition_levels_byte_length, older?.definition_level_encoding);
     if (newer?.is_compressed) reader = this.#expand(bytes.subarray(reader.position), size - reader.position);
 
     this.#page = reader.bytes;
-
-    // A page of only nulls may hold nothing more, so its values are opened when the first is wanted.
-    this.#nextValue = () => {
-      this.#nextValue = page.encoding.endsWith("DICTIONARY")
-        ? this.#lookedUp(reader)
-        : mapped(physicalValues(reader, page.encoding, element, page.num_values), this.#convert);
-      return this.#nextValue();
-    };
+    this.#read = this.#write = undefined;
+    this.#openValues = () => this.#values(reader, page.encoding, page.num_values);
   }
 
-  #lookedUp(reader: ByteReader): () => Value {
-    const [dictionary, next] = [this.#dictionary, hybrid(reader, reader.byte())];
-    if (!dictionary) throw new Error("a column lacks its dictionary");
-    return () => dictionary(next());
+  #values(reader: ByteReader, encoding: string, maxValues: number): ReadValue {
+    const { element } = this.#leaf;
+    const isText = this.#convert === utf8Of && element.type === "BYTE_ARRAY";
+    if (!encoding.endsWith("DICTIONARY")) {
+      const [next, convert] = [physicalValues(reader, encoding, element, maxValues), this.#convert];
+      const write: WriteValue =
+        isText && encoding === "PLAIN" ? (json) => writeText(reader, json) : (json) => json.value(convert(next()));
+      return withWriter(mapped(next, convert), write);
+    }
+    const indices = new Hybrid(reader, reader.byte());
+    if (!this.#dictionary) throw new Error("a column lacks its dictionary");
+    const { count, entries, valueAt } = this.#dictionary;
+    const write: WriteValue = isText
+      ? (json) => writeText(entries.seek(checkedIndex(indices.next(), count)), json)
+      : (json) => json.value(valueAt(indices.next()));
+    return withWriter(() => valueAt(indices.next()), write);
   }
 
   #expand(bytes: Buffer, size: number): ByteReader {

@@ -2,9 +2,13 @@
 // as objects, rounds decimals and timestamps, and believes any count that a file declares.
 import type { ColumnMetaData, FileMetaData, RowGroup, SchemaTree } from "hyparquet";
 import { parquetMetadata, parquetSchema } from "hyparquet/src/metadata.js";
+import { at } from "../../core/collections.ts";
 import { unreadableFile } from "../../core/fault.ts";
-import { type Container, type DecodeOptions, type Group, listedGroups } from "../container.ts";
+import type { ByteReader } from "../byte-reader.ts";
+import type { Container, DecodeOptions } from "../container.ts";
 import { checkSize, corrupt, decoding, MAX_FOOTER_BYTES, MemoryBudget } from "../limits.ts";
+import { type Group, type GroupFormat, listedGroups } from "../row-groups.ts";
+import type { ReadValue, RowState } from "../row-values.ts";
 import { readRange, type StoredFile } from "../stored-file.ts";
 import { Column } from "./column.ts";
 import { rowReader } from "./rows.ts";
@@ -12,6 +16,8 @@ import { leavesOf, markAsDeclared, pruned, storedTypeOf, typeOf } from "./schema
 import type { Conventions } from "./values.ts";
 
 const TRAILER_BYTES = 8;
+/** A page usually takes up to a megabyte. */
+const FORMAT: GroupFormat = { name: "Parquet", shares: 6 };
 
 async function readFooter(file: StoredFile): Promise<Buffer> {
   const trailer = await readRange(file, Math.max(0, file.length - TRAILER_BYTES), file.length);
@@ -43,19 +49,18 @@ function groupOf({ columns, num_rows }: RowGroup, schema: SchemaTree, convention
     throw unreadableFile("Some of its columns are encrypted or in other files. Write it as plain Parquet.");
   });
   const start = chunks.reduce((least, chunk) => Math.min(least, chunk.start), Infinity);
-  return {
-    start,
-    end: chunks.reduce((most, chunk) => Math.max(most, chunk.end), 0),
-    rows: Number(num_rows),
-    open(bytes, row) {
-      const [budget, remaining] = [new MemoryBudget(bytes.length), chunks.values()];
-      return rowReader(schema, Number(num_rows), row, (leaf) => {
-        const chunk = remaining.next().value;
-        if (!chunk) throw new Error("a row group lacks a column");
-        return new Column(bytes.subarray(chunk.start - start, chunk.end - start), chunk, leaf, { budget, conventions });
-      });
-    },
-  };
+  const end = chunks.reduce((most, chunk) => Math.max(most, chunk.end), 0);
+  const rows = Number(num_rows);
+  function open(readers: ByteReader[], row: RowState): ReadValue {
+    const [budget, remaining] = [new MemoryBudget(end - start), chunks.entries()];
+    return rowReader(schema, rows, row, (leaf) => {
+      const [position = 0, chunk] = remaining.next().value ?? [];
+      if (!chunk) throw new Error("a row group lacks a column");
+      return new Column(at(readers, position), chunk, leaf, { budget, conventions });
+    });
+  }
+  const ranges = chunks.map((chunk) => ({ start: chunk.start, end: chunk.end }));
+  return { start, end, rows, footerBytes: 0, layout: () => ({ columns: ranges, open }) };
 }
 
 /** The row groups, with only the chunks of the columns that `kept` has. */
@@ -79,6 +84,6 @@ export async function open(file: StoredFile, options: DecodeOptions): Promise<Co
     const rowGroups = wanted ? narrowed(metadata.row_groups, whole, schema) : metadata.row_groups;
     const groups = rowGroups.map((group) => groupOf(group, schema, conventions));
     const columns = schema.children.map((child) => ({ name: child.element.name, type: typeOf(child, conventions) }));
-    return { ...listedGroups("Parquet", file, groups), columns, storedType: () => storedTypeOf(schema, conventions) };
+    return { ...listedGroups(FORMAT, file, groups), columns, storedType: () => storedTypeOf(schema, conventions) };
   });
 }

@@ -3,11 +3,12 @@ import type { SchemaTree } from "hyparquet";
 import { at } from "../../core/collections.ts";
 import { type Document, setOwn, type Value } from "../../core/json.ts";
 import { asText } from "../../transforms/convert.ts";
-import { type RowState, structReader } from "../container.ts";
+import { CLOSE_ARRAY, COMMA, OPEN_ARRAY } from "../json-writer.ts";
+import { type ReadValue, type RowState, withWriter, writerOf, type WriteValue } from "../row-values.ts";
+import { structReader } from "../structs.ts";
 import type { Column, Leaf } from "./column.ts";
 import { isRepeated, nestingOf } from "./schema.ts";
 
-type Read = () => Value;
 type Levels = Omit<Leaf, "element">;
 
 class Assembler {
@@ -20,26 +21,34 @@ class Assembler {
     this.#openColumn = openColumn;
   }
 
-  struct({ children }: SchemaTree, levels: Levels): Read {
+  struct({ children }: SchemaTree, levels: Levels, rows?: number): ReadValue {
     const fields = children.map((child) => ({ name: child.element.name, read: this.#field(child, levels) }));
-    return structReader(this.#row, fields);
+    return structReader(this.#row, fields, rows);
   }
 
-  #field(node: SchemaTree, outer: Levels): Read {
+  #field(node: SchemaTree, outer: Levels): ReadValue {
     if (isRepeated(node)) return this.#repeated(outer, (levels) => this.#present(node, levels));
     if (node.element.repetition_type === "REQUIRED") return this.#present(node, outer);
     const definition = outer.definition + 1;
     const { read, first, skip } = this.#spanning(() => this.#present(node, { ...outer, definition }));
-    return () => (first.definition >= definition ? read() : (skip(), null));
+    const write = writerOf(read);
+    return withWriter(
+      () => (first.definition >= definition ? read() : (skip(), null)),
+      (json) => (first.definition >= definition ? write(json) : (skip(), json.value(null))),
+    );
   }
 
-  #present(node: SchemaTree, levels: Levels): Read {
+  #present(node: SchemaTree, levels: Levels): ReadValue {
     const nesting = nestingOf(node);
     if (nesting.kind === "leaf") {
       const column = this.#openColumn({ element: node.element, ...levels });
       this.columns.push(column);
       const take = (): Value => column.take();
-      return () => this.#row.value(take);
+      const write: WriteValue = (json) => column.write(json);
+      return withWriter(
+        () => this.#row.value(take),
+        (json) => this.#row.write(json, write),
+      );
     }
     if (nesting.kind === "list") {
       const { element, isWrapped } = nesting;
@@ -50,31 +59,38 @@ class Assembler {
     return nesting.kind === "map" ? this.#map(nesting.key, nesting.value, levels) : this.struct(node, levels);
   }
 
-  #map(key: SchemaTree, value: SchemaTree | undefined, levels: Levels): Read {
+  #map(key: SchemaTree, value: SchemaTree | undefined, levels: Levels): ReadValue {
     const readEntries = this.#repeated(levels, (inner) => {
       const [readKey, read] = [this.#field(key, inner), value && this.#field(value, inner)];
-      return () => ({ name: asText(readKey()), value: read?.() ?? null });
+      return () => [asText(readKey()), read?.() ?? null];
     });
     return () => {
       const map: Document = {};
-      for (const entry of readEntries()) setOwn(map, entry.name, entry.value);
+      for (const [name, item] of readEntries() as [string, Value][]) setOwn(map, name, item);
       return map;
     };
   }
 
-  #repeated<T>(outer: Levels, compile: (levels: Levels) => () => T): () => T[] {
+  #repeated(outer: Levels, compile: (levels: Levels) => ReadValue): ReadValue {
     const levels = { definition: outer.definition + 1, repetition: outer.repetition + 1 };
     const { read, first, skip } = this.#spanning(() => compile(levels));
-    return () => {
+    const write = writerOf(read);
+    const readList = (): Value => {
       if (first.definition < levels.definition) return (skip(), []);
       const items = [read()];
       while (first.repetition === levels.repetition) items.push(read());
       return items;
     };
+    return withWriter(readList, (json) => {
+      json.byte(OPEN_ARRAY);
+      if (first.definition < levels.definition) skip();
+      else for (write(json); first.repetition === levels.repetition; write(json)) json.byte(COMMA);
+      json.byte(CLOSE_ARRAY);
+    });
   }
 
   /** Compiles a field and notes its columns. Where it is null or empty, each of them has one entry, which `skip` consumes. */
-  #spanning<T>(compile: () => () => T): { read: () => T; first: Column; skip: () => void } {
+  #spanning(compile: () => ReadValue): { read: ReadValue; first: Column; skip: () => void } {
     const from = this.columns.length;
     const read = compile();
     const columns = this.columns.slice(from);
@@ -86,15 +102,29 @@ class Assembler {
   }
 }
 
-export function rowReader(schema: SchemaTree, rows: number, row: RowState, openColumn: (leaf: Leaf) => Column): Read {
+export function rowReader(
+  schema: SchemaTree,
+  rows: number,
+  row: RowState,
+  openColumn: (leaf: Leaf) => Column,
+): ReadValue {
   const assembler = new Assembler(row, openColumn);
-  const read = assembler.struct(schema, { definition: 0, repetition: 0 });
+  const read = assembler.struct(schema, { definition: 0, repetition: 0 }, rows);
+  const write = writerOf(read);
   let left = rows;
-  return () => {
-    const value = read();
+  function countRow(): void {
     if (--left === 0 && assembler.columns.some(({ hasEnded }) => !hasEnded)) {
       throw new Error("a column holds more rows than its row group");
     }
+  }
+  const readRow = (): Value => {
+    const value = read();
+    countRow();
     return value;
   };
+  const writeRow: WriteValue = (json) => {
+    write(json);
+    countRow();
+  };
+  return Object.assign(readRow, { write: writeRow, fields: read.fields });
 }

@@ -9,6 +9,7 @@ import {
   decimalOf,
   doubleOf,
   floatOf,
+  instantOf,
   integerOf,
   signedBigEndian,
   ticksFromJulian,
@@ -37,11 +38,18 @@ interface Converter<T> {
 
 const DIGITS: Record<string, number> = { MILLIS: 3, MICROS: 6, NANOS: 9 };
 const JULIAN_DAY_OF_1970 = 2_440_588n;
+/** Until about the year 4700, which takes no arithmetic with bigints. */
+const USUAL_DAYS = 1_000_000;
 /** The calendar repeats every 400 years. */
 const CYCLE_SECONDS = 146_097 * 86_400;
 
 /** Nanoseconds and a Julian day. Spark's 64-bit microseconds can overflow as it writes them, so they wrap here too. */
 function int96(bytes: Buffer, { isJulian, isInt96Local, fromLocal }: Conventions): string {
+  const [day, ofDay] = [bytes.readInt32LE(8) - Number(JULIAN_DAY_OF_1970), bytes.readUIntLE(0, 6)];
+  if (day >= 0 && day < USUAL_DAYS && bytes.readUInt16LE(6) === 0) {
+    const seconds = day * 86_400 + Math.floor(ofDay / 1e9);
+    return instantOf(isInt96Local ? fromLocal(seconds) : seconds, ofDay % 1e9);
+  }
   const nanoseconds = bytes.readBigInt64LE(0);
   const days = BigInt(bytes.readInt32LE(8)) - JULIAN_DAY_OF_1970;
   const ticks = 1000n * BigInt.asIntN(64, days * 86_400_000_000n + nanoseconds / 1000n) + (nanoseconds % 1000n);
@@ -60,19 +68,20 @@ function ofIntegers(element: SchemaElement, { isJulian, fromLocal }: Conventions
     logical && "unit" in logical ? [logical.type, logical.unit] : (converted?.split("_") ?? [logical?.type]);
   const digits = DIGITS[unit] ?? 0;
   if (kind === "DATE") return { type: "date", convert: dateConverter(isJulian) };
-  if (kind === "TIME") return { type: "text", convert: (ticks) => timeOfDay(BigInt(ticks), digits) };
+  if (kind === "TIME") return { type: "text", convert: (ticks) => timeOfDay(ticks, digits) };
   if (kind === "TIMESTAMP") {
     const zone = logical?.type === "TIMESTAMP" && !logical.isAdjustedToUTC ? fromLocal : undefined;
     return {
       type: "date",
-      convert: (ticks) => timestampOf(isJulian ? ticksFromJulian(BigInt(ticks), digits) : BigInt(ticks), digits, zone),
+      convert: (ticks) =>
+        timestampOf(isJulian && ticks < 0 ? ticksFromJulian(BigInt(ticks), digits) : ticks, digits, zone),
     };
   }
   if (kind === "UINT" || (logical?.type === "INTEGER" && !logical.isSigned)) {
     const bits = type === "INT32" ? 32 : 64;
     return {
       type: bits === 64 ? "unsigned" : "integer",
-      convert: (raw) => integerOf(BigInt.asUintN(bits, BigInt(raw))),
+      convert: (raw) => (raw >= 0 ? wholeNumberOf(raw) : integerOf(BigInt.asUintN(bits, BigInt(raw)))),
     };
   }
   return { type: "integer", convert: wholeNumberOf };
@@ -98,7 +107,8 @@ function chosenConverter(element: SchemaElement, conventions: Conventions): Conv
     const { precision, scale = 0 } = logical?.type === "DECIMAL" ? logical : element;
     return {
       type: decimalType(precision, scale),
-      convert: (raw: Physical) => decimalOf(typeof raw === "object" ? signedBigEndian(raw) : BigInt(raw), scale),
+      convert: (raw: Buffer | number | bigint) =>
+        decimalOf(typeof raw === "object" ? signedBigEndian(raw) : raw, scale),
     };
   }
   if (type === "INT96") return { type: "date", convert: (raw: Buffer) => int96(raw, conventions) };

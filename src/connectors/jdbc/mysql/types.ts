@@ -1,6 +1,7 @@
 import mysql, { type FieldPacket } from "mysql2";
 import { isDocument, parseRecordJson, type Value } from "../../../core/json.ts";
-import { shortestFloat, vectorOf } from "../../../formats/exact-values.ts";
+import { shortestFloat } from "../../../formats/decimal-digits.ts";
+import { vectorOf } from "../../../formats/exact-values.ts";
 import type { Cell, Column } from "../database.ts";
 import type { ConnectOptions } from "../dialect.ts";
 import { decimalType, decodeNumber, POINT, pointOf, timestampDecoder } from "../values.ts";
