@@ -3,7 +3,9 @@ import { chunks, range } from "../src/core/collections.ts";
 import { kafkaClient } from "../test/stack/kafka.ts";
 import { uniqueName } from "../test/support/manifests.ts";
 
-/** A topic with the values spread over its partitions in consecutive shares. */
+const messageOf = (value) => (value.key === undefined ? { value } : value);
+
+/** A topic with the values, or keys and values, spread over its partitions in consecutive shares. */
 export async function filledTopic({ kafka }, numPartitions, values) {
   const client = kafkaClient(kafka.plain);
   const byMessage = ({ message }) => message.partition ?? 0;
@@ -17,8 +19,13 @@ export async function filledTopic({ kafka }, numPartitions, values) {
   while (!(await admin.fetchTopicOffsets(topic).catch(() => undefined))) await sleep(200);
 
   const share = Math.ceil(values.length / numPartitions);
-  for (const some of chunks(range(values.length), 2000)) {
-    await producer.send({ topic, messages: some.map((n) => ({ value: values[n], partition: Math.floor(n / share) })) });
+  // A broker takes about a megabyte at once.
+  const atOnce = Math.min(2000, Math.ceil(400_000 / messageOf(values[0] ?? "").value.length));
+  for (const some of chunks(range(values.length), atOnce)) {
+    await producer.send({
+      topic,
+      messages: some.map((n) => ({ ...messageOf(values[n]), partition: Math.floor(n / share) })),
+    });
   }
   return {
     topic,
