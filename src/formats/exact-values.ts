@@ -30,14 +30,19 @@ export const floatOf = (value: number): Value => doubleOf(shortestFloat(value));
 export const vectorOf = (text: string): Value =>
   (JSON.parse(text) as number[]).map((item) => floatOf(Math.fround(item)));
 
-export function signedBigEndian(bytes: Buffer): number | bigint {
+export function signedBigEndian(bytes: Uint8Array): bigint {
+  return bytes.length === 0 ? 0n : BigInt.asIntN(8 * bytes.length, BigInt(`0x${Buffer.from(bytes).toString("hex")}`));
+}
+
+/** A decimal's digits, from the same form. */
+export function unscaledOf(bytes: Buffer): number | bigint {
   if (bytes.length === 0) return 0;
   // Most values are small, whatever their column's width, and their first bytes only repeat the sign.
   const start = Math.max(0, bytes.length - 6);
   const low = bytes.readIntBE(start, bytes.length - start);
   let signs = 0;
   while (signs < start && bytes[signs] === (low < 0 ? 0xff : 0)) signs++;
-  return signs === start ? low : BigInt.asIntN(8 * bytes.length, BigInt(`0x${bytes.toString("hex")}`));
+  return signs === start ? low : signedBigEndian(bytes);
 }
 
 /** `unscaled` must be whole. */

@@ -7,7 +7,7 @@ import { unwrapped } from "../../src/connectors/kafka/connect-schema.ts";
 import { ExactNumber, numberOf, parseExact, parseRecordJson } from "../../src/core/json.ts";
 import { compileChanges } from "../../src/engine/addressing.ts";
 import { shortestFloat } from "../../src/formats/decimal-digits.ts";
-import { decimalOf, signedBigEndian, timestampOf } from "../../src/formats/exact-values.ts";
+import { decimalOf, timestampOf, unscaledOf } from "../../src/formats/exact-values.ts";
 import { JsonWriter } from "../../src/formats/json-writer.ts";
 import { jsonMessages, jsonValueOf } from "../../src/formats/messages.ts";
 
@@ -126,7 +126,7 @@ test("decimals and times come out the same from a number as from a bigint", () =
       expect(outcomeOf(() => timestampOf(whole, digits))).toBe(outcomeOf(() => timestampOf(BigInt(whole), digits)));
       if (Math.abs(whole) <= 8.64e15) expect(timestampOf(whole, 3)).toBe(new Date(whole).toJSON().replace(".000", ""));
       const hex = BigInt.asUintN(128, BigInt(whole)).toString(16).padStart(32, "0");
-      expect(BigInt(signedBigEndian(Buffer.from(hex, "hex")))).toBe(BigInt(whole));
+      expect(BigInt(unscaledOf(Buffer.from(hex, "hex")))).toBe(BigInt(whole));
     },
   );
   fc.assert(property, seeded(2000));

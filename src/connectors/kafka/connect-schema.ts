@@ -1,7 +1,7 @@
 // Kafka Connect's schemas. Only they tell a decimal from text, or a time from a number.
 import { ExactNumber, getOwn, isDocument, setOwn, type Value } from "../../core/json.ts";
 import type { Column, ColumnType } from "../../core/records.ts";
-import { decimalOf, signedBigEndian } from "../../formats/exact-values.ts";
+import { decimalOf, unscaledOf } from "../../formats/exact-values.ts";
 import { dateOfDays, intervalOfTicks, shortInterval, timeOfTicks, timestampOfTicks } from "./connect-times.ts";
 import type { TimeFormat } from "./schema.ts";
 import { isUnavailable } from "./unavailable.ts";
@@ -43,7 +43,7 @@ function respelled(spell: (text: string) => string): LogicalType {
 
 function decimal(base64: Value | undefined, scale: unknown): Value | undefined {
   if (typeof base64 !== "string") return undefined;
-  return decimalOf(signedBigEndian(Buffer.from(base64, "base64")), Math.trunc(Number(scale)) || 0);
+  return decimalOf(unscaledOf(Buffer.from(base64, "base64")), Math.trunc(Number(scale)) || 0);
 }
 
 const [CONNECT, TIME] = ["org.apache.kafka.connect.data", "io.debezium.time"];

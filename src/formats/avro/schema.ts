@@ -13,9 +13,9 @@ import {
   doubleOf,
   floatOf,
   integerOf,
-  signedBigEndian,
   timeOfDay,
   timestampOf,
+  unscaledOf,
   utf8Of,
   uuidOf,
 } from "../exact-values.ts";
@@ -102,7 +102,7 @@ function logical(schema: Schema, fromLocal?: FromLocal): ReadAvro | undefined {
   if (type === "bytes" || type === "fixed") {
     const read = type === "bytes" ? bytesOf : (reader: ByteReader) => reader.take(size);
     if (logicalType === "decimal") {
-      return typed(decimalType(precision, scale), (reader) => decimalOf(signedBigEndian(read(reader)), scale));
+      return typed(decimalType(precision, scale), (reader) => decimalOf(unscaledOf(read(reader)), scale));
     }
     return logicalType === "uuid" && size === 16 ? typed("text", (reader) => uuidOf(read(reader))) : undefined;
   }

@@ -11,10 +11,10 @@ import {
   floatOf,
   instantOf,
   integerOf,
-  signedBigEndian,
   ticksFromJulian,
   timeOfDay,
   timestampOf,
+  unscaledOf,
   utf8Of,
   uuidOf,
   wholeNumberOf,
@@ -107,8 +107,7 @@ function chosenConverter(element: SchemaElement, conventions: Conventions): Conv
     const { precision, scale = 0 } = logical?.type === "DECIMAL" ? logical : element;
     return {
       type: decimalType(precision, scale),
-      convert: (raw: Buffer | number | bigint) =>
-        decimalOf(typeof raw === "object" ? signedBigEndian(raw) : raw, scale),
+      convert: (raw: Buffer | number | bigint) => decimalOf(typeof raw === "object" ? unscaledOf(raw) : raw, scale),
     };
   }
   if (type === "INT96") return { type: "date", convert: (raw: Buffer) => int96(raw, conventions) };
