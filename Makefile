@@ -64,7 +64,7 @@ random-sql: build $(STACK) $(call tools,mariadb)
 fuzz: node_modules/.package-lock.json
 	node test/fuzz/main.ts $(ARGS)
 
-bench: build $(STACK) $(call tools,debezium es-hadoop redis rsyslog pgsync)
+bench: build $(STACK) $(call tools,debezium duckdb es-hadoop redis rsyslog pgsync)
 	STACK_TUNED=1 $(STACK_NODE) bench/main.ts $(ARGS)
 
 demo:

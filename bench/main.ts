@@ -20,6 +20,7 @@ import { migration } from "./migration.ts";
 import { operatorScale } from "./operator-scale.ts";
 import { startFront } from "./search-front.ts";
 import { slowLink } from "./slow-link.ts";
+import { slowPaths } from "./slow-paths.ts";
 import { httpSenders, webhook } from "./small-requests.ts";
 import { sqlChanges } from "./sql-changes.ts";
 import { sqlFold } from "./sql-fold.ts";
@@ -52,6 +53,7 @@ const BENCHMARKS = {
   "date-cursor": dateCursor,
   "operator-scale": operatorScale,
   growth,
+  "slow-paths": slowPaths,
   grok,
   steps,
 };

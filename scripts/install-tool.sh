@@ -167,6 +167,9 @@ case $name in
   redis)
     conda redis-server
     ;;
+  duckdb)
+    python3 -m venv "$into" && "$into/bin/pip" install --quiet duckdb==2.0.1 pyarrow==27.0.0
+    ;;
   pgsync)
     python3 -m venv "$into" && "$into/bin/pip" install --quiet pgsync==7.3.0
     ;;
