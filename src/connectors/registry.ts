@@ -10,6 +10,7 @@ import { folder } from "./folder/connector.ts";
 import { hashKey } from "./hash-key/connector.ts";
 import { hdfs } from "./hdfs/connector.ts";
 import { hive } from "./hive/connector.ts";
+import { icebergRest } from "./iceberg-rest/connector.ts";
 import { jdbc } from "./jdbc/connector.ts";
 import { kafka } from "./kafka/connector.ts";
 import { listener } from "./listener/connector.ts";
@@ -26,6 +27,7 @@ const connectors = [
   s3,
   azureBlob,
   hive,
+  icebergRest,
   jdbc,
   kafka,
   schemaRegistry,
