@@ -18,6 +18,7 @@ import { waits } from "../transforms/inputs.ts";
 import { firstAfterSplits } from "../transforms/split.ts";
 import { compileTransforms } from "../transforms/transforms.ts";
 import { type Addressed, type ToChange, withPreparation } from "./changes.ts";
+import { onlyFilters, withPartialParsing } from "./partial-parsing.ts";
 import { compilePieces } from "./pieces.ts";
 import type { Change } from "./ports.ts";
 
@@ -146,7 +147,7 @@ export function compileChanges(transforms: TransformSpec[], target: Target, path
   const idOf = idExpression ? compileId(idExpression, `${path}.idExpression`) : undefined;
   const routingOf = routingExpression ? compileName(routingExpression, `${path}.routingExpression`) : undefined;
   const deletes = deleteWhen ? compileCondition(deleteWhen, `${path}.deleteWhen`) : undefined;
-  const leavesDocumentAlone = transforms.every(({ filter }) => filter !== undefined);
+  const leavesDocumentAlone = transforms.every(onlyFilters);
   const computesAddress = Boolean(idOf ?? routingOf ?? target.indexExpression ?? target.dated);
   const parses = transforms.length > 0 || computesAddress || deletes !== undefined;
 
@@ -158,7 +159,7 @@ export function compileChanges(transforms: TransformSpec[], target: Target, path
     return columns ? columnsAfter.get(columns) : withNoSchema;
   }
 
-  const toChange: ToChange = (records, record, version) => {
+  const changeOf: ToChange = (records, record, version) => {
     const kind = records.kindOf?.(record) ?? "write";
     if (kind === "skip") return undefined;
     const columns = kind === "write" ? afterSteps(records.columnsOf?.(record)) : undefined;
@@ -198,6 +199,7 @@ export function compileChanges(transforms: TransformSpec[], target: Target, path
     change.columns = columns;
     return change;
   };
+  const toChange = withPartialParsing(transforms, target, changeOf);
   toChange.split = split;
   let intended: ToChange | undefined;
   toChange.intended = (...record) => (intended ??= compileIntention(transforms, target))(...record);

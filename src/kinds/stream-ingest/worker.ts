@@ -49,7 +49,7 @@ class StreamPod {
   }
 
   /** True if the worker is done. False after a rebalance, a request, or when the sync must start over. */
-  async attempt(onCheckpoint: () => void): Promise<boolean> {
+  async attempt(onProgress: () => void): Promise<boolean> {
     const [plan, search, source] = [this.#plan, this.#search, this.#source];
     const { target, transforms } = plan;
     await ensureStateIndex(search, plan.identity);
@@ -79,6 +79,10 @@ class StreamPod {
         yield batch.parts.length > 0 ? batch : { ...batch, settle: confirmTarget };
       }
     }
+    const onCheckpoint = (): void => {
+      if (source.leftToLoad) this.#destinations.leanLoad.noteCheckpoint(source.leftToLoad(claim.cursors) === 0);
+      onProgress();
+    };
     const awaited = ([source.rewind && "reset", source.pollNow && "trigger"] as const).filter((action) => !!action);
     try {
       const toChange = compileChanges(transforms, target);
@@ -139,6 +143,7 @@ class StreamPod {
     const beginning = await this.#source.begin?.({ cause: found, targetDigest, since: old?.since });
     const { cause, cursors } = beginning ?? { cause: found, cursors: {} };
     if (cause !== "FirstLoad") log.warn({ cause }, "Starting a new load");
+    await this.#destinations.leanLoad.begin({ records: this.#source.leftToLoad?.(cursors) });
     const state: StreamState = {
       load: newLoad(cause, now),
       destination,
