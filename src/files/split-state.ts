@@ -57,6 +57,8 @@ export interface SplitState {
    * file takes its name (remembered), or never (kept).
    */
   gone?: "awaited" | "remembered" | "kept";
+  /** Set once its documents are being deleted. */
+  isRetiring?: true;
   /** The stale ranges: records that are being read again, whose earlier documents have yet to be cleaned up. */
   suspects: StaleRange[];
 }

@@ -185,9 +185,10 @@ export async function cleanUp(
       from: 0,
       to: Math.max(saved.issued, ...saved.suspects.map(({ to }) => to)),
     }));
+    const marked = await state.markRetiring(splits);
     await cleaner.withdrawTracked(ranges.map((each) => ({ ...each, to: Infinity })));
     await cleaner.retire(ranges);
-    await state.removeSplits(splits);
+    await state.removeSplits(marked);
   }
   for (const splits of chunks(diff.forgotten, SPLITS_AT_ONCE)) {
     await state.documentIndex.forgetSplits(splits.map(prefixOf));

@@ -153,6 +153,20 @@ export class FileState {
     return this.#splits.putAll(entries.map((entry) => ({ ...entry, value: toStored(entry.value) })));
   }
 
+  /**
+   * Marks splits as unread before their documents are deleted, and gives those that nobody else has changed. After a crash
+   * their file may be back, as an object is when its old content is uploaded again, and must not then pass for loaded.
+   */
+  async markRetiring(splits: StoredSplit[]): Promise<StoredSplit[]> {
+    const marks = { state: "reading", resume: undefined, listedAt: undefined, isRetiring: true } as const;
+    await this.putSplits(splits.map(({ stored, ...saved }) => ({ ...stored, value: { ...saved, ...marks } })));
+    return (await this.#splits.getAll(splits.map(({ stored }) => stored.name))).flatMap((found) => {
+      if (!found?.value.isRetiring) return [];
+      const { value, ...stored } = found;
+      return { ...fromStored<SplitState>(value), stored };
+    });
+  }
+
   removeSplits(splits: StoredSplit[]): Promise<void> {
     return this.#splits.removeAll(splits.map(({ stored }) => stored));
   }

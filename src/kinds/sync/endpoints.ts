@@ -40,20 +40,30 @@ export interface StoreEndpoint {
 
 const STORES = connectionTypes.all.filter((type) => "store" in type);
 
+/** Resolves a Connection that may be of any of some types. */
+export async function resolveOneOf(
+  types: string[],
+  namespace: Namespace,
+  name: string,
+  path: string,
+): Promise<StoreEndpoint> {
+  const spec = namespace.find(connectionKind, name)?.spec as object | undefined;
+  // Where the Connection is missing, resolving it as the first type says so.
+  const chosen = spec ? types.find((each) => each in spec) : types[0];
+  const type = connectionTypes.all.find((each) => each.name === chosen);
+  if (!type) throw invalidSpec(path, `Connection "${name}" is not of the type ${types.join(" or ")}.`);
+  return { type: type.name, endpoint: await resolveAs(type, namespace, name, path) };
+}
+
 /** Resolves a Connection of any type that has a file store. An output cannot use one that is local only. */
-export async function resolveStore(
+export function resolveStore(
   namespace: Namespace,
   name: string,
   path: string,
   isForOutput = false,
 ): Promise<StoreEndpoint> {
-  const spec = namespace.find(connectionKind, name)?.spec as object | undefined;
-  const types = STORES.filter(({ isLocalOnly }) => !isForOutput || !isLocalOnly);
-  // Where the Connection is missing, resolving it as the first type of store says so.
-  const type = spec ? types.find((store) => store.name in spec) : types[0];
-  if (!type)
-    throw invalidSpec(path, `Connection "${name}" is not of the type ${types.map((each) => each.name).join(" or ")}.`);
-  return { type: type.name, endpoint: await resolveAs(type, namespace, name, path) };
+  const types = STORES.filter(({ isLocalOnly }) => !isForOutput || !isLocalOnly).map((store) => store.name);
+  return resolveOneOf(types, namespace, name, path);
 }
 
 export async function openStore(

@@ -21,6 +21,7 @@ import { isAtWork, isHeldOpen, isLive } from "./containers.ts";
 import { deadLetterJob, hasEnded, runOf, workerDeployment, workerJob, workerService } from "./manifests.ts";
 import { belongsTo, isDeadLetterJobOf, podSelector } from "./ownership.ts";
 import { noPodsFault, podFault } from "./pod-faults.ts";
+import { podIdentity } from "./pod-identity.ts";
 import { hasSameInputs, type PodInputs, type WorkerImage } from "./worker-pod.ts";
 
 export interface WorkloadCaches {
@@ -111,9 +112,13 @@ export class KubernetesWorkers implements Workers {
     await this.#remove(this.#own(this.#cluster.jobs, isDeadLetterJobOf(this.#owner)));
   }
 
-  #inputs({ plan, secrets, worker }: Workload, assignment: Omit<PodInputs["assignment"], "plan"> = {}): PodInputs {
+  #inputs(
+    { plan, secrets, identities, worker }: Workload,
+    assignment: Omit<PodInputs["assignment"], "plan"> = {},
+  ): PodInputs {
     const { installation, image } = this.#cluster;
-    return { owner: this.#owner, installation, image, assignment: { plan, ...assignment }, secrets, worker };
+    const identity = podIdentity(identities);
+    return { owner: this.#owner, installation, image, assignment: { plan, ...assignment }, secrets, identity, worker };
   }
 
   #own<T extends KubeObject>(cache: Cache<T>, isOwn = belongsTo(this.#owner)): T[] {
