@@ -5,7 +5,10 @@
 # Every sync, and an EsIndex that migrates.
 tributary_state:
   indices:
-    - names: [tributary-state-YOUR-NAMESPACE, tributary-dead-letters-YOUR-NAMESPACE]
+    - names:
+        - tributary-state-YOUR-NAMESPACE
+        - tributary-dead-letters-YOUR-NAMESPACE
+        - tributary-state-YOUR-NAMESPACE_embeddings # only for the embed step
       privileges: [create_index, view_index_metadata, read, write, maintenance]
 
 # Only while state moves out of the indices that an earlier release shared among all namespaces.

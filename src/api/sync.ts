@@ -1,5 +1,6 @@
 // The fields that every sync shares.
 import { z } from "zod";
+import { embeddingCounters } from "./embed.ts";
 import { byteSize, openObject, resourceName } from "./fields.ts";
 import { outputCounters } from "./outputs.ts";
 import { requestResults, requests } from "./requests.ts";
@@ -68,6 +69,7 @@ export const counters = z.object({
   filtered: z.int().describe("Records that a filter dropped."),
   deadLettered: z.int().describe("Records stored as dead letters."),
   outputs: z.record(z.string(), outputCounters).optional().describe("Each output's own counters, by its name."),
+  embeddings: embeddingCounters.optional().describe("What the `embed` steps have paid for, and what they have not."),
 });
 
 const load = z.object({
@@ -138,6 +140,7 @@ export const syncStatus = commonStatus.extend({
   deletedIndices: deletedIndices
     .optional()
     .describe("Computed or dated indices that were deleted after this load wrote to them."),
+  outdatedVectors: z.int().optional().describe("Documents whose vector is from another model than the spec names."),
   requests: requestResults,
   stepInputs,
 });

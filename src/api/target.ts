@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { EmbeddedField } from "./embed.ts";
 import {
   exactlyOne,
   expression,
@@ -74,6 +75,8 @@ export interface Target extends TargetSpec {
   hasUpdates?: boolean;
   /** Whether Upsert replaces each of a record's top-level fields whole, rather than merging into the objects there. */
   replacesFields?: boolean;
+  /** The fields that `embed` steps fill. */
+  embedded?: EmbeddedField[];
 }
 
 /** For a sync that has only outputs. */

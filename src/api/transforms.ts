@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { embed } from "./embed.ts";
 import {
   byteSize,
   duration,
@@ -183,6 +184,7 @@ const operations = z
     userAgent: userAgent.describe("Adds the browser, system and device that a User-Agent header names."),
     dictionary: dictionary.describe("Looks a field's value up in a table."),
     lookup: lookup.describe("Joins the row of a SQL query, or the document of an index, that has a key."),
+    embed: embed.describe("Adds a text's vector, from an embeddings server. Each text is sent only once."),
   })
   .partial();
 

@@ -1,4 +1,4 @@
-// The indices that Tributary keeps for itself: one of state and one of dead letters for each namespace.
+// The indices that Tributary keeps for itself: those of state, dead letters and embeddings for each namespace.
 
 /** Earlier releases kept every namespace in one index under each of these names. They are now prefixes. */
 export const STATE_INDEX = "tributary-state";
@@ -10,6 +10,8 @@ const PREFIXES = [STATE_INDEX, DEAD_LETTER_INDEX];
 export const namespaceOf = (identity: string): string => identity.split("/").at(-3) ?? "";
 
 export const stateIndexOf = (identity: string): string => `${STATE_INDEX}-${namespaceOf(identity)}`;
+/** No namespace's name holds an underscore, so this is no other namespace's state. */
+export const embeddingIndexOf = (identity: string): string => `${stateIndexOf(identity)}_embeddings`;
 export const deadLetterIndexOf = (identity: string): string => `${DEAD_LETTER_INDEX}-${namespaceOf(identity)}`;
 
 export function isReservedIndex(name: string): boolean {

@@ -162,10 +162,11 @@ export function sendOperations(
   return sendBulk(client, body, options);
 }
 
-/** For our own documents, whose rejection is no record's fault. A conflict means that something newer is there. */
-export async function applyOperations(client: SearchClient, operations: Operation[]): Promise<void> {
-  const [rejection] = (await sendOperations(client, operations)).rejected;
-  if (!rejection) return;
+/** For our own documents, whose rejection is no record's fault. It gives the positions of those that lost to another write. */
+export async function applyOperations(client: SearchClient, operations: Operation[]): Promise<number[]> {
+  const { rejected, conflicts } = await sendOperations(client, operations);
+  const [rejection] = rejected;
+  if (!rejection) return conflicts;
   const { tag, fault } = rejection;
   const problem = `refuses Tributary's own document (${fault.where ?? fault.reason}). Check its mapping.`;
   throw new Fault("environment", "ServerRefused", `${client.subjectOf(at(operations, tag).index)} ${problem}`);

@@ -10,6 +10,7 @@ import { findPartialSource } from "./partial-source.ts";
 import { passesPipeline } from "./settings.ts";
 import type { TargetIndices } from "./target-indices.ts";
 import { createDocuments, Rollovers, type UnversionedOptions, upsertDocuments } from "./unversioned.ts";
+import { VectorMappings } from "./vector-mappings.ts";
 
 const DEFAULT_BYTES = 2 * 2 ** 20;
 
@@ -24,6 +25,7 @@ export class IndexSink implements Sink {
   readonly #target: Target;
   readonly #indices: TargetIndices;
   readonly #mappings: ColumnMappings;
+  readonly #vectors?: VectorMappings;
   readonly #rollovers: Rollovers;
   readonly #haveWholeSource = new Set<string>();
   readonly #options: UnversionedOptions;
@@ -43,6 +45,7 @@ export class IndexSink implements Sink {
     this.#target = target;
     this.#indices = indices;
     this.#mappings = new ColumnMappings(client, target.pipeline);
+    this.#vectors = target.embedded && new VectorMappings(client, target.embedded);
     this.#rollovers = new Rollovers(client);
     // If an EsIndex's alias is deleted, a write must not auto-create a plain index under its name.
     const query = { pipeline: target.pipeline, require_alias: target.indexRef ? true : undefined };
@@ -56,6 +59,7 @@ export class IndexSink implements Sink {
     const held: Change[] = [];
     body?.clear();
     for (const change of changes) {
+      this.#vectors?.note(change);
       if (sample.add(change) && body) add(body, change);
       else held.push(change);
     }
@@ -73,6 +77,7 @@ export class IndexSink implements Sink {
     for (const [name, indices] of prepared) {
       const lineage = lineageOf(indices).join();
       if (this.#target.action === "Upsert") await this.#refusePartialSource(name, lineage);
+      await this.#vectors?.ensure(name, lineage);
       rejections = rejections.concat(await this.#mappings.ensure(name, lineage, sample));
     }
     const rejected = new Set(rejections.map(({ version }) => version));

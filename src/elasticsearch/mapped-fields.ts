@@ -34,3 +34,12 @@ export const ancestorsOf = (name: string): string[] =>
   [...name.matchAll(/\./g)].map(({ index }) => name.slice(0, index));
 
 export const leafOf = (name: string): string => name.slice(name.lastIndexOf(".") + 1);
+
+/** The `meta` of a field that was mapped for an `embed` step. */
+export const EMBEDDED_MARK = { tributary: "embedded" };
+
+/** Whether a field has that mark, or is an object of such fields alone. */
+export function isEmbedded({ meta, properties }: Mappings): boolean {
+  if (!isDocument(properties)) return isDocument(meta) && meta.tributary === EMBEDDED_MARK.tributary;
+  return Object.values(properties).every((field) => isDocument(field) && isEmbedded(field));
+}

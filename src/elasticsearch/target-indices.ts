@@ -8,6 +8,7 @@ import { noteWrite } from "./lean-load.ts";
 import type { DescribedIndex, IndicesByName, Lineage } from "./lineage.ts";
 import { describeIndices, discontinuity, incarnationsIn, lineageOf, TargetReplaced } from "./lineage.ts";
 import { assertAllowed } from "./tenancy.ts";
+import { withVectorSettings } from "./vector-settings.ts";
 
 /** Lineages by index name. An output's names begin with its own name and a slash. */
 export type KnownIndices = Map<string, Lineage>;
@@ -153,7 +154,9 @@ export class TargetIndices {
 
   async #create(name: string): Promise<void> {
     try {
-      await this.#client.createIndex(name, { mappings: MARKED_AS_OURS });
+      await withVectorSettings(this.#target.embedded !== undefined, undefined, (settings) =>
+        this.#client.createIndex(name, { settings, mappings: MARKED_AS_OURS }),
+      );
     } catch (error) {
       if (!isRefusal(error, 400) || !error.detail.includes("creates data streams only")) throw error;
       await this.#client.api.indices.createDataStream({ name });

@@ -124,7 +124,7 @@ export class WriteIndex {
 }
 
 /** `name` is an index, an alias or a data stream, whose newest index takes the writes. */
-async function describeWriteIndex(client: SearchClient, name: string): Promise<Described> {
+export async function describeWriteIndex(client: SearchClient, name: string): Promise<Described> {
   const found = await unlessMissing(client.api.indices.get({ index: name, flat_settings: true }));
   const createdAt = ({ settings }: Described): number => Number(settings?.["index.creation_date"]);
   const indices = (Object.values(found ?? {}) as Described[]).sort(

@@ -19,8 +19,14 @@ function addOutputs(all: Counters[]): Pick<Counters, "outputs"> {
   return totals.length > 0 ? { outputs: Object.fromEntries(totals) } : {};
 }
 
+function addEmbeddings(all: Counters[]): Pick<Counters, "embeddings"> {
+  const counted = all.flatMap(({ embeddings }) => embeddings ?? []);
+  return counted.length > 0 ? { embeddings: totalsOf(counted, ["embedded", "reused"]) } : {};
+}
+
 export function addCounters(...all: Counters[]): Counters {
-  return { ...totalsOf(all, ["read", "written", "superseded", "filtered", "deadLettered"]), ...addOutputs(all) };
+  const records = totalsOf(all, ["read", "written", "superseded", "filtered", "deadLettered"]);
+  return { ...records, ...addOutputs(all), ...addEmbeddings(all) };
 }
 
 export const NOTHING_COUNTED = addCounters();

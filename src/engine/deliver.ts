@@ -38,6 +38,8 @@ export interface Delivery<Position, Part = Records> {
   concurrency: number;
   /** Resolves once the rate limit lets this many records through. */
   admit: (records: number) => Promise<void>;
+  /** What the steps have counted since the last call, such as the texts that they embedded. */
+  takeStepCounts?: () => Counters[];
   /** Called last in each commit. */
   onCheckpoint: () => void;
 }
@@ -134,7 +136,11 @@ async function commit<Position, Part extends Traceable>(
   await batch.settle?.();
   await claim.save({
     position: batch.resumeAt,
-    counters: addCounters(claim.counters, { ...counters, outputs: sent.counters }),
+    counters: addCounters(
+      claim.counters,
+      { ...counters, outputs: sent.counters },
+      ...(delivery.takeStepCounts?.() ?? []),
+    ),
     countedThrough: lastVersion,
     done: batch.done ?? false,
   });

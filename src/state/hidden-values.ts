@@ -222,7 +222,7 @@ class Hiding {
   #transformed({ turns }: Rehearsal, meta: Document, secrets: string[]): Hidden | undefined {
     const done = turns.slice(0, this.#count);
     const isBlocked = ({ spec, hasFailed, isGuess }: Turn): boolean =>
-      spec.split !== undefined || isGuess || (hasFailed && !goesOnAfterFailure(spec));
+      (spec.split ?? spec.embed) !== undefined || isGuess || (hasFailed && !goesOnAfterFailure(spec));
     if (done.some(isBlocked)) return undefined;
     const after = at(at(done, this.#count - 1).after, 0);
     const { document = after, isDoubtful } = this.#pruneRest?.(after, () => meta) ?? {};

@@ -3,6 +3,7 @@ import type { TransformSpec } from "../api/transforms.ts";
 import { digest } from "../core/digest.ts";
 import { Fault, unlessRejected } from "../core/fault.ts";
 import type { Document } from "../core/json.ts";
+import { withoutEmbedding } from "../transforms/embed.ts";
 import { compileCondition } from "../transforms/expression.ts";
 import { compileSplits, withItem } from "../transforms/split.ts";
 import { compileTransforms, goesOnAfterFailure } from "../transforms/transforms.ts";
@@ -38,7 +39,7 @@ export interface Rehearsal {
 /** Gives undefined if the step fails, or filters the document out. */
 function compileApply(spec: TransformSpec): (subject: Subject, meta: Meta) => Subject[] | undefined {
   if (!spec.split) {
-    const step = compileTransforms([spec]);
+    const step = compileTransforms([withoutEmbedding(spec)]);
     // A step changes the top level of its document in place.
     return ({ doc, item }, meta) => {
       const result = unlessRejected(() => step({ ...doc }, meta));

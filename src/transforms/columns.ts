@@ -1,4 +1,5 @@
 // Works out the schema after each transform: for the target's mapping, and to catch a step that misspells a column.
+import { metaFieldOf } from "../api/embed.ts";
 import type { Target } from "../api/target.ts";
 import type { Conversion, SpecOf, TransformSpec } from "../api/transforms.ts";
 import { excerpt, Fault } from "../core/fault.ts";
@@ -135,6 +136,11 @@ function effectOf(spec: TransformSpec): [names: string[], apply: Step["apply"]] 
     return [[field], target === ROOT ? merged : (columns) => renamed(columns, { [field]: target })];
   }
   if (lookup) return [Object.values(lookup.key).flatMap(namesRead), (columns) => joined(columns, lookup)];
+  if (spec.embed) {
+    const { text, target } = spec.embed;
+    const meta = metaFieldOf(spec.embed);
+    return [namesRead(text), (columns) => withColumn(withColumn(columns, target), meta)];
+  }
   if (dedot) return [dedot.fields ?? [], (columns) => dedotted(columns, dedot)];
   const { fields } = spec.hash ?? spec.mask ?? {};
   if (fields) {

@@ -1,4 +1,5 @@
 // Which fields each step reads and writes, for the analyses that follow a value through the steps.
+import { metaFieldOf } from "../api/embed.ts";
 import type { TransformSpec } from "../api/transforms.ts";
 import type { ColumnType } from "../core/records.ts";
 import { dissectedFields } from "./dissect.ts";
@@ -72,6 +73,10 @@ export function flowsOf(spec: TransformSpec): Flow[] {
   if (spec.lookup) {
     const from = Object.values(spec.lookup.key).flatMap(sourcesOf);
     return targetsOf(spec.lookup).map((to) => ({ from, to }));
+  }
+  if (spec.embed) {
+    const from = [spec.embed.text, spec.embed.passages?.prefix].flatMap(sourcesOf);
+    return [spec.embed.target, metaFieldOf(spec.embed)].map((to) => ({ from, to }));
   }
   const single = parseJson ?? date ?? dictionary ?? split;
   if (single) {

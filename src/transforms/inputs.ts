@@ -36,8 +36,9 @@ export function inputOf(step: TransformSpec, index: number): StepInput | undefin
     connection,
     carrying: (loaded) => ({ ...step, [operation]: { ...(step[operation] as object), [INPUT]: loaded } }),
   });
-  const { hash, geoip, dictionary, lookup } = step;
+  const { hash, geoip, dictionary, lookup, embed } = step;
   if (lookup) return { ...needed("lookup", "connection", lookup.connection), kind: "service", spec: step };
+  if (embed) return { ...needed("embed", "connection", embed.connection), kind: "service", spec: step };
   if (hash) return { ...needed("hash", "connection", hash.connection), kind: "hashKey" };
   if (geoip) {
     const file = geoip.database;
@@ -72,17 +73,32 @@ export function currentInput<Content>(operation: object, path: string): () => Co
 }
 
 /** Whether the steps can give another result for the same record, once a file, a key or a row has changed. */
-export const readsOutsideData = (steps: TransformSpec[]): boolean => inputsOf(steps).length > 0;
+export const readsOutsideData = (steps: TransformSpec[]): boolean =>
+  inputsOf(steps.filter(({ embed }) => !embed)).length > 0;
+
+const TUNING = ["batchSize", "concurrency", "cache", "maxTextsPerSecond", "forgetAfterDays"];
+
+/** For a spec hash: the steps without those settings of `lookup` and `embed` that cannot change a document. */
+export function withoutTuning(steps: TransformSpec[]): object[] {
+  const untuned = (operation?: object): object | undefined =>
+    operation && Object.fromEntries(Object.entries(operation).filter(([name]) => !TUNING.includes(name)));
+  return steps.map((step) => ({ ...step, lookup: untuned(step.lookup), embed: untuned(step.embed) }));
+}
 
 /** Whether the step asks a server, and so can run only in the stage (engine/stage.ts). */
 export const waits = (step: TransformSpec): boolean => inputOf(step, 0)?.kind === "service";
 
+/** The servers of the steps that wait, once their inputs are loaded. */
+export function servicesOf(steps: TransformSpec[]): Service[] {
+  return steps.filter(waits).map((step) => {
+    const operation = OPERATIONS.map((name) => step[name]).find(Boolean) as object;
+    return currentInput<Service>(operation, "A step")();
+  });
+}
+
 /** Empties the caches of the steps that wait. */
 export function forgetAnswers(steps: TransformSpec[]): void {
-  for (const step of steps.filter(waits)) {
-    const operation = OPERATIONS.map((name) => step[name]).find(Boolean) as object;
-    currentInput<Service>(operation, "A step")().forget?.();
-  }
+  for (const service of servicesOf(steps)) service.forget?.();
 }
 
 export const looksUp = (steps: TransformSpec[]): boolean => steps.some(({ lookup }) => lookup);

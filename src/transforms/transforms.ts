@@ -7,6 +7,7 @@ import { compileDate, type DateContext } from "./date.ts";
 import { compileDedot } from "./dedot.ts";
 import { compileDictionary } from "./dictionary.ts";
 import { compileDissect } from "./dissect.ts";
+import { compileEmbed } from "./embed.ts";
 import { compileCondition, compileExpression, type Expression } from "./expression.ts";
 import { type Extract, extracting, fieldWithin, textOf } from "./extraction.ts";
 import { FieldSet } from "./field-set.ts";
@@ -244,6 +245,7 @@ const COMPILERS: Compilers = {
     if (spec.fields) return inOrder(spec.fields.map((name) => rewrite(name, name, path, dedotted)));
     return onField(path, ".", (doc) => dedotted(doc) as Document);
   },
+  embed: compileEmbed,
   hash: (spec, path) => hiding(spec.fields, path, compileHash(spec, path)),
   mask: (spec, path) => hiding(spec.fields, path, compileMask(spec, path)),
   split(_, path) {

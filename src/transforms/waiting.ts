@@ -1,6 +1,7 @@
 // How a synchronous step asks a server. It calls `answerTo`, which gives the answer if that is at hand, and otherwise
 // notes the question and breaks off the record's work. The stage (engine/stage.ts) asks the questions of many records
 // together, and then does their work again from the start. So such a step can stand anywhere among the others.
+import type { Counters } from "../api/sync.ts";
 import { Fault } from "../core/fault.ts";
 
 export interface Answer<Result = unknown> {
@@ -24,6 +25,10 @@ export interface Service<Question = unknown, Result = unknown> extends AsyncDisp
   ask(questions: Question[]): Promise<(Answer<Result> | undefined)[]>;
   /** Drops whatever it has cached that may be out of date. */
   forget?(): void;
+  /** Called before each checkpoint. It gives what it has counted since the last call. */
+  takeCounts?(): Partial<Counters>;
+  /** For a service with a rate limit: how many pods share it. It is set before each batch is written. */
+  pods?: number;
 }
 
 /** A question, shared by the records that ask it. */
@@ -41,6 +46,7 @@ export const WAITING = new Error("A step waits for an answer.");
 
 let isInStage = false;
 let questions: Questions | undefined;
+let afterwards: (() => void)[] | undefined;
 
 /** Gives the result, or breaks off the record's work. `key` is equal for questions that have the same answer. */
 export function answerTo<Question, Result>(
@@ -74,6 +80,11 @@ export function mapWaiting<Item, Result>(items: Item[], work: (item: Item) => Re
   return results;
 }
 
+/** For a step that counts: `act` is called if the record's work ends, and not if it is broken off or fails. */
+export function onceDone(act: () => void): void {
+  (afterwards ??= []).push(act);
+}
+
 /** A record whose work was broken off. */
 export class Waiting {
   readonly questions: Questions;
@@ -88,12 +99,15 @@ export function tryWork<Result>(work: (item: number) => Result, item: number, be
   isInStage = true;
   questions = before?.questions;
   try {
-    return work(item);
+    const result = work(item);
+    for (const act of afterwards ?? []) act();
+    return result;
   } catch (error) {
     if (error !== WAITING || !questions) throw error;
     return new Waiting(questions);
   } finally {
     isInStage = false;
     questions = undefined;
+    afterwards = undefined;
   }
 }

@@ -7,10 +7,10 @@ const CONTROLLERS = "job,deployment,replicaset,garbagecollector,serviceaccount,n
 const onArm = process.arch === "arm64";
 export const adminKubeconfig = runFolder("kubeconfig");
 
-export function binary(name) {
-  const path = local("kubernetes/bin", name);
-  return onArm ? ["qemu-x86_64-static", "-L", "/usr/x86_64-linux-gnu", path] : [path];
-}
+/** The command for a program that was built for x86-64. */
+export const emulatedOnArm = (path) => (onArm ? ["qemu-x86_64-static", "-L", "/usr/x86_64-linux-gnu", path] : [path]);
+
+export const binary = (name) => emulatedOnArm(local("kubernetes/bin", name));
 
 export const clientCommand = (name, args) => [...binary(name), `--kubeconfig=${adminKubeconfig}`, ...args];
 

@@ -1,4 +1,4 @@
-// One HTTP endpoint with its credentials, for feeds, webhooks and schema registries.
+// One HTTP endpoint with its credentials, for feeds, webhooks, schema registries and embeddings.
 import { once } from "node:events";
 import type { IncomingHttpHeaders } from "node:http";
 import { connect as connectPlainly, isIP } from "node:net";
@@ -45,7 +45,14 @@ export class WebClient implements Disposable {
   }
 
   /** Throws for the statuses that no record can cause, and gives the others. */
-  request(urlPath: string, call: Call, query: Query = {}): Promise<Reply> {
+  async request(urlPath: string, call: Call, query: Query = {}): Promise<Reply> {
+    const reply = await this.requestAnyway(urlPath, call, query);
+    if (reply.status < 500 && reply.status !== 429) return reply;
+    throw this.#fault("ServerUnavailable", `answers HTTP ${reply.status}. The sync waits for it.`);
+  }
+
+  /** Like `request`, but it also gives a 429 or a server's error, for a caller that must look into those. */
+  requestAnyway(urlPath: string, call: Call, query: Query = {}): Promise<Reply> {
     return this.#servers.failOver(async (base) => {
       const { secretPath } = this.#endpoint;
       const hidden = secretPath ? (await this.#readSecret(secretPath.secretKeyRef)).trim() : "";
@@ -79,7 +86,6 @@ export class WebClient implements Disposable {
       this.#fault(reason, `answers HTTP ${reply.status}. ${remedy}`);
     if (reply.status === 401) throw fault("AuthenticationFailed", "Check the credentials and the Secret.");
     if (reply.status === 403) throw fault("AccessDenied", "Check the credentials and what they may do.");
-    if (reply.status >= 500 || reply.status === 429) throw fault("ServerUnavailable", "The sync waits for it.");
     return reply;
   }
 

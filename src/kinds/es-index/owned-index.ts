@@ -7,6 +7,7 @@ import { ignoreRefusal } from "../../elasticsearch/errors.ts";
 import type { Mappings } from "../../elasticsearch/mapped-fields.ts";
 import { fieldsByName, mappedFields } from "../../elasticsearch/mapped-fields.ts";
 import { differingSettings, flatSettings } from "../../elasticsearch/settings.ts";
+import { withVectorSettings } from "../../elasticsearch/vector-settings.ts";
 import { blameManifest, BreakingChange, notOwned } from "./faults.ts";
 import { deleteIfExists, type Generation, type Generations, type IndexMeta, readGenerations } from "./generations.ts";
 import { aliasOf, type EsIndex } from "./schema.ts";
@@ -105,15 +106,17 @@ export async function createOwnedIndex(
 ): Promise<void> {
   const earlier = generations.all.filter(({ meta }) => meta?.owner === owner);
   const since = earlier.length > 0 ? 1 + Math.max(...earlier.map(({ createdAt }) => createdAt)) : undefined;
-  await client.createIndex(generations.nextName, {
+  const body = {
     aliases: { [generations.alias]: { is_write_index: true } },
-    settings: declaredSettings(resource),
     mappings: {
       ...mappingsWithMeta(resource, { ...metaOf(resource, owner, randomUUID()), since }),
       // Our dynamic templates are added afterwards, so that they do not replace those of an index template.
       dynamic_templates: resource.spec.mappings?.dynamic_templates,
     },
-  });
+  };
+  await withVectorSettings(resource.holdsVectors, declaredSettings(resource), (settings) =>
+    client.createIndex(generations.nextName, { ...body, settings }),
+  );
 }
 
 function lacksFields(declared: Mappings, live: Mappings): boolean {

@@ -9,7 +9,7 @@ import { refresh, search } from "../../elasticsearch/documents.ts";
 import { moveState } from "../../state/move.ts";
 import type { ReconcilerOf } from "../descriptor.ts";
 import type { Host } from "../host.ts";
-import { isWritable, type Namespace, resolveEndpoint } from "../sync/references.ts";
+import { isWritable, type Namespace, resolveEndpoint, withVectorUse } from "../sync/references.ts";
 import { PROGRESS_INTERVAL_MS } from "../sync/runs.ts";
 import { abandonLeanLoads, abandonMigration, AliasedIndex, type IndexOutcome } from "./aliased.ts";
 import { resolveMigrationPlan } from "./migration/plan.ts";
@@ -61,8 +61,11 @@ async function release(client: SearchClient, index: EsIndex, owner: string): Pro
 }
 
 async function reconcile(index: EsIndex, { namespace, timeouts, workers }: Host): Promise<Outcome<EsIndexStatus>> {
-  const { migration, ...outcome } = await onOwnCluster(index, namespace, timeouts, (...given) =>
-    ensureIndex(...given, namespace.isLocal),
+  const { migration, ...outcome } = await onOwnCluster(
+    withVectorUse(index, namespace),
+    namespace,
+    timeouts,
+    (...given) => ensureIndex(...given, namespace.isLocal),
   );
   if (!migration) {
     await workers.removeJobs();

@@ -2,17 +2,19 @@
 import { randomUUID } from "node:crypto";
 import { Fault } from "../../core/fault.ts";
 import { sleep } from "../../core/time.ts";
+import { addAlias, changeAliases, takeAlias } from "../../elasticsearch/aliases.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { refresh } from "../../elasticsearch/documents.ts";
 import { finishLeanLoad } from "../../elasticsearch/lean-load.ts";
 import { TargetReplaced } from "../../elasticsearch/lineage.ts";
-import { deleteIfExists, readGenerations, swapAlias } from "./generations.ts";
+import { VECTOR_SETTINGS } from "../../elasticsearch/vector-settings.ts";
+import { deleteIfExists, hasAlias, readGenerations, swapAlias } from "./generations.ts";
 import { metaOf } from "./owned-index.ts";
 import { aliasOf, type EsIndex } from "./schema.ts";
 import { reloadMappings, withSuccessorSettings } from "./successor.ts";
 
 /** What a worker needs of the EsIndex. */
-export type Replaced = Pick<EsIndex, "apiVersion" | "kind" | "metadata" | "spec">;
+export type Replaced = Pick<EsIndex, "apiVersion" | "kind" | "metadata" | "spec" | "holdsVectors">;
 
 /** Pods that ask with the same `loadingFor` get the same index. */
 export async function openReplacement(client: SearchClient, resource: Replaced, loadingFor: string): Promise<string> {
@@ -27,7 +29,11 @@ export async function openReplacement(client: SearchClient, resource: Replaced, 
   }
   // A new lineage, since whatever other syncs wrote is not in it.
   const meta = { ...metaOf(resource, serving.meta.owner, randomUUID()), since: serving.meta.since, loadingFor };
-  const predecessor = { ...serving, meta: serving.meta };
+  const inherited =
+    resource.holdsVectors && serving.settings["index.knn"] !== "true"
+      ? { ...serving.settings, ...VECTOR_SETTINGS }
+      : serving.settings;
+  const predecessor = { ...serving, settings: inherited, meta: serving.meta };
   const mappings = reloadMappings(resource, predecessor, meta);
   await withSuccessorSettings(resource, predecessor, (settings) =>
     client.createIndex(generations.nextName, { settings, mappings }),
@@ -54,4 +60,20 @@ export async function discardReplacement(client: SearchClient, alias: string, na
   const index = (await readGenerations(client, alias)).all.find((each) => each.name === name);
   const isUnused = Object.keys(index?.aliases ?? {}).every((each) => each === index?.leanLoad?.markerAlias);
   if (index?.meta?.loadingFor && isUnused) await deleteIfExists(client, name);
+}
+
+/**
+ * For a sync that goes on writing after its load: an alias that is on its replacement from the start, and stays there
+ * after the swap. It lacks the prefix of our other aliases, so that a migration moves it along.
+ */
+export const writerAlias = (alias: string): string => `${alias}-writer`;
+
+/** Puts the writer's alias on a replacement, and deletes the unfinished one that it was on. */
+export async function writeToReplacement(client: SearchClient, alias: string, name: string): Promise<void> {
+  const writer = writerAlias(alias);
+  const earlier = (await readGenerations(client, alias)).all.filter(
+    (index) => index.name !== name && hasAlias(index, writer),
+  );
+  await changeAliases(client, [...earlier.map((index) => takeAlias(index.name, writer)), addAlias(name, writer)]);
+  for (const index of earlier) await discardReplacement(client, alias, index.name);
 }

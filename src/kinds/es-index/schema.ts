@@ -100,7 +100,10 @@ export const esIndexKind: Kind<z.output<typeof spec>, z.output<typeof status>> =
   ],
 };
 
-export type EsIndex = ResourceOf<typeof esIndexKind>;
+export type EsIndex = ResourceOf<typeof esIndexKind> & {
+  /** Set while a sync with an `embed` step writes to it. It decides how an index is created, and never migrates one. */
+  holdsVectors?: boolean;
+};
 export type EsIndexStatus = z.output<typeof status>;
 export type MigrationStatus = z.output<typeof migrationStatus>;
 

@@ -6,6 +6,7 @@ import { type SearchClient, unlessMissing } from "../../elasticsearch/client.ts"
 import { withNumberTemplates } from "../../elasticsearch/dynamic-templates.ts";
 import { isRefusal } from "../../elasticsearch/errors.ts";
 import type { Mappings } from "../../elasticsearch/mapped-fields.ts";
+import { withVectorSettings } from "../../elasticsearch/vector-settings.ts";
 import { mappingDifferences, unindexedChanges } from "./differences.ts";
 import { blameManifest, BreakingChange, checkIndex, notOwned } from "./faults.ts";
 import { deleteIfExists, type IndexMeta } from "./generations.ts";
@@ -60,18 +61,20 @@ const memberMappings = (resource: EsIndex, { format, owner, allowedNamespaces }:
 
 async function putTemplate(client: SearchClient, resource: EsIndex, meta: IndexMeta): Promise<void> {
   const [name, { dated }] = [aliasOf(resource), resource.spec];
-  const body = {
+  const bodyWith = (settings?: object): object => ({
     index_patterns: patternsOf(resource),
     priority: BASE_PRIORITY + name.length,
     data_stream: dated ? undefined : {},
     template: {
-      settings: declaredSettings(resource),
+      settings,
       mappings: memberMappings(resource, meta),
       aliases: dated && { [name]: {} },
     },
     _meta: { tributary: meta },
-  };
-  await client.api.indices.putIndexTemplate({ name, body }).catch(blameManifest("spec"));
+  });
+  await withVectorSettings(resource.holdsVectors, declaredSettings(resource), (settings) =>
+    client.api.indices.putIndexTemplate({ name, body: bodyWith(settings) }),
+  ).catch(blameManifest("spec"));
 }
 
 /** What an existing index cannot take still applies to the next one. */
@@ -126,7 +129,8 @@ export async function ensureSeries(
   const events: ResourceEvent[] = [];
   const declared = metaOf(resource, owner, "");
   // The digest covers what we add to the mappings, so that a template which lacks it is updated.
-  const meta = { ...declared, applied: digest([declared.applied, withNumberTemplates()]), outdated: before?.outdated };
+  const additions = [withNumberTemplates(), ...(resource.holdsVectors ? ["vectors"] : [])];
+  const meta = { ...declared, applied: digest([declared.applied, ...additions]), outdated: before?.outdated };
   if (before?.applied !== meta.applied || !allowsSameNamespaces(before, meta)) {
     const found = before && (await findOutdated(client, resource));
     const lasting = before?.outdated?.isLasting ? before.outdated : undefined;

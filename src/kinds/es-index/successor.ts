@@ -2,7 +2,7 @@
 import { isDocument } from "../../core/json.ts";
 import { type DetectedType, templatedMapping } from "../../elasticsearch/dynamic-templates.ts";
 import { isRefusal } from "../../elasticsearch/errors.ts";
-import { fieldsByName, type Mappings, typeOf } from "../../elasticsearch/mapped-fields.ts";
+import { fieldsByName, isEmbedded, type Mappings, typeOf } from "../../elasticsearch/mapped-fields.ts";
 import { componentOf, type FlatSettings, flatSettings } from "../../elasticsearch/settings.ts";
 import { isGuess } from "../../elasticsearch/write-index.ts";
 import type { IndexMeta } from "./generations.ts";
@@ -85,11 +85,12 @@ const childrenOf = (parent: Mappings, group: string): Mappings => (isDocument(pa
 
 function withUndeclaredFields(declared: Mappings, live: Mappings, keeps: Keeps, prefix = ""): Mappings {
   const isOpen = (declared.dynamic ?? true) === true || declared.dynamic === "true";
-  if (!isOpen || declared.enabled === false || !isDocument(live.properties)) return declared;
+  if (declared.enabled === false || !isDocument(live.properties)) return declared;
   const properties = new Map(Object.entries(childrenOf(declared, "properties")));
   for (const [key, field] of Object.entries(live.properties)) {
     const [name, own] = [prefix + key, properties.get(key)];
-    if (!isDocument(field)) continue;
+    // A sync maps its vectors even where no other field may be added.
+    if (!isDocument(field) || !(isOpen || isEmbedded(field))) continue;
     if (!isDocument(own)) {
       if (!keeps(name, field)) continue;
       const { properties: children } = withUndeclaredFields({}, field, keeps, `${name}.`);
@@ -100,7 +101,7 @@ function withUndeclaredFields(declared: Mappings, live: Mappings, keeps: Keeps, 
       properties.set(key, { ...own, fields: { ...childrenOf(field, "fields"), ...childrenOf(own, "fields") } });
     }
   }
-  return { ...declared, properties: Object.fromEntries(properties) };
+  return isOpen || properties.size > 0 ? { ...declared, properties: Object.fromEntries(properties) } : declared;
 }
 
 function detectedTypeOf(name: string): DetectedType {
@@ -115,7 +116,9 @@ function mappingsOf(resource: EsIndex, live: Mappings, meta: IndexMeta, keeps: K
   const names = fieldsByName(withMeta);
   // Templates in the manifest are there to decide the fields that they match.
   const isKept: Keeps = (name, field) =>
-    !names.has(name) && !templatedMapping(declared, name, detectedTypeOf(typeOf(field))) && keeps(name, field);
+    !names.has(name) &&
+    (isEmbedded(field) || !templatedMapping(declared, name, detectedTypeOf(typeOf(field)))) &&
+    keeps(name, field);
   return { ...live, ...withMeta, properties: withUndeclaredFields(withMeta, live, isKept).properties };
 }
 
@@ -124,8 +127,13 @@ export function copyMappings(resource: EsIndex, { mappings }: Predecessor, meta:
   return mappingsOf(resource, mappings, meta, () => true);
 }
 
-/** A load brings its own types, so fields that were only guessed are left to it, unless the index is sorted by them. */
+/** A load brings its own types and vector sizes, so fields that were only guessed are left to it, unless the index is sorted by them. */
 export function reloadMappings(resource: EsIndex, { mappings, settings }: Predecessor, meta: IndexMeta): Mappings {
   const sortedBy = [settings["index.sort.field"]].flat();
-  return mappingsOf(resource, mappings, meta, (name, field) => !isGuess(field) || sortedBy.includes(name));
+  return mappingsOf(
+    resource,
+    mappings,
+    meta,
+    (name, field) => !(isGuess(field) || isEmbedded(field)) || sortedBy.includes(name),
+  );
 }

@@ -7,23 +7,20 @@ import { prepareTarget } from "../../elasticsearch/target-indices.ts";
 import { storedId } from "../../files/split-state.ts";
 import type { FileRef } from "../../files/store.ts";
 import { DeadLetterStore } from "../../state/dead-letter-store.ts";
-import { discardReplacement, openReplacement, promoteReplacement, type Replaced } from "../es-index/replacement.ts";
+import { discardReplacement, openReplacement, promoteReplacement } from "../es-index/replacement.ts";
 import { aliasOf } from "../es-index/schema.ts";
 import { causeOfNewLoad } from "../sync/loads.ts";
+import { declarationOf, needsApproval } from "../sync/replacing.ts";
 import type { FileWork } from "./context.ts";
 import { targetOf } from "./indices.ts";
 import type { FilePlan } from "./plan.ts";
 import type { RunState } from "./state.ts";
-
-const MAX_REJECTED_PERCENT = 1;
 
 interface Destination {
   lineage: Lineage;
   cause?: Load["cause"];
   replacement?: RunState["replacement"];
 }
-
-const declarationOf = ({ spec }: Replaced): string => digest([spec.mappings, spec.settings]);
 
 /** Whether the EsIndex was edited after a fresh index that has yet to serve was made from it. */
 export function isRedeclared({ replaces }: FilePlan, { replacement }: RunState): boolean {
@@ -82,11 +79,10 @@ export async function promoted(
   { plan, search }: FileWork,
   replacement: RunState["replacement"],
   load: Load,
-  { read, filtered, deadLettered }: Counters,
+  counters: Counters,
 ): Promise<RunState["replacement"]> {
   if (!plan.replaces || !replacement || replacement.isServing) return replacement;
-  const isLacking = 100 * deadLettered > MAX_REJECTED_PERCENT * (read - filtered);
-  if (isLacking && plan.approveLoad !== load.id) return { ...replacement, awaitsApproval: true };
+  if (needsApproval(counters) && plan.approveLoad !== load.id) return { ...replacement, awaitsApproval: true };
   await promoteReplacement(search, aliasOf(plan.replaces), replacement.index);
   return { ...replacement, isServing: true, awaitsApproval: undefined };
 }

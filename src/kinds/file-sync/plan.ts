@@ -8,11 +8,12 @@ import { checkPartitionColumns } from "../../formats/hive/partitions.ts";
 import { checkSourceTimeZone } from "../../formats/record-file.ts";
 import { checkFormat } from "../../formats/text-file.ts";
 import { compilePartitionFilter } from "../../tables/hive/table.ts";
+import { withoutTuning } from "../../transforms/inputs.ts";
 import type { Replaced } from "../es-index/replacement.ts";
-import { isSeries } from "../es-index/schema.ts";
 import { resolveStore, type StoreEndpoint } from "../sync/endpoints.ts";
 import { checkSync, resolveSyncPlan, type SyncPlan } from "../sync/plan.ts";
-import { type Namespace, resolveEndpoint, resolveIndex } from "../sync/references.ts";
+import { type Namespace, resolveEndpoint } from "../sync/references.ts";
+import { checkReplace, replacedIndex } from "../sync/replacing.ts";
 import { nextTick } from "../sync/schedule.ts";
 import type { HdfsToEsSync } from "./schema.ts";
 
@@ -52,9 +53,7 @@ export function checkFileSync({ spec }: HdfsToEsSync): void {
       "takes its format and partition columns from the metastore. Remove them here.",
     );
   }
-  if (spec.target.mode === "Replace" && !spec.target.indexRef) {
-    throw invalidSpec("spec.target.mode", "Replace needs indexRef, since it swaps an EsIndex's alias.");
-  }
+  checkReplace(spec.target);
   checkFormat(format);
   checkPartitionColumns(partitionColumns);
   checkSourceTimeZone(spec.source);
@@ -68,22 +67,15 @@ export function checkFileSync({ spec }: HdfsToEsSync): void {
   }
 }
 
-function replacedIndex(name: string, namespace: Namespace): Replaced {
-  const index = resolveIndex(namespace, name, "spec.target.indexRef");
-  if (isSeries(index)) throw invalidSpec("spec.target.mode", "Replace cannot swap dated indices or a data stream.");
-  const { apiVersion, kind, metadata, spec } = index;
-  return { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace }, spec };
-}
-
 export async function resolveFilePlan(sync: HdfsToEsSync, namespace: Namespace): Promise<FilePlan> {
   const { source, parallelism, schedule, approveLoad, transforms, target } = sync.spec;
   const store = await resolveStore(namespace, source.connection, "spec.source.connection");
-  const replaces = target.mode === "Replace" ? replacedIndex(target.indexRef ?? "", namespace) : undefined;
+  const replaces = replacedIndex(target, namespace);
   const specHash = digest([
     source.connection,
     source.format,
     source.splitSize,
-    transforms,
+    withoutTuning(transforms),
     { ...target, createIndex: undefined, mode: replaces && target.mode },
     ...(source.partitionColumns ? [source.partitionColumns] : []),
     ...(source.timeZone ? [source.timeZone] : []),

@@ -69,9 +69,9 @@ export function deleteOf({ _index, _id, _routing }: Hit): Address & { action: "d
 }
 
 /** A document that has been written since it was found has another revision, and stays. */
-function remove({ search }: OpenIndex, hits: Hit[]): Promise<void> {
+async function remove({ search }: OpenIndex, hits: Hit[]): Promise<void> {
   const deletes = hits.map((hit) => ({ ...deleteOf(hit), revision: hit }));
-  return applyOperations(search, deletes);
+  await applyOperations(search, deletes);
 }
 
 /** Keeps the entries that a repair can depend on, since one id may have millions: the first and last of each kind, and each copy's author. */

@@ -5,18 +5,24 @@ import { zoneInUrl } from "../../connectors/jdbc/time-zone.ts";
 import { digest } from "../../core/digest.ts";
 import { invalidSpec } from "../../core/fault.ts";
 import { checkTimeZone } from "../../transforms/date.ts";
+import { withoutTuning } from "../../transforms/inputs.ts";
 import { refuseSplit } from "../../transforms/split.ts";
+import { type Replaced, writerAlias } from "../es-index/replacement.ts";
+import { aliasOf } from "../es-index/schema.ts";
 import { checkSync, resolveSyncPlan, type SyncPlan, withUpdates } from "../sync/plan.ts";
 import { type Namespace, resolveEndpoint } from "../sync/references.ts";
+import { checkReplace, replacedIndex } from "../sync/replacing.ts";
 import type { JdbcSync } from "./schema.ts";
 
-export interface SqlPlan extends SyncPlan, Pick<JdbcSync["spec"], "source" | "reconcile"> {
+export interface SqlPlan extends SyncPlan, Pick<JdbcSync["spec"], "source" | "reconcile" | "approveLoad"> {
   kind: "JdbcSync";
   jdbc: JdbcEndpoint;
   /** The spec hash. It changes when the same rows would give other documents, which calls for a new load. */
   recipe: string;
   /** Changes when documents go to another place, where none of the earlier ones are. */
   destination: string;
+  /** The EsIndex, under `mode: Replace`. `target.index` is then the writer's alias. */
+  replaces?: Replaced;
   /** Under `capture: Log`. Only an operator can drop a slot that its worker has left behind. */
   slot?: LogRequest["slot"];
 }
@@ -33,6 +39,7 @@ function refuseLogstashParameter(query: string | undefined, path: string): void 
 export function checkSqlSync({ spec }: JdbcSync): void {
   const { query, key, fold, changes, timeZone } = spec.source;
   checkSync(spec);
+  checkReplace(spec.target);
   refuseSplit(
     spec.transforms,
     "a JdbcSync has one document for each key. Unnest the list in the query, and add its item to source.key.",
@@ -74,20 +81,24 @@ export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Prom
   const urlZone = zoneInUrl(jdbc, "spec.source.connection");
   const source = { ...sync.spec.source, timeZone: sync.spec.source.timeZone ?? urlZone };
   const { connection, query, key, fold, maxChildren, timeZone } = source;
-  const { transforms, reconcile } = sync.spec;
-  const target = { ...sync.spec.target, createIndex: undefined };
+  const { transforms, reconcile, approveLoad } = sync.spec;
+  const replaces = replacedIndex(sync.spec.target, namespace);
+  const target = { ...sync.spec.target, createIndex: undefined, mode: replaces && sync.spec.target.mode };
+  const index = replaces ? writerAlias(aliasOf(replaces)) : shared.target.index;
   return {
     ...shared,
     kind: "JdbcSync",
-    target: replacingFields(shared.target),
+    target: replacingFields({ ...shared.target, index }),
     outputs: shared.outputs.map((output) =>
       output.index ? { ...output, index: replacingFields(output.index) } : output,
     ),
     source,
     reconcile,
     jdbc,
+    replaces,
+    approveLoad,
     slot: slotOf(source, namespace),
-    recipe: digest([connection, query, key, fold, maxChildren, timeZone, transforms, target]),
-    destination: digest([shared.search.name, shared.target.index ?? shared.target.dated?.name]),
+    recipe: digest([connection, query, key, fold, maxChildren, timeZone, withoutTuning(transforms), target]),
+    destination: digest([shared.search.name, index ?? shared.target.dated?.name]),
   };
 }

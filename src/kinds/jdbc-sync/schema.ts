@@ -2,6 +2,7 @@ import { z } from "zod";
 import { duration } from "../../api/fields.ts";
 import type { Kind, ResourceOf } from "../../api/resource.ts";
 import { COUNTER_COLUMNS, PERCENT_COLUMN, syncStatus, throughput } from "../../api/sync.ts";
+import { replaceableTarget } from "../../api/target.ts";
 import { cursorStatus, logStatus, sqlSource, tableStatus } from "../../connectors/jdbc/schema.ts";
 import { syncFieldsWithOutputs } from "../sync/schema.ts";
 
@@ -32,6 +33,14 @@ const reconcile = z.strictObject({
 const spec = z.strictObject({
   source: sqlSource.describe("The rows to read."),
   ...syncFieldsWithOutputs,
+  target: replaceableTarget,
+  approveLoad: z
+    .string()
+    .max(64)
+    .optional()
+    .describe(
+      "Under `mode: Replace`, the `status.load.id` that may be swapped in although over 1% of its rows were rejected.",
+    ),
   reconcile: reconcile.prefault({}).describe("The sweep that compares the index with the database, and repairs it."),
 });
 

@@ -54,6 +54,8 @@ export interface SqlPosition {
   /** The plan's spec hash and destination when the load began. */
   recipe: string;
   destination: string;
+  /** Under `mode: Replace`, a digest of the mappings and settings that the load's index was made with. */
+  declaration?: string;
   /** A digest of the whole plan that the worker last started with. */
   revision: string;
   /** The id of the key index. Each target gets a new one. */

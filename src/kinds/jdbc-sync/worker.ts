@@ -16,6 +16,7 @@ import { refuseNoOpSteps } from "../../transforms/columns.ts";
 import type { Report, Task, WorkerContext } from "../host.ts";
 import { Destinations } from "../sync/delivery.ts";
 import { causeOfNewLoad, LoadWatch, newLoad } from "../sync/loads.ts";
+import { declarationOf } from "../sync/replacing.ts";
 import { untilRequested } from "../sync/requests/watch.ts";
 import { retry, WORKER_TIMEOUT_MS } from "../sync/retry.ts";
 import { ChangeDetector } from "./change-detector.ts";
@@ -24,6 +25,7 @@ import { KeyIndexSink } from "./key-index-sink.ts";
 import { KeyIndex } from "./key-index.ts";
 import { revisionOf, type SqlPlan } from "./plan.ts";
 import { openPollCapture } from "./poll-source.ts";
+import { replaceIfDue, swappingIn } from "./replacement.ts";
 import type { Capture } from "./source.ts";
 import { SQL_UNIT, sqlCheckpoints, type SqlPosition } from "./state.ts";
 
@@ -53,6 +55,7 @@ async function startOfLoad(attempt: Attempt, cause: Load["cause"], keyIndexId?: 
     load: newLoad(cause, Date.now()),
     recipe: plan.recipe,
     destination: plan.destination,
+    declaration: plan.replaces && declarationOf(plan.replaces),
     revision: revisionOf(plan),
     book: keyIndexId ?? randomId(),
     polledAt: Date.now(),
@@ -69,12 +72,15 @@ async function startingPosition(attempt: Attempt, isReset: boolean): Promise<Sql
   const [saved, { index }] = [claim.position, plan.target];
   const isSpecChanged = saved?.recipe !== plan.recipe;
   if (isSpecChanged) await refuseNoOpSteps(plan.transforms, [query.folding.fields]);
+  await replaceIfDue(plan, search, saved, isReset);
   const lineage = await prepareTarget(search, plan);
   await refuseDataStream(search, plan);
   const change = index ? discontinuity(claim.targets.get(index) ?? [], lineage) : undefined;
   // A restored index still holds documents of the keys that were written, so it keeps its key index.
   const isSameIndex = saved?.destination === plan.destination && change !== "TargetReplaced";
-  const known = (saved && (isSameIndex ? change : "TargetReplaced")) ?? watch.causeFor(saved?.load);
+  // Under Replace, a reset has itself just replaced the target.
+  const replaced = isReset && plan.replaces ? "Reset" : "TargetReplaced";
+  const known = (saved && (isSameIndex ? change : replaced)) ?? watch.causeFor(saved?.load);
   const cause = causeOfNewLoad(saved && { isSpecChanged }, lineage, known);
   if (saved && !cause && !isReset) {
     watch.hasSeenState = true;
@@ -132,7 +138,7 @@ async function runAttempt(worker: Worker, opened: OpenQuery, onCheckpoint: () =>
   });
   try {
     const sink = keySink.around(delivery.sink);
-    await deliver(batches, { ...delivery, sink, claim: reading.claim });
+    await deliver(batches, { ...delivery, sink, claim: swappingIn(reading.claim, plan, search, position) });
     return true;
   } catch (error) {
     watch.noteReplaced(position.load, error);

@@ -7,6 +7,7 @@ import { type Document, getOwn, isDocument, merge, parseExact } from "../../core
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { getDocuments, type Hit } from "../../elasticsearch/documents.ts";
 import type { Change } from "../../engine/ports.ts";
+import { lacksVector, withStoredVectors } from "./embedding/stored-vectors.ts";
 
 const NAMED_PATHS = 10;
 
@@ -54,8 +55,12 @@ export function differingFields({ _source: stored = {} }: Partial<Hit>, source: 
 }
 
 /** What writing `source` would make of a stored document. */
-function afterWriting(stored: Document, source: Buffer | string, { action, replacesFields }: Target): Document {
-  const wanted = documentOf(source);
+function afterWriting(
+  stored: Document,
+  source: Buffer | string,
+  { action, replacesFields, embedded }: Target,
+): Document {
+  const wanted = embedded ? withStoredVectors(documentOf(source), stored, embedded) : documentOf(source);
   if (action === "Index") return wanted;
   return replacesFields ? { ...stored, ...wanted } : merge(stored, wanted);
 }
@@ -84,9 +89,9 @@ export function describeDifference(
 }
 
 function holds(hit: Hit, source: Buffer | string, last: LastWrite | undefined, target: ComparedTarget): boolean {
-  const { action, pipeline, altersDocuments = pipeline !== undefined } = target;
+  const { action, pipeline, embedded, altersDocuments = pipeline !== undefined } = target;
   if (action === "Create") return true;
-  if (last) {
+  if (last && !(embedded && lacksVector(source.toString(), embedded))) {
     if (last.digest !== sourceDigest(source)) return false;
     // Anyone else's write gives the document another version, and so does a write of ours that never arrived.
     if (action === "Index" && hit._version === last.version) return true;

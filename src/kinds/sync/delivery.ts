@@ -15,6 +15,7 @@ import { Throttle } from "../../engine/throttle.ts";
 import type { UnitClaim } from "../../state/claim.ts";
 import { DeadLetterStore } from "../../state/dead-letter-store.ts";
 import { Tombstones } from "../../state/tombstones.ts";
+import { servicesOf } from "../../transforms/inputs.ts";
 import type { WorkerContext } from "../host.ts";
 import { LeanLoader } from "./lean-loader.ts";
 import { compileOutput, openOutput } from "./outputs.ts";
@@ -90,6 +91,7 @@ export class Destinations implements AsyncDisposable {
       ? new IndexSink(search, target, indices, mayBeSent, amountOf(plan.batch.maxBytes))
       : NO_SINK;
     const { split, prepare } = given.toChange as Pick<Growth<Part>, "split" | "prepare">;
+    const services = servicesOf(plan.transforms);
     let stallCleared: Promise<void> | undefined;
     this.#claim = claim;
     return {
@@ -101,7 +103,12 @@ export class Destinations implements AsyncDisposable {
       clearStall: () => (stallCleared ??= deadLetters.withdraw([STALL_DEAD_LETTER])),
       policy: new FailurePolicy(plan, history),
       concurrency: plan.batch.concurrency,
-      admit: (records) => this.#throttle.admit(records, claim.pods ?? plan.parallelism ?? 1),
+      admit: (records) => {
+        const pods = claim.pods ?? plan.parallelism ?? 1;
+        for (const service of services) service.pods = pods;
+        return this.#throttle.admit(records, pods);
+      },
+      takeStepCounts: () => services.map((service) => ({ ...NOTHING_COUNTED, ...service.takeCounts?.() })),
       claim,
     };
   }

@@ -72,6 +72,13 @@ function staleInputs({ stepInputs = [] }: Status): Degradation | undefined {
   return stale && { reason: "StaleStepInput", message };
 }
 
+/** While a load is replacing them, the sync is not Ready in any case. */
+function mixedModels({ outdatedVectors }: Status, { state }: Outcome<Status>): Degradation | undefined {
+  if (!outdatedVectors || state !== "ready") return undefined;
+  const problem = `The vectors of ${plural(outdatedVectors, "document")} are from another model than the spec names, so a search ranks those wrongly.`;
+  return { reason: "MixedModels", message: `${problem} Have their records read again, as by a reset, or delete them.` };
+}
+
 /** Joins all that is found into one condition, which has the first's reason, and an Event if that reason is new. */
 function degradedBy(outcome: Outcome<Status>, previous: Status, others: (Degradation | undefined)[]): Outcome<Status> {
   const found = [outcome.degraded, ...others].filter((each) => !!each);
@@ -99,5 +106,9 @@ export function withDifferences(outcome: Outcome<Status>, previous: Status): Out
   const status = { ...outcome.status, recent: recentOf(outcome.status.counters, ofSameLoad) };
   const events = [...(outcome.events ?? []), ...recreationEvents(status, ofSameLoad)];
   const message = outcome.message + (outcome.state === "ready" ? describeGaps(status) : "");
-  return degradedBy({ ...outcome, message, status, events }, previous, [manyDeadLetters(status), staleInputs(status)]);
+  return degradedBy({ ...outcome, message, status, events }, previous, [
+    mixedModels(status, outcome),
+    manyDeadLetters(status),
+    staleInputs(status),
+  ]);
 }

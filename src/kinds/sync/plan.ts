@@ -3,10 +3,13 @@ import type { SyncSpec } from "../../api/sync.ts";
 import { NO_TARGET, type Target, type TargetSpec } from "../../api/target.ts";
 import type { SearchEndpoint } from "../../elasticsearch/endpoint.ts";
 import { compileChanges } from "../../engine/addressing.ts";
+import { embeddedFields } from "../../transforms/embedded-fields.ts";
 import { checkOutputs, type OutputPlan, referencesOf, refuseMovingDocuments, resolveOutput } from "./outputs.ts";
 import { checkTarget, type Namespace, resolveEndpoint, resolveTarget } from "./references.ts";
 import type { SyncSpecWithOutputs } from "./schema.ts";
 import { connectionsOfSteps, resolveSteps, type StepsPlan } from "./step-inputs.ts";
+
+const MAX_EMBEDDED_RECORDS = 1000;
 
 /** A sync with its references resolved: all that a worker needs, as JSON. It names Secrets and holds none. */
 export interface SyncPlan
@@ -27,6 +30,7 @@ export type AnySync = Omit<SyncSpecWithOutputs, "target"> & { target?: TargetSpe
 
 export function checkSync({ transforms, target = NO_TARGET, outputs }: AnySync): void {
   compileChanges(transforms, target);
+  embeddedFields(transforms);
   checkTarget(target, "spec.target");
   checkOutputs(outputs);
 }
@@ -60,11 +64,23 @@ export function withUpdates(plan: SyncPlan): SyncPlan {
   return { ...plan, target: marked(plan.target), outputs };
 }
 
+/** Tells the target and the outputs that are indices which of their fields hold vectors. */
+function withEmbedded(plan: SyncPlan): SyncPlan {
+  const embedded = embeddedFields(plan.transforms);
+  if (!embedded) return plan;
+  const outputs = plan.outputs.map((output) =>
+    output.index ? { ...output, index: { ...output.index, embedded } } : output,
+  );
+  // A vector is many times the size of its text, and a slow server must not put a checkpoint off for long.
+  const batch = { ...plan.batch, maxRecords: Math.min(plan.batch.maxRecords, MAX_EMBEDDED_RECORDS) };
+  return { ...plan, target: { ...plan.target, embedded }, outputs, batch };
+}
+
 export async function resolveSyncPlan(sync: Resource<AnySync, unknown>, namespace: Namespace): Promise<SyncPlan> {
   const { transforms, outputs, onError, maxFailedPercent, batch, maxRecordsPerSecond } = sync.spec;
   const own = await resolveTargetAndCluster(sync.spec, namespace);
   const resolved = await Promise.all(outputs.map((output, position) => resolveOutput(output, position, namespace)));
-  const plan = {
+  const plan = withEmbedded({
     kind: sync.kind,
     identity: identityOf(namespace.installation, sync),
     ...own,
@@ -77,7 +93,7 @@ export async function resolveSyncPlan(sync: Resource<AnySync, unknown>, namespac
     maxRecordsPerSecond,
     // A batch goes out at once, so it may hold no more than a second's worth.
     batch: { ...batch, maxRecords: Math.min(batch.maxRecords, maxRecordsPerSecond ?? Infinity) },
-  };
+  });
   return own.target.deleteWhen || own.target.action === "Upsert" ? withUpdates(plan) : plan;
 }
 

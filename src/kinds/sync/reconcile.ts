@@ -158,6 +158,8 @@ export async function reconcileSync<OwnSync extends Sync, OwnPlan extends Statef
   if (target && status.counters) {
     const withdrawals = steps.withdrawals?.(outcome.status ?? {});
     status.deadLetters = await deadLetterCounts(identity, search, { ...status, withdrawals }, previous.deadLetters);
+    const models = target.embedded && (await import("./embedding/models.ts"));
+    status.outdatedVectors = await models?.countOutdated(search, target, outcome.state === "ready");
   }
   const whole = { ...outcome, status, events: [...(outcome.events ?? []), ...events] };
   return (target ? withDifferences : withStaleInputs)(whole, previous) as Outcome<Status>;

@@ -1,4 +1,5 @@
 // Resolves the Connections, EsIndexes and targets that a spec refers to.
+import { z } from "zod";
 import { readyCondition } from "../../api/conditions.ts";
 import { type ReadSecret, secretsIn } from "../../api/connection.ts";
 import type { Kind, Resource } from "../../api/resource.ts";
@@ -17,6 +18,8 @@ import { aliasOf, datedPatterns, type EsIndex, esIndexKind } from "../es-index/s
 export interface Namespace {
   installation: string;
   find(kind: Kind, name: string): Resource<unknown, unknown> | undefined;
+  /** Every resource, valid or not. Absent where no index will be created. */
+  all?(): Resource<unknown, unknown>[];
   readSecret: ReadSecret;
   /** Set where nothing will be written, so that an EsIndex need not be ready. */
   onlyReads?: boolean;
@@ -84,6 +87,24 @@ export function resolveIndex(namespace: Namespace, name: string, path: string): 
   if (isCurrent && isWritable(index)) return index;
   const cause = isCurrent ? ` ${ready.message}` : "";
   throw new Fault("environment", "ReferenceNotReady", `${path}: EsIndex "${name}" is not ready.${cause}`);
+}
+
+/** As much of any resource's spec as says whether it writes vectors, and where. */
+const embeddingSync = z.object({
+  transforms: z.array(z.object({ embed: z.unknown().optional() })),
+  target: z.object({ indexRef: z.string().optional() }).optional(),
+  outputs: z.array(z.object({ index: z.object({ indexRef: z.string().optional() }).optional() })).default([]),
+});
+
+/** The same EsIndex, with `holdsVectors` set if a sync of the namespace embeds into it. */
+export function withVectorUse(index: EsIndex, namespace: Namespace): EsIndex {
+  const holdsVectors = namespace.all?.().some(({ spec }) => {
+    if (!Object.hasOwn(Object(spec) as object, "transforms")) return false;
+    const { transforms = [], target, outputs = [] } = embeddingSync.safeParse(spec).data ?? {};
+    const targets = [target, ...outputs.map((output) => output.index)];
+    return transforms.some(({ embed }) => embed) && targets.some((each) => each?.indexRef === index.metadata.name);
+  });
+  return holdsVectors ? { ...index, holdsVectors } : index;
 }
 
 export function checkTarget({ index, deleteWhen, action }: TargetSpec, path: string): void {

@@ -34,6 +34,7 @@ export interface ServiceType {
 
 const SERVICE_TYPES: Partial<Record<Operation, () => Promise<ServiceType>>> = {
   lookup: async () => (await import("./lookup.ts")).lookupService,
+  embed: async () => (await import("./embedding/service.ts")).embedding,
 };
 
 export function serviceTypeOf(step: TransformSpec): Promise<ServiceType> {

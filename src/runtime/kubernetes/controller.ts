@@ -106,6 +106,7 @@ export class Controller {
       namespace: {
         installation,
         find: ({ kind }, name) => this.#watched.kinds.get(kind)?.cache.get(namespace, name),
+        all: () => [...this.#watched.kinds.values()].flatMap(({ cache }) => cache.within(namespace)),
         readSecret: this.#secrets.reader(namespace, secretsSince),
       },
       timeouts: { ...TIMEOUTS, signal, pool: reconciler.testsCredentials ? undefined : this.#poolFor(namespace) },

@@ -79,6 +79,18 @@ const DEFINITIONS: Record<string, Definition> = {
         [dropped, { output, outcome: "dropped" }],
       ]),
   },
+  embedding_texts_total: {
+    help: "Texts and passages that were embedded, or whose stored vector was reused.",
+    labels: ["outcome"],
+    samples: ({ counters }) => [
+      [counters?.embeddings?.embedded, { outcome: "embedded" }],
+      [counters?.embeddings?.reused, { outcome: "reused" }],
+    ],
+  },
+  outdated_vectors: {
+    help: "Documents whose vector is from another model than the spec names.",
+    samples: ({ outdatedVectors }) => [[outdatedVectors]],
+  },
   dead_letters: {
     help: "Dead letters that are stored now.",
     samples: ({ deadLetters }) => [[deadLetters?.count]],
