@@ -176,6 +176,10 @@ export async function advance(
   const stale = mayHaveStale ? await countStale(state, at(openIndices(work, current), 0), true) : 0;
   const counters = addCounters(progress.earlierRuns, progress.earlierPasses.counters);
 
+  const fresh = replacement?.isServing === false ? replacement.index : undefined;
+  if (tasks.length === 0) await work.destinations.leanLoad.end(fresh);
+  else await work.destinations.leanLoad.begin({ bytes: sum(tasks, ({ bytes }) => bytes) }, fresh);
+
   const next: RunState = {
     ...progress,
     recipe: plan.specHash,

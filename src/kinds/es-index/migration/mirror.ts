@@ -1,18 +1,18 @@
 // Writes to the target of a migration, keeping each document's id, routing and version.
 import { at } from "../../../core/collections.ts";
 import { excerpt, Fault } from "../../../core/fault.ts";
-import type { Operation } from "../../../elasticsearch/bulk-body.ts";
-import { type BulkResult, sendOperations } from "../../../elasticsearch/bulk.ts";
+import { discard } from "../../../core/memory.ts";
+import { BulkBody, type Operation } from "../../../elasticsearch/bulk-body.ts";
+import { sendBulk, sendOperations } from "../../../elasticsearch/bulk.ts";
 import type { SearchClient } from "../../../elasticsearch/client.ts";
 import { getDocuments, type Hit } from "../../../elasticsearch/documents.ts";
+import { type RawHit, splitHits } from "../../../elasticsearch/hit-page.ts";
 import { copyAliasOf, type Migration } from "./plan.ts";
-import type { Address, ShardHit } from "./snapshot.ts";
+import { type Address, parseHit, type ShardHit } from "./snapshot.ts";
 
 const HIGHEST_VERSION = 2n ** 63n - 1n;
 
-function send(client: SearchClient, operations: Operation[]): Promise<BulkResult> {
-  return sendOperations(client, operations, { query: { require_alias: true, pipeline: "_none" } });
-}
+const AS_THEY_ARE = { query: { require_alias: true, pipeline: "_none" } };
 
 const placeOf = (index: string, { _id, _routing }: Address): Pick<Operation, "index" | "id" | "routing"> => ({
   index,
@@ -38,19 +38,54 @@ async function unchangedAmong(client: SearchClient, { source }: Migration, hits:
   return hits.filter(({ version }, position) => latest[position] && versionOf(latest[position]) === BigInt(version));
 }
 
+function addCopy(body: BulkBody, index: string, { _id: id, _routing: routing, version, source }: ShardHit): void {
+  body.add({ action: "index", index, id, routing, version, source });
+}
+
+/**
+ * One reply's hits, as the bulk request that copies them. Nothing is kept for each hit while that is under way, since
+ * collecting such objects took a third of a copy's CPU.
+ */
+export class Page {
+  readonly body: BulkBody;
+  readonly count: number;
+  /** The last hit's `rank`. */
+  readonly endsAt: number = -1;
+  readonly sourceBytes: number = 0;
+  readonly #reply: Buffer;
+  #hits?: RawHit[];
+
+  constructor(migration: Migration, reply: Buffer, hits: RawHit[], body: BulkBody) {
+    [this.#reply, this.count, this.body] = [reply, hits.length, body];
+    const index = copyAliasOf(migration);
+    body.clear();
+    for (const raw of hits) {
+      const hit = parseHit(raw);
+      if (hit.source === undefined) throw new Error(`"${migration.source}" gives no _source.`);
+      addCopy(body, index, hit);
+      this.endsAt = hit.rank;
+      this.sourceBytes += hit.source.length;
+    }
+  }
+
+  hitAt(position: number): ShardHit {
+    return parseHit(at((this.#hits ??= splitHits(this.#reply).hits), position));
+  }
+
+  [Symbol.dispose](): void {
+    discard(this.#reply);
+  }
+}
+
 /** Gives the hits for which the target has a higher version. */
-async function write(client: SearchClient, migration: Migration, hits: ShardHit[]): Promise<ShardHit[]> {
-  const index = copyAliasOf(migration);
-  const operations = hits.map(({ _id: id, _routing: routing, version, source }): Operation => ({
-    action: "index",
-    index,
-    id,
-    routing,
-    version,
-    source,
-  }));
-  const { conflicts, rejected } = await send(client, operations);
-  const faults = new Map(rejected.map(({ tag, fault }) => [at(hits, tag), fault]));
+async function write(
+  client: SearchClient,
+  migration: Migration,
+  body: BulkBody,
+  hitAt: (position: number) => ShardHit,
+): Promise<ShardHit[]> {
+  const { conflicts, rejected } = await sendBulk(client, body, AS_THEY_ARE);
+  const faults = new Map(rejected.map(({ tag, fault }) => [hitAt(tag), fault]));
   const [first] = await unchangedAmong(client, migration, [...faults.keys()]);
   if (first) {
     const id = JSON.stringify(excerpt(first._id));
@@ -60,21 +95,24 @@ async function write(client: SearchClient, migration: Migration, hits: ShardHit[
     const remedy = `"${migration.source}" keeps serving. Correct or delete the document, or change the manifest.`;
     throw new Fault("spec", "DocumentRejected", `The new mapping rejects the document ${id}${place}. ${remedy}`);
   }
-  return conflicts.map((position) => at(hits, position));
+  return conflicts.map(hitAt);
 }
 
 /** A document that was deleted and later made again starts from version 1, which its earlier copy would refuse. */
 async function overwrite(client: SearchClient, migration: Migration, hits: ShardHit[]): Promise<void> {
   const deletes = hits.map((hit): Operation => ({ action: "delete", ...placeOf(copyAliasOf(migration), hit) }));
   await setOnTarget(client, migration, { "index.gc_deletes": "-1" });
-  await send(client, deletes);
-  const refused = await write(client, migration, hits);
+  await sendOperations(client, deletes, AS_THEY_ARE);
+  const body = new BulkBody();
+  for (const hit of hits) addCopy(body, copyAliasOf(migration), hit);
+  const refused = await write(client, migration, body, (position) => at(hits, position));
   await setOnTarget(client, migration, { "index.gc_deletes": migration.gcDeletes });
   if (refused.length > 0) throw new Fault("environment", "ClaimLost", "Another worker is copying the same documents.");
 }
 
-export async function copyDocuments(client: SearchClient, migration: Migration, hits: ShardHit[]): Promise<void> {
-  const refused = await unchangedAmong(client, migration, await write(client, migration, hits));
+export async function copyDocuments(client: SearchClient, migration: Migration, page: Page): Promise<void> {
+  const conflicts = await write(client, migration, page.body, (position) => page.hitAt(position));
+  const refused = await unchangedAmong(client, migration, conflicts);
   if (refused.length > 0) await overwrite(client, migration, refused);
 }
 
@@ -90,5 +128,5 @@ export async function removeDocuments(client: SearchClient, migration: Migration
     const above = version < HIGHEST_VERSION ? version + 1n : version;
     return [{ action: "delete", ...placeOf(index, address), version: above }];
   });
-  await send(client, deletes);
+  await sendOperations(client, deletes, AS_THEY_ARE);
 }

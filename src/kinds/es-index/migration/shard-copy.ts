@@ -1,17 +1,18 @@
 // Makes the target equal to one snapshot after another of a source shard. The first is the copy; the rest catch up.
-import { chunks, sum } from "../../../core/collections.ts";
+import { chunks } from "../../../core/collections.ts";
 import { isBlamedOn } from "../../../core/fault.ts";
+import { BulkBody } from "../../../elasticsearch/bulk-body.ts";
 import type { SearchClient } from "../../../elasticsearch/client.ts";
 import { withVectors } from "../../../elasticsearch/documents.ts";
 import type { Throttle } from "../../../engine/throttle.ts";
 import { deletedBetween } from "./deletions.ts";
-import { copyDocuments, removeDocuments } from "./mirror.ts";
+import { copyDocuments, Page, removeDocuments } from "./mirror.ts";
 import type { Migration } from "./plan.ts";
 import type { ShardProgress, Span } from "./progress.ts";
-import { isSnapshotLost, openSnapshot, readSeqNos, searchSnapshot, type Snapshot } from "./snapshot.ts";
+import { isSnapshotLost, openSnapshot, readSeqNos, searchSnapshot, searchUnparsed, type Snapshot } from "./snapshot.ts";
 
 const PAGE_BYTES = 2 * 2 ** 20;
-const [FIRST_PAGE, LARGEST_PAGE] = [100, 4000];
+const [FIRST_PAGE, LARGEST_PAGE] = [100, 10_000];
 const BULKS_IN_FLIGHT = 4;
 const SHARDS_AT_ONCE = 8;
 const FEW_CHANGES = 20_000;
@@ -30,6 +31,7 @@ interface Turn {
 
 export class Copier {
   readonly migration: Migration;
+  readonly #spareBodies: BulkBody[] = [];
   #pageSize = FIRST_PAGE;
   #spanLength = USUAL_SPAN;
 
@@ -124,29 +126,38 @@ export class Copier {
       do {
         const size = Math.ceil(Math.min(this.#pageSize, this.migration.window, throttle?.perSecond ?? Infinity));
         const request = { size, sort: ["_doc"], search_after: [span.afterDocument], version: true };
-        const { hits } = await withVectors(client, (source) =>
-          searchSnapshot(client, snapshot, filters, { ...request, ...source }),
-        );
-        isDone = hits.length < size;
-        const last = hits.at(-1);
-        if (!last) break;
-        if (last.source === undefined) throw new Error(`${client.subjectOf(this.migration.source)} gives no _source.`);
-        const fitting = (PAGE_BYTES * hits.length) / sum(hits, ({ source = "" }) => source.length);
+        const page = await this.#readPage(client, snapshot, filters, request);
+        isDone = page.count < size;
+        if (page.count === 0) break;
+        const fitting = (PAGE_BYTES * page.count) / page.sourceBytes;
         this.#pageSize = Math.min(LARGEST_PAGE, 8 * this.#pageSize, Math.ceil(fitting));
 
-        await throttle?.admit(hits.length);
+        await throttle?.admit(page.count);
         if (bulks.length === BULKS_IN_FLIGHT) await bulks.shift();
-        const bulk = copyDocuments(client, this.migration, hits);
+        const bulk = this.#write(client, page);
         // A failure is ignored here, and thrown where the bulk is awaited.
         bulk.catch(() => undefined);
         bulks.push(bulk);
-        span.afterDocument = last.rank;
-        span.copied += hits.length;
+        span.afterDocument = page.endsAt;
+        span.copied += page.count;
       } while (!isDone && Date.now() < until);
       await Promise.all(bulks);
     } finally {
       await Promise.allSettled(bulks);
     }
     return isDone;
+  }
+
+  async #readPage(client: SearchClient, snapshot: Snapshot, filters: object[], request: object): Promise<Page> {
+    const { reply, hits } = await withVectors(client, (source) =>
+      searchUnparsed(client, snapshot, filters, { ...request, ...source }),
+    );
+    return new Page(this.migration, reply, hits, this.#spareBodies.pop() ?? new BulkBody());
+  }
+
+  async #write(client: SearchClient, given: Page): Promise<void> {
+    using page = given;
+    await copyDocuments(client, this.migration, page);
+    if (this.#spareBodies.length < BULKS_IN_FLIGHT) this.#spareBodies.push(page.body);
   }
 }

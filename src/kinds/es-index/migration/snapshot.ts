@@ -92,12 +92,19 @@ export const keyOf = ({ _id, _routing }: Address): string => JSON.stringify([_id
 
 export const isSnapshotLost = (error: unknown): boolean => error instanceof Fault && error.reason === "SnapshotLost";
 
-export async function searchSnapshot(
+interface Found<Hit> {
+  hits: Hit[];
+  total: number;
+  aggregations?: unknown;
+}
+
+/** Gives the hits as places in the reply. */
+export async function searchUnparsed(
   client: SearchClient,
   { pit, upTo }: Snapshot,
   filters: object[],
   request: object,
-): Promise<{ hits: ShardHit[]; total: number; aggregations?: unknown }> {
+): Promise<Found<RawHit> & { reply: Buffer }> {
   const body = {
     pit: { id: pit.id, keep_alive: KEEP_ALIVE },
     query: { bool: { filter: [{ range: { _seq_no: { lte: upTo } } }, ...filters] } },
@@ -117,5 +124,10 @@ export async function searchSnapshot(
   const page = JSON.parse(envelope) as estypes.SearchResponse;
   assertWhole(client, pit.indices, page);
   const total = (page.hits.total as estypes.SearchTotalHits | undefined)?.value ?? 0;
-  return { hits: hits.map(parseHit), total, aggregations: page.aggregations };
+  return { reply, hits, total, aggregations: page.aggregations };
+}
+
+export async function searchSnapshot(...search: Parameters<typeof searchUnparsed>): Promise<Found<ShardHit>> {
+  const { hits, total, aggregations } = await searchUnparsed(...search);
+  return { hits: hits.map(parseHit), total, aggregations };
 }
