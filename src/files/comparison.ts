@@ -38,7 +38,7 @@ export interface Diff<Split> {
   retired: PackedList<Split>;
   /** Splits whose states alone are to be deleted. */
   forgotten: PackedList<Split>;
-  /** Splits whose stale ranges are to be cleaned up, and whose states are to take the file's new path and time. */
+  /** Splits whose stale ranges and leaving rows are to be cleaned up, and whose states are to take the file's new path and time. */
   refreshed: PackedList<{ saved: Split; file: TrackedFile }>;
   /** Splits of vanished files, whose states are to be stored as they are here. */
   marked: PackedList<Split>;
@@ -48,6 +48,20 @@ export interface Diff<Split> {
   pending: Set<string>;
   /** A file that is to be read again for a new load, and whose earlier documents are not in the document index. */
   untracked?: string;
+}
+
+export function emptyDiff<Split>(): Diff<Split> {
+  return {
+    tasks: new PackedList(),
+    failures: new PackedList(),
+    unsettled: new PackedList(),
+    retired: new PackedList(),
+    forgotten: new PackedList(),
+    refreshed: new PackedList(),
+    marked: new PackedList(),
+    outgoing: new PackedList(),
+    pending: new Set(),
+  };
 }
 
 /** The splits of one file, between two rewrites in place. */
@@ -139,17 +153,7 @@ interface History<Split> {
 }
 
 export class Comparison<Split extends SplitState> {
-  readonly diff: Diff<Split> = {
-    tasks: new PackedList(),
-    failures: new PackedList(),
-    unsettled: new PackedList(),
-    retired: new PackedList(),
-    forgotten: new PackedList(),
-    refreshed: new PackedList(),
-    marked: new PackedList(),
-    outgoing: new PackedList(),
-    pending: new Set(),
-  };
+  readonly diff = emptyDiff<Split>();
   readonly #context: DiffContext;
 
   constructor(context: DiffContext) {

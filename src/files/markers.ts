@@ -70,16 +70,23 @@ async function isVisible(store: FileStore, path: string): Promise<boolean> {
   }
 }
 
-async function tableIn(store: FileStore, folder: string, listed?: ListedFolder): Promise<string | undefined> {
-  if (TRANSACTION.test(posix.basename(folder))) return "a transactional Hive";
+const TABLE_NAMES = { hive: "a transactional Hive", hudi: "a Hudi", delta: "a Delta", iceberg: "an Iceberg" };
+
+/** The format of the table that a folder is the top of, if any. `listed` saves asking the store what the folder holds. */
+export async function tableIn(
+  store: FileStore,
+  folder: string,
+  listed?: ListedFolder,
+): Promise<keyof typeof TABLE_NAMES | undefined> {
+  if (TRANSACTION.test(posix.basename(folder))) return "hive";
   // A partition is never the top of a table.
   if (!listed && posix.basename(folder).includes("=")) return undefined;
   const has = async (name: string): Promise<boolean> =>
     listed ? listed.special.includes(name) : isVisible(store, posix.join(folder, name));
   const [isDelta, isHudi, hasMetadata] = await Promise.all(["_delta_log", ".hoodie", "metadata"].map(has));
-  if (isDelta) return "a Delta";
-  if (isHudi) return "a Hudi";
-  return hasMetadata && (await holdsIcebergMetadata(store, posix.join(folder, "metadata"))) ? "an Iceberg" : undefined;
+  if (isDelta) return "delta";
+  if (isHudi) return "hudi";
+  return hasMetadata && (await holdsIcebergMetadata(store, posix.join(folder, "metadata"))) ? "iceberg" : undefined;
 }
 
 /** The folder of a Delta, Iceberg, Hudi or transactional Hive table also holds files that the table has removed. */
@@ -87,8 +94,11 @@ export async function refuseTableFormats(store: FileStore, files: FileRef[], lis
   for (const folder of foldersAbove(files)) {
     const table = await tableIn(store, folder, listed.get(folder));
     if (!table) continue;
-    const problem = `${folder} belongs to ${table} table, whose files include rows that the table has since removed.`;
-    const remedy = "Copy the table to plain Parquet files and read those, or give a source that leaves it out.";
+    const problem = `${folder} belongs to ${TABLE_NAMES[table]} table, whose files include rows that the table has since removed.`;
+    const remedy =
+      table === "delta" || table === "iceberg"
+        ? `To mirror the table, write "${table}: {path: ${folder}}" in spec.source, in place of path or hive.`
+        : "Copy the table to plain Parquet files and read those, or give a source that leaves it out.";
     throw new Fault("spec", "TableUnsupported", `${problem} ${remedy}`);
   }
 }

@@ -3,9 +3,8 @@ import { at, range, sum } from "../core/collections.ts";
 import { PackedList } from "../core/packed.ts";
 import type { Records } from "../core/records.ts";
 import type { Batch } from "../engine/ports.ts";
-import { HEAD_BYTES, type StoredFile, withCachedHead } from "../formats/stored-file.ts";
 import type { SplitState, Task } from "./split-state.ts";
-import { type Cursor, type Reader, readTask, type Step } from "./task-reader.ts";
+import { type Cursor, type OpenTask, openTask, type Reader, type Step } from "./task-reader.ts";
 
 /** Opening a file takes about as long as loading this many bytes. */
 const FILE_COST = 64 * 1024;
@@ -98,16 +97,11 @@ class PendingBatch {
   }
 }
 
-type FetchedTask = [Task, Promise<StoredFile>?];
-
-/** Fetches the next small files while one is read, since the round trips for each take longer than its records. */
-async function* fetchingAhead(tasks: AsyncIterable<Task>, { files }: Reader): AsyncGenerator<FetchedTask> {
-  const ahead: FetchedTask[] = [];
+/** Opens the next tasks while one is read. */
+async function* openingAhead(tasks: AsyncIterable<Task>, reader: Reader): AsyncGenerator<[Task, OpenTask]> {
+  const ahead: [Task, OpenTask][] = [];
   for await (const task of tasks) {
-    const fetched = task.file.length <= HEAD_BYTES ? withCachedHead(files.open(task.file)) : undefined;
-    // A failed prefetch is ignored here; the error is thrown when the reader reaches that file.
-    fetched?.catch(() => undefined);
-    if (ahead.push([task, fetched]) > FILES_AHEAD) yield* ahead.splice(0, 1);
+    if (ahead.push([task, openTask(task, reader)]) > FILES_AHEAD) yield* ahead.splice(0, 1);
   }
   yield* ahead;
 }
@@ -119,14 +113,14 @@ export async function* readShare(
 ): AsyncGenerator<Batch<SharePosition>> {
   let position = saved ?? { task: 0, files: 0, bytes: 0, taskBytes: 0 };
   let pending = new PendingBatch();
-  for await (const [task, fetched] of fetchingAhead(share.tasksFrom(position.task), reader)) {
+  for await (const [task, read] of openingAhead(share.tasksFrom(position.task), reader)) {
     const after = {
       task: position.task + 1,
       files: position.files + task.fileShare,
       bytes: position.bytes + task.bytes,
       taskBytes: 0,
     };
-    for await (const step of readTask(task, position.cursor, reader, fetched)) {
+    for await (const step of read(position.cursor)) {
       if (!pending.hasRoomFor(step, reader.cuts)) {
         yield await pending.toBatch(share, position, false);
         pending = new PendingBatch();

@@ -17,6 +17,16 @@ export interface TrackedFile extends FileRef {
   origin?: string;
   /** Absent where it was read by a release that did not record the ids that `idExpression` gave. */
   isTracked?: true;
+  /** Of a data file of an Iceberg or Delta table: its snapshot's `schema`, and what the snapshot says of the file. */
+  table?: { schema: string; deletes?: string; details: unknown };
+}
+
+/** Of a table's data file, each as an encoded RowSet. */
+export interface DeletedRows {
+  /** The rows that were left out when it was last read. */
+  deleted?: string;
+  /** Those of them that an earlier reading wrote, and whose documents have yet to be cleaned up. */
+  leaving?: string;
 }
 
 /** A record boundary, with the number of records that its split has before it. */
@@ -36,7 +46,7 @@ export interface StaleRange {
   floor: number;
 }
 
-export interface SplitState {
+export interface SplitState extends DeletedRows {
   /** As it was when the split was read. */
   file: TrackedFile;
   /** The digest of the file up to that length, from its store or else from `endingOf`. */
@@ -78,6 +88,11 @@ export interface Task {
   fileShare: number;
   /** The store's digest of the file when it was planned. If the file no longer has it, the task is dropped. */
   digest?: string;
+  /**
+   * What is known of a table's data file that was read before. If that reading is `current`, only the rows that it left
+   * out, and that are no longer deleted, are written.
+   */
+  earlier?: DeletedRows & { issued: number; reading: "current" | "outdated" | "failed" };
 }
 
 /** A digest of the last bytes, which later tells an append from a truncate and rewrite. */

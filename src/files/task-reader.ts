@@ -3,7 +3,7 @@ import type { Document } from "../core/json.ts";
 import type { Records } from "../core/records.ts";
 import type { PieceLimits, ReadOptions } from "../formats/reader.ts";
 import { openRecordFile } from "../formats/record-file.ts";
-import { type StoredFile, withCachedHead } from "../formats/stored-file.ts";
+import { HEAD_BYTES, type StoredFile, withCachedHead } from "../formats/stored-file.ts";
 import { documentIds, endingOf, type SplitState, type Start, type Task } from "./split-state.ts";
 import type { FileAccess } from "./store.ts";
 
@@ -13,7 +13,12 @@ export interface Reader extends ReadOptions {
   load: string;
   /** Whether this is the load's first run. */
   isLoad?: boolean;
+  /** Set for an Iceberg or Delta table, whose data files are read through it. */
+  openDataFile?: (task: Task, reader: Reader) => OpenTask;
 }
+
+/** Reads a task from its start, or from a cursor. It is called once. */
+export type OpenTask = (saved?: Cursor) => AsyncGenerator<Step, void>;
 
 export interface Cursor extends Start {
   split: number;
@@ -104,15 +109,15 @@ class TaskReader {
 }
 
 /** A file that is deleted or rewritten under the reader ends its task early, and the next pass deals with it. */
-export async function* readTask(
+async function* readFile(
   task: Task,
   saved: Cursor | undefined,
   reader: Reader,
-  fetched?: Promise<StoredFile>,
+  open: () => Promise<StoredFile>,
 ): AsyncGenerator<Step, void> {
   let taskReader;
   try {
-    const stored = await (fetched ?? withCachedHead(reader.files.open(task.file)));
+    const stored = await open();
     const ending = await (reader.files.digest?.(task.file) ?? endingOf(stored));
     if ((saved?.ending ?? task.digest ?? ending) !== ending) return;
     const cursor = saved ?? { offset: 0, ordinal: 0, ...task.start, split: task.from, ending };
@@ -126,4 +131,19 @@ export async function* readTask(
     const now = await reader.files.find(task.file).catch(() => task.file);
     if (now && now.length >= task.file.length) throw error;
   }
+}
+
+/** Begins at once with what a small file needs fetched, since the round trips for one take longer than its records. */
+export function fetchedIfSmall<T>({ file }: Task, fetch: () => Promise<T>): () => Promise<T> {
+  if (file.length > HEAD_BYTES) return fetch;
+  const fetched = fetch();
+  // A failed prefetch is ignored here; the error is thrown when the reader reaches that file.
+  fetched.catch(() => undefined);
+  return () => fetched;
+}
+
+export function openTask(task: Task, reader: Reader): OpenTask {
+  if (reader.openDataFile) return reader.openDataFile(task, reader);
+  const open = fetchedIfSmall(task, () => withCachedHead(reader.files.open(task.file)));
+  return (saved) => readFile(task, saved, reader, open);
 }

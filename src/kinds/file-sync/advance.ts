@@ -4,11 +4,11 @@ import { at, sum } from "../../core/collections.ts";
 import { randomId } from "../../core/digest.ts";
 import { Fault } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
-import { PackedList } from "../../core/packed.ts";
+import type { PackedList } from "../../core/packed.ts";
+import { amountOf } from "../../core/units.ts";
 import { addCounters, NOTHING_COUNTED } from "../../engine/counters.ts";
 import { STALL_DEAD_LETTER } from "../../engine/failure-policy.ts";
 import type { Diff } from "../../files/comparison.ts";
-import { diff } from "../../files/diff.ts";
 import { divide, leftOf } from "../../files/shares.ts";
 import type { SplitState, Task } from "../../files/split-state.ts";
 import { closeUnit } from "../../state/claim.ts";
@@ -22,14 +22,11 @@ import { cleanUp } from "./clean-up.ts";
 import { type FileWork, openIndices } from "./context.ts";
 import { destinationOf, promoted } from "./destination.ts";
 import { checkKnownIndices, knownIndicesOf } from "./indices.ts";
-import { matchingFiles } from "./matching.ts";
+import { beginPass } from "./pass.ts";
 import { reorder } from "./restore.ts";
-import { diffContextOf, schemasOf } from "./source.ts";
 import { countStale } from "./stale.ts";
 import { type ReadPlan, type RunState, type ShareCheckpoints, type StoredSplit, tallyOf, unitOf } from "./state.ts";
 
-/** A file that is appended to all the time must not keep a run from ending. */
-const MAX_PASSES = 4;
 const NAMED_FAILURES = 5;
 const NOTHING_DONE = { counters: NOTHING_COUNTED, files: 0, bytes: 0 };
 
@@ -37,7 +34,7 @@ type TasksByPod = Map<number, PackedList<Task>>;
 type RunProgress = Pick<RunState, "load" | "kept" | "earlierRuns" | "startedAt" | "pass" | "earlierPasses">;
 
 /** Reasons for a new load that the run state itself does not show. */
-interface Restart {
+export interface Restart {
   cause?: Load["cause"];
   reset?: Accepted<"reset">;
 }
@@ -111,15 +108,14 @@ export async function advance(
   const { plan, run, pod, search, state } = work;
   const runState = previous?.value;
   const began = Date.now();
-  const matches = await matchingFiles(work, runState);
-  const { listing, isWithheld } = matches;
+  const pass = await beginPass(work, runState);
   // Once for each spec: a column may later leave the files with no mistake in the steps.
-  if (runState?.recipe !== plan.specHash) await refuseNoOpSteps(plan.transforms, schemasOf(work, listing));
+  if (runState?.recipe !== plan.specHash) await refuseNoOpSteps(plan.transforms, pass.schemas());
   await ensureStateIndex(search, plan.identity);
   const written = knownIndicesOf(plan, runState, runState ? await state.checkpointsOf(runState.plan) : []);
   const lostIndex = runState?.recipe === plan.specHash ? await checkKnownIndices(plan, search, written) : undefined;
   const knownCause = lostCause ?? lostIndex ?? (reset && plan.replaces && "Reset");
-  const { lineage: target, replacement, ...destination } = await destinationOf(work, runState, listing, knownCause);
+  const { lineage: target, replacement, ...destination } = await destinationOf(work, runState, pass, knownCause);
   // Any other cause reads every file again, and so does all that a reset asks.
   const cause = destination.cause ?? (reset && "Reset");
 
@@ -129,24 +125,22 @@ export async function advance(
   const floor = Math.max(microseconds(), runState?.plan.floor ?? 0, ...checkpoints.map(({ ceiling }) => ceiling));
   const progress = nextProgress(run, runState, checkpoints, { cause, reset }, began);
   const isSameLoad = runState?.load.id === progress.load.id;
-  if (isSameLoad) await reorder(work, runState);
-  else if (progress.load.cause !== "FirstLoad") log.warn({ cause: progress.load.cause }, "Starting over");
+  // A dropped snapshot's files may be gone.
+  if (isSameLoad && !(work.table && work.dropsSnapshot)) await reorder(work, runState);
+  if (!isSameLoad && progress.load.cause !== "FirstLoad") log.warn({ cause: progress.load.cause }, "Starting over");
 
   // A fresh index holds nothing of earlier loads. An output's index is not swapped, so for it their splits still count.
   const startsEmpty = replacement !== undefined && !plan.outputs.some(({ index }) => index);
   if (startsEmpty && runState && !isSameLoad) await state.forgetLoad(runState.load.id);
   async function* readSplits(): AsyncGenerator<StoredSplit> {
     for await (const saved of state.allSplits()) {
-      if (isWithheld(saved.file) || (startsEmpty && saved.load !== progress.load.id)) continue;
+      if (startsEmpty && saved.load !== progress.load.id) continue;
       yield { ...saved, load: loadOf(saved, progress) };
     }
   }
-  const givesUp = progress.pass > MAX_PASSES;
-  const pass = { load: progress.load.id, floor, isLastPass: givesUp };
-  const context = { ...(await diffContextOf(work, runState, matches)), ...pass };
-  const isFederated = context.hasAmbiguousIds || undefined;
   const left = isSameLoad ? await leftBy(work, runState.plan, checkpoints) : [];
-  const found = await diff(listing, readSplits(), left, context);
+  const history = { splits: readSplits(), left, load: progress.load.id, floor, pass: progress.pass };
+  const { found, matchedFiles, isFederated, table, endsRun } = await pass.compare(history);
   // A fresh index has no such documents, and a reset is how a user says that they have been dealt with.
   const isClean = cause !== undefined && (cause === "TargetReplaced" || cause === "Reset" || replacement !== undefined);
   const untracked = isClean ? undefined : (runState?.untracked ?? untrackedIn(work, found, cause));
@@ -155,26 +149,30 @@ export async function advance(
     previous = await state.amend(previous, { untracked });
     if (!previous) return;
   }
-  const current = { load: progress.load, replacement, isFederated };
-  await cleanUp(work, current, found, floor);
+  const current = { load: progress.load, replacement, isFederated, table };
+  const outputs = await cleanUp(work, current, found, { floor, plan: runState?.plan.id });
+  const earlierPasses = { ...progress.earlierPasses, counters: addCounters(progress.earlierPasses.counters, outputs) };
 
-  const tasks = givesUp ? new PackedList<Task>() : found.tasks;
+  const { tasks, failures } = found;
   // After the first pass the other pods have exited.
   const shares =
-    progress.pass === 1 ? divide(tasks, plan.parallelism, context.splitSize).entries() : [[pod, tasks] as const];
+    progress.pass === 1
+      ? divide(tasks, plan.parallelism, amountOf(plan.source.splitSize)).entries()
+      : [[pod, tasks] as const];
   const tasksByPod = new Map([...shares].filter(([, own]) => own.length > 0));
-  const { failures } = found;
-  for (const path of givesUp ? found.unsettled : []) {
-    failures.push({ path, problem: "It was replaced every time that it was read." });
-  }
+  // An empty share leaves the next pass to this pod alone, so that outputs are not sent each delete by every pod.
+  if (!endsRun && tasksByPod.size === 0) tasksByPod.set(pod, tasks);
 
   // A delivery clears it too, but there is none if the file that the sync stalled on has gone.
-  if (runState && tasks.length === 0) await new DeadLetterStore(search, plan.identity).withdraw([STALL_DEAD_LETTER]);
+  if (runState && endsRun) await new DeadLetterStore(search, plan.identity).withdraw([STALL_DEAD_LETTER]);
 
-  const [pendingFolder] = tasks.length === 0 ? found.pending : [];
-  const mayHaveStale = runState && tasks.length === 0 && plan.target.idExpression;
+  const [pendingFolder] = endsRun ? found.pending : [];
+  const mayHaveStale = runState && endsRun && plan.target.idExpression;
   const stale = mayHaveStale ? await countStale(state, at(openIndices(work, current), 0), true) : 0;
-  const counters = addCounters(progress.earlierRuns, progress.earlierPasses.counters);
+  const counters = addCounters(progress.earlierRuns, earlierPasses.counters);
+  const isWhole = endsRun && failures.length === 0;
+  const serving = isWhole ? await promoted(work, replacement, progress.load, counters) : replacement;
+  const isMirrored = table?.outcome === "mirrored" && serving?.isServing !== false;
 
   const fresh = replacement?.isServing === false ? replacement.index : undefined;
   if (tasks.length === 0) await work.destinations.leanLoad.end(fresh);
@@ -182,22 +180,25 @@ export async function advance(
 
   const next: RunState = {
     ...progress,
+    earlierPasses,
     recipe: plan.specHash,
     trigger: plan.runHash,
     target,
     indices: cause ? [] : [...written],
-    replacement:
-      tasks.length + failures.length === 0 ? await promoted(work, replacement, progress.load, counters) : replacement,
+    replacement: serving,
     run,
-    finishedAt: tasks.length === 0 ? Date.now() : undefined,
+    finishedAt: endsRun ? Date.now() : undefined,
     plan: planOf(tasksByPod, tasks, floor, runState?.plan),
-    matchedFiles: listing.length,
+    matchedFiles,
     failedFiles: failures.length,
     failures: Iterator.from(failures).take(NAMED_FAILURES).toArray(),
     isFederated,
     pendingFolder,
-    hasStale: (tasks.length === 0 ? stale > 0 : runState?.hasStale) || undefined,
+    hasStale: (endsRun ? stale > 0 : runState?.hasStale) || undefined,
     untracked,
+    table: isMirrored
+      ? { ...table, mirrored: { id: table.snapshot.id, committedAt: table.snapshot.committedAt } }
+      : table,
   };
   await state.publish(next, tasksByPod, previous);
 }

@@ -1,4 +1,5 @@
 import type { SearchClient } from "../../elasticsearch/client.ts";
+import type { WorkerContext } from "../host.ts";
 import type { Destinations } from "../sync/delivery.ts";
 import { type OpenIndex, writtenIndices } from "./indices.ts";
 import type { Source } from "./plan.ts";
@@ -13,6 +14,11 @@ export interface FileWork extends Source {
   destinations: Destinations;
   /** The clients of the `index` outputs, by name. */
   outputClients: Map<string, SearchClient>;
+  workerContext: WorkerContext;
+  /** When this pod's process began its work. */
+  startedAt: number;
+  /** Set after planning has failed. A table's stored snapshot may have expired, so the next pass takes the current one. */
+  dropsSnapshot?: boolean;
 }
 
 /** The target comes first. */

@@ -1,11 +1,8 @@
 // Which index a pass writes to, and whether that calls for a new load.
 import type { Counters, Load } from "../../api/sync.ts";
 import { digest } from "../../core/digest.ts";
-import { Fault } from "../../core/fault.ts";
 import { type Lineage, readLineage } from "../../elasticsearch/lineage.ts";
 import { prepareTarget } from "../../elasticsearch/target-indices.ts";
-import { storedId } from "../../files/split-state.ts";
-import type { FileRef } from "../../files/store.ts";
 import { DeadLetterStore } from "../../state/dead-letter-store.ts";
 import { discardReplacement, openReplacement, promoteReplacement } from "../es-index/replacement.ts";
 import { aliasOf } from "../es-index/schema.ts";
@@ -13,6 +10,7 @@ import { causeOfNewLoad } from "../sync/loads.ts";
 import { declarationOf, needsApproval } from "../sync/replacing.ts";
 import type { FileWork } from "./context.ts";
 import { targetOf } from "./indices.ts";
+import type { Pass } from "./pass.ts";
 import type { FilePlan } from "./plan.ts";
 import type { RunState } from "./state.ts";
 
@@ -41,7 +39,7 @@ function causeFrom(
 export async function destinationOf(
   { plan, run, search }: FileWork,
   runState: RunState | undefined,
-  listing: FileRef[],
+  pass: Pass,
   knownCause: Load["cause"] | undefined,
 ): Promise<Destination> {
   const index = plan.replaces;
@@ -50,11 +48,7 @@ export async function destinationOf(
     return { lineage, cause: knownCause ?? causeFrom(plan, runState, lineage) };
   }
 
-  if (listing.length === 0) {
-    const problem = "The source has no files, and mode: Replace never swaps in an empty index.";
-    throw new Fault("environment", "NoFilesFound", problem);
-  }
-  const files = digest(listing.map(({ path, fileId, length, modified }) => [path, storedId(fileId), length, modified]));
+  const files = pass.contentDigest();
   const earlier = runState?.replacement;
   const lineage = await readLineage(search, targetOf(plan, earlier).index ?? "");
   const isOutdated = runState && runState.run !== run && earlier?.files !== files;

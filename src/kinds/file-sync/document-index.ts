@@ -9,6 +9,8 @@ import { StateTable, type Stored } from "../../state/store.ts";
 /** One state document per record would double the cost of a load, and a huge one would be slow to look into. */
 const ENTRIES_PER_PAGE = 500;
 const TERMS_PER_QUERY = 50_000;
+/** Pages can be found by blocks of this many records, so that a few deleted rows need not fetch all of a large file's. */
+const RECORDS_PER_BLOCK = 2000;
 
 /** What one record of a file did to one document. */
 export interface DocumentEntry extends Address {
@@ -40,6 +42,11 @@ export interface EntryPage extends Omit<Stored<Page>, "value"> {
 /** A term is one lower-case word, so that it matches under any mapping of the state index. */
 const termOf = (text: string): string => (/^[a-z0-9]{1,24}$/.test(text) ? text : hash("sha256", text).slice(0, 12));
 
+function blocksOf(split: string, ordinals: Iterable<number>): string[] {
+  const blocks = new Set(Iterator.from(ordinals).map((ordinal) => Math.floor(ordinal / RECORDS_PER_BLOCK)));
+  return Array.from(blocks, (block) => `block/${split}${block}`);
+}
+
 function packed(entries: DocumentEntry[], load: string): { value: Page; terms: string[] } {
   const { output, index, unit, place, version: base } = at(entries, 0);
   const { split } = placeOf(place);
@@ -47,7 +54,13 @@ function packed(entries: DocumentEntry[], load: string): { value: Page; terms: s
     const row = [placeOf(place).ordinal, version - base, EFFECTS.indexOf(effect), id] as const;
     return routing === undefined ? [...row] : [...row, routing];
   });
-  const terms = [`split/${split}`, `load/${load}`, `unit/${unit ?? ""}`, ...entries.map(({ id }) => id)].map(termOf);
+  const blocks = blocksOf(
+    split,
+    rows.map(([ordinal]) => ordinal),
+  );
+  const terms = [`split/${split}`, `load/${load}`, `unit/${unit ?? ""}`, ...blocks, ...entries.map(({ id }) => id)].map(
+    termOf,
+  );
   return { value: { output, index, unit, split, base, rows }, terms };
 }
 
@@ -88,9 +101,10 @@ export class DocumentIndex {
     return this.#table.refresh();
   }
 
-  /** The pages of some splits, each named by the start of its default ids. */
-  pagesOf(splits: string[]): AsyncGenerator<EntryPage> {
-    return this.#pagesWith(splits.map((split) => `split/${split}`));
+  /** The pages of some splits, each named by the start of its default ids. `rows` narrows down those of a table's file. */
+  pagesOf(splits: { split: string; rows?: Iterable<number> }[]): AsyncGenerator<EntryPage> {
+    const texts = splits.flatMap(({ split, rows }) => (rows ? blocksOf(split, rows) : `split/${split}`));
+    return this.#pagesWith([...new Set(texts)]);
   }
 
   /** The pages of one share of a plan. The caller may take its time over each, since no search is left open. */
@@ -117,7 +131,7 @@ export class DocumentIndex {
   }
 
   forgetSplits(splits: string[]): Promise<void> {
-    return this.#forget(this.pagesOf(splits));
+    return this.#forget(this.pagesOf(splits.map((split) => ({ split }))));
   }
 
   forgetLoad(load: string): Promise<void> {

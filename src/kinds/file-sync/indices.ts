@@ -8,6 +8,7 @@ import type { SearchClient } from "../../elasticsearch/client.ts";
 import { type Hit, scroll } from "../../elasticsearch/documents.ts";
 import { type Discontinuity, TargetReplaced } from "../../elasticsearch/lineage.ts";
 import { isOfOutput, type KnownIndices, MAX_KNOWN_INDICES, TargetIndices } from "../../elasticsearch/target-indices.ts";
+import type { Passed } from "../../engine/outputs.ts";
 import { type Address, addressOf, type Change } from "../../engine/ports.ts";
 import { hasSplit } from "../../transforms/split.ts";
 import { compileOutput } from "../sync/outputs.ts";
@@ -33,6 +34,15 @@ export interface WrittenIndex {
 
 export interface OpenIndex extends WrittenIndex {
   search: SearchClient;
+  /** Set for the target of a table's clean-up. */
+  followers?: Followers;
+}
+
+/** The outputs that are no index, and so must be told of each change that a clean-up is about to make to the target. */
+export interface Followers {
+  send(passed: Passed[]): Promise<void>;
+  /** `place` is the default id of the record that had written the document. */
+  sendDeletes(documents: (Address & { place: string })[]): Promise<void>;
 }
 
 /** Under `mode: Replace`, the fresh index until it is swapped in. */

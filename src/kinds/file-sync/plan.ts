@@ -8,9 +8,11 @@ import { checkPartitionColumns } from "../../formats/hive/partitions.ts";
 import { checkSourceTimeZone } from "../../formats/record-file.ts";
 import { checkFormat } from "../../formats/text-file.ts";
 import { compilePartitionFilter } from "../../tables/hive/table.ts";
+import { catalogOf } from "../../tables/open.ts";
+import type { VersionedTable } from "../../tables/table.ts";
 import { withoutTuning } from "../../transforms/inputs.ts";
 import type { Replaced } from "../es-index/replacement.ts";
-import { resolveStore, type StoreEndpoint } from "../sync/endpoints.ts";
+import { resolveOneOf, resolveStore, type StoreEndpoint } from "../sync/endpoints.ts";
 import { checkSync, resolveSyncPlan, type SyncPlan } from "../sync/plan.ts";
 import { type Namespace, resolveEndpoint } from "../sync/references.ts";
 import { checkReplace, replacedIndex } from "../sync/replacing.ts";
@@ -24,6 +26,8 @@ export interface FilePlan
   /** Literal folders to list in place of `source.path`. They may hold no file. */
   folders?: string[];
   hive?: HiveEndpoint;
+  /** The catalog of an Iceberg or Delta table. */
+  catalog?: StoreEndpoint;
   /** A Hive table's columns, which a worker fills in with its `folders`. */
   tableColumns?: HiveColumn[];
   /** The EsIndex, under `mode: Replace`. */
@@ -40,6 +44,23 @@ export interface FilePlan
 export interface Source {
   plan: FilePlan;
   store: FileStore;
+  /** Set if the source is an Iceberg or Delta table. */
+  table?: VersionedTable;
+}
+
+/** Refuses the settings that a table's own metadata takes the place of. */
+function checkTableSource(source: FilePlan["source"]): void {
+  const given = {
+    format: Object.keys(source.format).length > 0,
+    partitionColumns: source.partitionColumns,
+    waitForSuccess: source.waitForSuccess,
+    onFileReplaced: source.onFileReplaced === "Keep",
+  };
+  for (const [field, value] of Object.entries(given)) {
+    if (!value) continue;
+    const problem = "does not apply to an Iceberg or Delta table, whose snapshot says which rows there are.";
+    throw invalidSpec(`spec.source.${field}`, `${problem} Remove it.`);
+  }
 }
 
 /** Everything that can be found wrong with no server. */
@@ -47,6 +68,7 @@ export function checkFileSync({ spec }: HdfsToEsSync): void {
   const { path, hive, format, partitionColumns } = spec.source;
   if (path) checkGlob(path);
   if (hive) compilePartitionFilter(hive);
+  if (spec.source.iceberg ?? spec.source.delta) checkTableSource(spec.source);
   if (hive && (Object.keys(format).length > 0 || partitionColumns)) {
     throw invalidSpec(
       "spec.source.hive",
@@ -71,6 +93,7 @@ export async function resolveFilePlan(sync: HdfsToEsSync, namespace: Namespace):
   const { source, parallelism, schedule, approveLoad, transforms, target } = sync.spec;
   const store = await resolveStore(namespace, source.connection, "spec.source.connection");
   const replaces = replacedIndex(target, namespace);
+  const catalog = catalogOf(source);
   const specHash = digest([
     source.connection,
     source.format,
@@ -92,9 +115,10 @@ export async function resolveFilePlan(sync: HdfsToEsSync, namespace: Namespace):
     store,
     hive:
       source.hive && (await resolveEndpoint(namespace, "hive", source.hive.connection, "spec.source.hive.connection")),
+    catalog: catalog && (await resolveOneOf(catalog.types, namespace, catalog.name, `spec.source.${catalog.field}`)),
     replaces,
     specHash,
     scope: `${sync.metadata.namespace}/${sync.metadata.name}/${source.connection}`,
-    runHash: digest([specHash, source.path ?? source.hive, parallelism]),
+    runHash: digest([specHash, source.path ?? source.hive ?? source.iceberg ?? source.delta, parallelism]),
   };
 }

@@ -16,7 +16,7 @@ import {
 import { matchingFiles } from "./matching.ts";
 import { resolveFilePlan } from "./plan.ts";
 import type { HdfsToEsSync } from "./schema.ts";
-import { readerOf, schemasOf, withTable } from "./source.ts";
+import { currentSnapshot, openSource, readerOf, recordsOf, schemasOf } from "./source.ts";
 
 async function* ofSample({ spec }: HdfsToEsSync, path: string): AsyncGenerator<Records> {
   // A sample is seldom copied with its folders.
@@ -38,15 +38,21 @@ async function* ofSource(sync: HdfsToEsSync, request: PreviewRequest): AsyncGene
   const { namespace, timeouts, limit, warn } = request;
   const declared = await resolveFilePlan(sync, withoutSecrets(request));
   using store = await openStore(declared.store, namespace.readSecret, timeouts);
-  const source = { plan: await withTable({ plan: declared, store }, namespace.readSecret, timeouts), store };
+  const batch = { ...declared.batch, maxRecords: Math.min(limit, declared.batch.maxRecords) };
+  const source = await openSource({ ...declared, batch }, store, namespace.readSecret, timeouts);
+  if (source.table) {
+    const { snapshot, files, reader } = await currentSnapshot(source, source.table);
+    await refuseNoOpSteps(sync.spec.transforms, [snapshot.columns]);
+    for await (const file of files) yield* recordsOf(file, reader, (problem) => warn(`${file.path}: ${problem}`));
+    return;
+  }
   const { listing } = await matchingFiles(source, undefined);
   await refuseNoOpSteps(sync.spec.transforms, schemasOf(source, listing));
-  const reader = readerOf(source, "", await store.hasAmbiguousIds(listing));
-  const cuts = { ...reader.cuts, maxRecords: Math.min(limit, reader.cuts.maxRecords) };
+  const reader = readerOf(source, "", { isFederated: await store.hasAmbiguousIds(listing) });
   for (const file of listing) {
     try {
       const opened = await openRecordFile(await withCachedHead(reader.files.open(file)), reader);
-      yield* recordsIn(opened, file.modified, cuts);
+      yield* recordsIn(opened, file.modified, reader.cuts);
     } catch (error) {
       if (!isBlamedOn("file", error)) throw error;
       warn(`${file.path}: ${error.message}`);

@@ -1,6 +1,7 @@
 import { at } from "../../core/collections.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { discontinuity, readLineage } from "../../elasticsearch/lineage.ts";
+import { catalogOf } from "../../tables/open.ts";
 import type { ReconcilerOf } from "../descriptor.ts";
 import { destinationsOf, endpointsOf, resolveStateCluster } from "../sync/plan.ts";
 import { reconcileSync, type SyncSteps } from "../sync/reconcile.ts";
@@ -67,7 +68,7 @@ const steps: SyncSteps<HdfsToEsSync, FilePlan, HdfsToEsSyncStatus> = {
   resolveStateCluster,
   resolve: resolveFilePlan,
   targetOf: ({ target }) => target,
-  endpointsOf: (plan) => [plan.store, plan.hive, ...endpointsOf(plan)],
+  endpointsOf: (plan) => [plan.store, plan.hive, plan.catalog, ...endpointsOf(plan)],
   describeRequest,
   async readProgress({ identity }, search) {
     const runState = (await new FileState(search, identity).runState())?.value;
@@ -78,6 +79,11 @@ const steps: SyncSteps<HdfsToEsSync, FilePlan, HdfsToEsSyncStatus> = {
 };
 
 export const reconciler: ReconcilerOf<typeof hdfsToEsSyncKind> = {
-  references: (spec) => [spec.source.connection, spec.source.hive?.connection, ...destinationsOf(spec)],
+  references: (spec) => [
+    spec.source.connection,
+    spec.source.hive?.connection,
+    catalogOf(spec.source)?.name,
+    ...destinationsOf(spec),
+  ],
   reconcile: (sync, host) => reconcileSync(steps, sync, host),
 };

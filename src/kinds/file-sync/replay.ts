@@ -7,6 +7,8 @@ import type { Records } from "../../core/records.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { compileChanges } from "../../engine/addressing.ts";
 import { addressOf } from "../../engine/ports.ts";
+import { RowSet } from "../../files/row-set.ts";
+import { placeOf } from "../../files/split-state.ts";
 import { jsonLinesLayout, type Layout, textLayout } from "../../formats/decoding.ts";
 import { delimitedLayout } from "../../formats/delimited/layout.ts";
 import { LF } from "../../formats/framing.ts";
@@ -33,7 +35,7 @@ import { WORKER_TIMEOUT_MS } from "../sync/retry.ts";
 import type { DocumentEntry } from "./document-index.ts";
 import { targetOf, writtenIndices } from "./indices.ts";
 import type { FilePlan } from "./plan.ts";
-import { withTable } from "./source.ts";
+import { openSource } from "./source.ts";
 import { FileState } from "./state.ts";
 import { entriesOf, markJoined } from "./tracking.ts";
 
@@ -48,6 +50,18 @@ async function lineLayout({ format, timeZone }: FilePlan["source"]): Promise<Lay
   if (!delimited) return jsonLinesLayout(encoding, LF);
   if (delimited.header || delimited.delimiter === undefined) return undefined;
   return delimitedLayout(delimited, { bytes: Buffer.alloc(0), encoding, complete: true }, LF);
+}
+
+/** A clean-up removes the dead letters of a table's deleted rows, but a replay may come first, or have fetched them already. */
+async function ofDeletedRows(deadLetters: DeadLetterEntry[], state: FileState): Promise<Set<DeadLetterEntry>> {
+  const gone = new Set<DeadLetterEntry>();
+  const rowOf = (deadLetter: DeadLetterEntry) => placeOf(asReceived(deadLetter).id(0));
+  for (const [key, own] of Map.groupBy(deadLetters, (each) => rowOf(each).key)) {
+    const saved = await state.splitStateOf(key, 0);
+    const deleted = RowSet.decode(saved?.deleted);
+    for (const each of own) if (!saved || saved.isRetiring || deleted.has(rowOf(each).ordinal)) gone.add(each);
+  }
+  return gone;
 }
 
 async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLetterDecoder> {
@@ -129,9 +143,11 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
         if (!isBlamedOn("record", fault)) throw fault;
         return [{ fate: "failed", fault }];
       };
+      const gone = runState?.table && (await ofDeletedRows(deadLetters, state));
+      const outcomeOf = (each: DeadLetterEntry) => (gone?.has(each) ? [SUPERSEDED] : decode(each).catch(failed));
       // All at once, so that their waits for a server overlap.
       const decoded = new Map(
-        await Promise.all(deadLetters.map(async (each) => [each, await decode(each).catch(failed)] as const)),
+        await Promise.all(deadLetters.map(async (each) => [each, await outcomeOf(each)] as const)),
       );
       const outdated = await track([...decoded.values()].flat());
       return (deadLetter) =>
@@ -145,6 +161,6 @@ export function workOnDeadLetters(plan: FilePlan, context: WorkerContext): Promi
   return runDeadLetterJob(plan, context, async (search) => {
     const timeouts = { timeout: WORKER_TIMEOUT_MS, signal };
     using store = await openStore(plan.store, readSecret, timeouts);
-    return await fileDecoder(await withTable({ plan, store }, readSecret, timeouts), search);
+    return await fileDecoder((await openSource(plan, store, readSecret, timeouts)).plan, search);
   });
 }

@@ -5,9 +5,10 @@ import { IndexSink } from "../../elasticsearch/index-sink.ts";
 import { TargetIndices } from "../../elasticsearch/target-indices.ts";
 import { compileChanges, type ToChange } from "../../engine/addressing.ts";
 import { outcomesOf } from "../../engine/changes.ts";
+import type { Passed } from "../../engine/outputs.ts";
 import { addressOf, type Change } from "../../engine/ports.ts";
 import { placeOf, type TrackedFile } from "../../files/split-state.ts";
-import { type Reader, readTask } from "../../files/task-reader.ts";
+import { openTask, type Reader } from "../../files/task-reader.ts";
 import { type FileWork, openIndices } from "./context.ts";
 import type { DocumentEntry } from "./document-index.ts";
 import { entryOf, type OpenIndex, targetOf, unlessOptional } from "./indices.ts";
@@ -22,9 +23,9 @@ export interface Rereader {
   toChange: ToChange;
 }
 
-export function rereaderOf(work: FileWork, { load, replacement, isFederated }: CurrentLoad): Rereader {
-  const toChange = compileChanges(work.plan.transforms, targetOf(work.plan, replacement));
-  return { state: work.state, reader: readerOf(work, load.id, isFederated), toChange };
+export function rereaderOf(work: FileWork, current: CurrentLoad): Rereader {
+  const toChange = compileChanges(work.plan.transforms, targetOf(work.plan, current.replacement));
+  return { state: work.state, reader: readerOf(work, current.load.id, current), toChange };
 }
 
 /** Reads some records of one split again, and yields their changes a piece at a time. */
@@ -34,30 +35,37 @@ async function* changesIn(
   wanted: DocumentEntry[],
   index: OpenIndex,
   { reader, toChange }: Rereader,
-): AsyncGenerator<Change[]> {
-  const task = { file, from: split, to: split + 1, suspects: {}, bytes: file.length, fileShare: 1 };
+): AsyncGenerator<Passed[]> {
+  // The wanted rows of a table's file are known to be live, so its deletes need not be read.
+  const table = file.table && { ...file.table, deletes: undefined };
+  const task = { file: { ...file, table }, from: split, to: split + 1, suspects: {}, bytes: file.length, fileShare: 1 };
   const keyOf = (entry: DocumentEntry): string => `${entry.place} ${addressOf(entry)}`;
   const places = new Set(wanted.map(({ place }) => place));
   const versions = new Map(wanted.map((entry) => [keyOf(entry), entry.version]));
-  for await (const step of readTask(task, undefined, reader)) {
+  for await (const step of openTask(task, reader)()) {
+    const problem = table && step.splits.find(({ state }) => state === "failed")?.problem;
+    if (problem) throw new Fault("environment", "FileUnreadable", `${file.path}: ${problem}`);
     if (!step.records) continue;
     for await (const outcomes of outcomesOf(toChange, step.records, (records, record) =>
       places.has(records.id(record)),
     )) {
       // Of a record's pieces with one address, the last is the one that counts.
-      const changes = new Map<string, Change>();
+      const changes = new Map<string, Passed>();
       for (const { records, record, change } of outcomes) {
         const own = change && !(change instanceof Fault) && unlessRejected(() => index.render(change, records, record));
         const key = own ? keyOf(entryOf(index, own, records.id(record))) : "";
         const version = versions.get(key);
-        if (own && version !== undefined) changes.set(key, { ...own, version });
+        if (own && version !== undefined) changes.set(key, { change: { ...own, version }, records, record });
       }
       if (changes.size > 0) yield [...changes.values()];
     }
   }
 }
 
-/** Each record is written under its entry's version. One whose file is gone, or that is rejected, is passed over. */
+/**
+ * Each record is written under its entry's version. One that is rejected is passed over, and so is one whose file is gone,
+ * unless a table still has that file.
+ */
 export async function restore(
   entries: DocumentEntry[],
   index: OpenIndex,
@@ -70,7 +78,9 @@ export async function restore(
     const { key, number } = placeOf(at(group, 0).place);
     const saved = await rereader.state.splitStateOf(key, number);
     if (!saved || saved.gone) continue;
-    for await (const changes of changesIn(saved.file, number, group, index, rereader)) {
+    for await (const passed of changesIn(saved.file, number, group, index, rereader)) {
+      const changes = passed.map(({ change }) => change);
+      await index.followers?.send(passed);
       await beforeWrite?.(changes);
       await sink.write(changes);
     }

@@ -5,12 +5,17 @@ import type { Kind, ResourceOf } from "../../api/resource.ts";
 import { COUNTER_COLUMNS, counters, PERCENT_COLUMN, schedule, syncStatus } from "../../api/sync.ts";
 import { replaceableTarget } from "../../api/target.ts";
 import { hiveSource } from "../../tables/hive/schema.ts";
+import { deltaSource, icebergSource } from "../../tables/schema.ts";
 import { syncFieldsWithOutputs } from "../sync/schema.ts";
 
 const source = z.strictObject({
-  connection: resourceName.describe("The HDFS Connection, or under `tributary run` a folder Connection."),
+  connection: resourceName.describe(
+    "The Connection that holds the files: HDFS, S3 or Azure, or under `tributary run` a folder.",
+  ),
   path: hdfsPath.optional().describe("A file, a folder or a glob. Folders are read with everything below them."),
   hive: hiveSource.optional().describe("A Hive table, in place of `path`, `format` and `partitionColumns`."),
+  iceberg: icebergSource.optional().describe("An Iceberg table, whose current snapshot the index mirrors."),
+  delta: deltaSource.optional().describe("A Delta table, whose current version the index mirrors."),
   format: format
     .prefault({})
     .describe("How files are read. By default Parquet, ORC and Avro are recognised, and the rest is JSON lines."),
@@ -36,7 +41,7 @@ const source = z.strictObject({
 });
 
 const spec = z.strictObject({
-  source: withRules(source, exactlyOne("path", "hive")).describe("The files to read."),
+  source: withRules(source, exactlyOne("path", "hive", "iceberg", "delta")).describe("The files or the table to read."),
   ...syncFieldsWithOutputs,
   target: replaceableTarget,
   approveLoad: z
@@ -67,9 +72,18 @@ const run = z.object({
   counters: counters.describe("This run's share of the counters."),
 });
 
+const snapshot = z.object({
+  id: z.string().optional().describe("Iceberg's snapshot id, or Delta's version. Absent before the first commit."),
+  commitTime: z.string().optional().describe("When it was committed."),
+});
+
 const status = syncStatus.extend({
   progress: progress.optional().describe("How far the latest run is."),
   run: run.optional().describe("The latest run."),
+  snapshot: snapshot
+    .optional()
+    .describe("The table's snapshot that the index equals, apart from `pendingSnapshot`'s changes."),
+  pendingSnapshot: snapshot.optional().describe("The snapshot that is being loaded, or that could not be."),
   lastSuccessTime: z.string().optional().describe("When a run last ended with every file read."),
   nextRunTime: z.string().optional().describe("When the schedule next starts a run."),
 });
@@ -78,13 +92,14 @@ export const hdfsToEsSyncKind: Kind<z.output<typeof spec>, z.output<typeof statu
   kind: "HdfsToEsSync",
   plural: "hdfstoessyncs",
   shortNames: ["h2es"],
-  description: "Loads files from HDFS into an index, once or on a schedule.",
+  description: "Loads files or a table into an index, once or on a schedule.",
   spec,
   status,
   columns: [
     PERCENT_COLUMN,
     ...COUNTER_COLUMNS,
     { name: "Rate", type: "integer", jsonPath: ".status.progress.recordsPerSecond", priority: 1 },
+    { name: "Snapshot", type: "string", jsonPath: ".status.snapshot.id", priority: 1 },
     { name: "Next-Run", type: "string", jsonPath: ".status.nextRunTime", priority: 1 },
   ],
 };

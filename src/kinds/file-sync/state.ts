@@ -11,6 +11,7 @@ import type { Share, SharePosition } from "../../files/shares.ts";
 import { type SplitState, storedId, type Task, type TrackedFile } from "../../files/split-state.ts";
 import type { Checkpoint } from "../../state/claim.ts";
 import { type Entry, StateTable, type Stored } from "../../state/store.ts";
+import type { Snapshot } from "../../tables/table.ts";
 import { DocumentIndex } from "./document-index.ts";
 
 const RUN_STATE = "head";
@@ -33,6 +34,19 @@ export interface Tally {
   counters: Counters;
   files: number;
   bytes: number;
+}
+
+/** How far a sync of an Iceberg or Delta table is. */
+export interface TableProgress {
+  /** The snapshot that every pod of the plan reads, and when it was the table's current one. */
+  snapshot: Snapshot;
+  takenAt: number;
+  /** Unset until its files have been read, and any clean-up is done. */
+  outcome?: "mirrored" | "failed";
+  /** The last snapshot that the index equalled, unless the load has started over or a file has failed since. */
+  mirrored?: Pick<Snapshot, "id" | "committedAt">;
+  /** Under Upsert, which removes no field: the paths of dropped or renamed columns, which rows must set to null. */
+  formerColumns?: string[][];
 }
 
 export interface RunState {
@@ -78,6 +92,7 @@ export interface RunState {
   hasStale?: true;
   /** A file whose earlier documents were withdrawn, but are not in the document index and so could not be deleted. */
   untracked?: string;
+  table?: TableProgress;
 }
 
 /** A rejected record with an id of its own. The document with that id is stale while its version is lower than `below`. */
@@ -88,7 +103,7 @@ export interface RejectedUpdate extends Address {
   below: number;
 }
 
-export type CurrentLoad = Pick<RunState, "load" | "replacement" | "isFederated">;
+export type CurrentLoad = Pick<RunState, "load" | "replacement" | "isFederated" | "table">;
 /** One per share; undefined until its pod has started. */
 export type ShareCheckpoints = (Checkpoint<SharePosition> | undefined)[];
 export type StoredSplit = SplitState & { stored: Omit<Stored<SplitState>, "value"> };
@@ -111,6 +126,16 @@ const toStored = <T extends SplitState | Task>(value: T): AsStored<T> => ({
 
 const fromStored = <T extends SplitState | Task>(value: AsStored<T>): T =>
   ({ ...value, file: { ...value.file, fileId: String(value.file.fileId) } }) as T;
+
+const unpacked = ({ value, ...stored }: Stored<AsStored<SplitState>>): StoredSplit => ({
+  ...fromStored<SplitState>(value),
+  stored,
+});
+
+/** For writing a split's state over the revision that was read. */
+export function splitEntryOf({ stored, ...saved }: StoredSplit): Entry<SplitState> {
+  return { ...stored, value: { ...saved, listedAt: undefined } as SplitState };
+}
 
 export class FileState {
   readonly checkpoints: StateTable<Checkpoint<SharePosition>>;
@@ -146,7 +171,7 @@ export class FileState {
   }
 
   async *allSplits(): AsyncGenerator<StoredSplit> {
-    for await (const { value, ...stored } of this.#splits.all()) yield { ...fromStored<SplitState>(value), stored };
+    for await (const stored of this.#splits.all()) yield unpacked(stored);
   }
 
   putSplits(entries: Entry<SplitState>[]): Promise<void> {
@@ -155,16 +180,13 @@ export class FileState {
 
   /**
    * Marks splits as unread before their documents are deleted, and gives those that nobody else has changed. After a crash
-   * their file may be back, as an object is when its old content is uploaded again, and must not then pass for loaded.
+   * their file may be back, as after a table's rollback or an upload of old content, and must not then pass for loaded.
    */
   async markRetiring(splits: StoredSplit[]): Promise<StoredSplit[]> {
-    const marks = { state: "reading", resume: undefined, listedAt: undefined, isRetiring: true } as const;
-    await this.putSplits(splits.map(({ stored, ...saved }) => ({ ...stored, value: { ...saved, ...marks } })));
-    return (await this.#splits.getAll(splits.map(({ stored }) => stored.name))).flatMap((found) => {
-      if (!found?.value.isRetiring) return [];
-      const { value, ...stored } = found;
-      return { ...fromStored<SplitState>(value), stored };
-    });
+    const marks = { state: "reading", resume: undefined, isRetiring: true } as const;
+    await this.putSplits(splits.map((saved) => splitEntryOf({ ...saved, ...marks })));
+    const current = await this.#splits.getAll(splits.map(({ stored }) => stored.name));
+    return current.flatMap((stored) => (stored?.value.isRetiring ? unpacked(stored) : []));
   }
 
   removeSplits(splits: StoredSplit[]): Promise<void> {

@@ -5,6 +5,7 @@ import { timestamp } from "../../core/time.ts";
 import { plural } from "../../core/units.ts";
 import type { KnownIndices } from "../../elasticsearch/target-indices.ts";
 import { addCounters } from "../../engine/counters.ts";
+import type { Snapshot } from "../../tables/table.ts";
 import { deletedAmong } from "../sync/differences.ts";
 import { describeLoad, lossMessage, startOverMessage } from "../sync/loads.ts";
 import type { Observed, StatusInput } from "../sync/runs.ts";
@@ -39,6 +40,24 @@ function progressOf(runState: RunState, checkpoints: ShareCheckpoints, done: Tal
   };
 }
 
+function snapshotsOf({ table }: RunState): Pick<Status, "snapshot" | "pendingSnapshot"> {
+  const shown = ({ id, committedAt }: Pick<Snapshot, "id" | "committedAt">): Status["snapshot"] => ({
+    id,
+    commitTime: committedAt === undefined ? undefined : timestamp(committedAt),
+  });
+  const isPending = table && (table.outcome !== "mirrored" || table.mirrored?.id !== table.snapshot.id);
+  return {
+    snapshot: table?.mirrored && shown(table.mirrored),
+    pendingSnapshot: isPending ? shown(table.snapshot) : undefined,
+  };
+}
+
+function sourceOf({ source }: FilePlan, { table, matchedFiles }: RunState): string {
+  if (!table) return `the path matches ${plural(matchedFiles, "file")}`;
+  if (table.snapshot.id === undefined) return "the table has no snapshot yet";
+  return `the index mirrors ${source.delta ? "version" : "snapshot"} ${table.snapshot.id}, of ${plural(matchedFiles, "file")}`;
+}
+
 /** The ways in which the index is known to hold what the files no longer do. */
 function degradation({ untracked, pendingFolder }: RunState, stale = 0): Outcome["degraded"] {
   const all = [
@@ -62,7 +81,8 @@ function finished(plan: FilePlan, runState: RunState, counters: Counters): Outco
   const { failures, failedFiles, replacement, load } = runState;
   if (failedFiles > 0) {
     const named = failures.map(({ path, problem }) => `${path}: ${problem}`).join(" ");
-    const message = `${plural(failedFiles, "file")} could not be read to the end. ${named}`;
+    const kept = runState.table ? " No document is deleted until the whole snapshot can be read." : "";
+    const message = `${plural(failedFiles, "file")} could not be read to the end. ${named}${kept}`;
     return { state: "stalled", reason: "FileUnreadable", message };
   }
   if (replacement?.awaitsApproval) {
@@ -71,7 +91,7 @@ function finished(plan: FilePlan, runState: RunState, counters: Counters): Outco
     const remedy = `Fix the files or the spec, or set spec.approveLoad to "${load.id}" to swap this load in without them.`;
     return { state: "stalled", reason: "ReplacementNeedsApproval", message: `${problem} ${remedy}` };
   }
-  const message = `${plural(counters.written, "record")} written; the path matches ${plural(runState.matchedFiles, "file")}.${lossMessage(counters)}`;
+  const message = `${plural(counters.written, "record")} written; ${sourceOf(plan, runState)}.${lossMessage(counters)}`;
   return { state: "ready", reason: plan.schedule ? "WaitingForSchedule" : "Completed", message };
 }
 
@@ -91,6 +111,7 @@ export function fileOutcome(
     counters,
     load,
     deletedIndices: deletedAmong(indices),
+    ...snapshotsOf(runState),
     progress: progressOf(runState, checkpoints, done),
     run: {
       number: runState.run,
@@ -109,7 +130,10 @@ export function fileOutcome(
     if (outdated) return starting;
     if (runState.finishedAt) return finished(plan, runState, counters);
     // Only the first run of a load leaves the index incomplete. Later ones keep it current, which is health.
-    const isKeepingUp = (runState.earlierRuns.read > 0 || load.cause === "FilesChanged") && plan.schedule !== undefined;
+    const wasWhole = runState.table
+      ? runState.table.mirrored !== undefined
+      : runState.earlierRuns.read > 0 || load.cause === "FilesChanged";
+    const isKeepingUp = wasWhole && plan.schedule !== undefined;
     return {
       state: isKeepingUp ? "ready" : "working",
       reason: "Running",

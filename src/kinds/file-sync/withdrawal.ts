@@ -25,6 +25,8 @@ interface Repair {
   restore?: DocumentEntry;
   /** The remaining record that becomes the document's creator. */
   nextCreator?: DocumentEntry;
+  /** Set if no copy is left: the last of the withdrawn records. */
+  deleted?: DocumentEntry;
 }
 
 const byVersion = (first: DocumentEntry, second: DocumentEntry): number => first.version - second.version;
@@ -119,18 +121,24 @@ export async function withdraw(entries: DocumentEntry[], index: OpenIndex, withd
     );
     const hits = documents.get(address) ?? [];
     if (!withdrawn) return [];
-    return action === "Index"
-      ? versionedRepair(withdrawn, remaining, hits)
-      : unversionedRepair(withdrawn, remaining, hits, action === "Create");
+    const repair =
+      action === "Index"
+        ? versionedRepair(withdrawn, remaining, hits)
+        : unversionedRepair(withdrawn, remaining, hits, action === "Create");
+    const isDeleted = hits.length > 0 && repair.stale.length === hits.length && !repair.restore;
+    return { ...repair, deleted: isDeleted ? withdrawn.at(-1) : undefined };
   });
 
   const successors = repairs.flatMap(({ nextCreator, restore }) => (action === "Index" ? restore : nextCreator) ?? []);
   await state.documentIndex.add(successors, reader.load);
-  // Create cannot write over a document, which must go just before its successor comes.
-  const copiesOf = (change: Change): Hit[] => documents.get(addressOf(entryOf(index, change, ""))) ?? [];
-  const makeWay = (changes: Change[]): Promise<void> => remove(index, changes.flatMap(copiesOf));
   const restored = repairs.flatMap((repair) => repair.restore ?? []);
-  await restore(restored, index, withdrawal, action === "Create" ? makeWay : undefined);
   const stale = repairs.flatMap((repair) => repair.stale);
+  if (action !== "Create") await restore(restored, index, withdrawal);
+  else if (stale.some(({ _index }) => _index.startsWith(".ds-"))) {
+    // A data stream cannot write over a document, which must go just before its successor comes.
+    const copiesOf = (change: Change): Hit[] => documents.get(addressOf(entryOf(index, change, ""))) ?? [];
+    await restore(restored, index, withdrawal, (changes) => remove(index, changes.flatMap(copiesOf)));
+  } else await restore(restored, { ...index, target: { ...index.target, action: "Index" } }, withdrawal);
+  await index.followers?.sendDeletes(repairs.flatMap((repair) => repair.deleted ?? []));
   await remove(index, stale);
 }

@@ -11,16 +11,17 @@ import { readShare, type SharePosition } from "../../files/shares.ts";
 import { UnitClaim } from "../../state/claim.ts";
 import { superseded } from "../../state/fence.ts";
 import { RequestStore } from "../../state/request-store.ts";
+import type { Stored } from "../../state/store.ts";
 import type { WorkerContext } from "../host.ts";
 import { Destinations } from "../sync/delivery.ts";
 import { openStore } from "../sync/endpoints.ts";
 import { LoadWatch } from "../sync/loads.ts";
 import { retry, WORKER_TIMEOUT_MS } from "../sync/retry.ts";
-import { advance } from "./advance.ts";
+import { advance, type Restart } from "./advance.ts";
 import { type FileWork, openIndices } from "./context.ts";
 import { targetOf } from "./indices.ts";
-import type { FilePlan } from "./plan.ts";
-import { readerOf, withTable } from "./source.ts";
+import type { Source } from "./plan.ts";
+import { openSource, readerOf } from "./source.ts";
 import { FileState, type RunState, tallyOf, unitOf } from "./state.ts";
 import { withTracking } from "./tracking.ts";
 
@@ -38,8 +39,8 @@ class FilePod {
   }
 
   /** Returns once the run needs nothing more of this pod. */
-  async attempt(plan: FilePlan, onProgress: () => void): Promise<void> {
-    this.#work = { ...this.#work, plan };
+  async attempt(source: Source, onProgress: () => void): Promise<void> {
+    this.#work = { ...this.#work, ...source };
     const { state, run, pod } = this.#work;
     for (;;) {
       const stored = await state.runState();
@@ -48,7 +49,7 @@ class FilePod {
       if (runState) this.#assertCurrent(runState);
       const reset = await this.#requests.dueReset(runState?.load.id);
       if (!runState || runState.run < run || cause) {
-        await advance(this.#work, stored, { cause, reset: reset?.value });
+        await this.#advance(stored, { cause, reset: reset?.value });
         continue;
       }
       if (runState.finishedAt) return;
@@ -60,8 +61,16 @@ class FilePod {
       // The share ended while this pod was in trouble. Claiming it tells a lost reply from a successor.
       else if (this.#reading?.plan.id === runState.plan.id) await this.#claim(runState);
       else if (unfinished.length > 0) return;
-      else await advance(this.#work, stored);
+      else await this.#advance(stored);
     }
+  }
+
+  async #advance(stored: Stored<RunState> | undefined, restart?: Restart): Promise<void> {
+    const work = this.#work;
+    // It stays set only if this pass throws.
+    this.#work = { ...work, dropsSnapshot: true };
+    await advance(work, stored, restart);
+    this.#work = { ...work, dropsSnapshot: false };
   }
 
   #assertCurrent(runState: RunState): void {
@@ -97,7 +106,7 @@ class FilePod {
       if (!claim.targets.has(name)) claim.targets.set(name, lineage);
     }
 
-    const reader = readerOf(this.#work, runState.load.id, runState.isFederated);
+    const reader = readerOf(this.#work, runState.load.id, runState);
     const isLoad = runState.earlierRuns.read === 0 && runState.load.startTime === timestamp(runState.startedAt);
     const toChange = compileChanges(plan.transforms, target);
     const delivery = destinations.deliveryFor<SharePosition, Records>(claim, {
@@ -126,7 +135,7 @@ export async function runFileWorker(
   workerContext: WorkerContext,
 ): Promise<void> {
   const { readSecret, report, signal } = workerContext;
-  const { plan } = assignment;
+  const [{ plan }, startedAt] = [assignment, Date.now()];
   const timeouts = { timeout: WORKER_TIMEOUT_MS, signal };
   using search = new SearchClient(plan.search, readSecret, timeouts);
   using store = await openStore(plan.store, readSecret, timeouts);
@@ -139,8 +148,17 @@ export async function runFileWorker(
     }
   }
   const state = new FileState(search, plan.identity);
-  const pod = new FilePod({ ...assignment, search, store, destinations, outputClients, state });
+  const pod = new FilePod({
+    ...assignment,
+    search,
+    store,
+    destinations,
+    outputClients,
+    state,
+    workerContext,
+    startedAt,
+  });
   const attempt = async (onProgress: () => void): Promise<void> =>
-    pod.attempt(await withTable({ plan, store }, readSecret, timeouts), onProgress);
+    pod.attempt(await openSource(plan, store, readSecret, timeouts), onProgress);
   await retry(attempt, report, signal);
 }
