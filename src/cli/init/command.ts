@@ -8,20 +8,20 @@ import { isUrl, parseAddress } from "./address.ts";
 import { Draft } from "./draft.ts";
 import { type InitOptions, SOURCE_PASSWORD } from "./options.ts";
 
-const SCHEMES = "postgresql, mysql, mariadb, webhdfs, swebhdfs or kafka";
+const SCHEMES = "postgresql, mysql, mariadb, webhdfs, swebhdfs, s3, abfss or kafka";
 const OWNER_ONLY = 0o600;
 
-/** The options that only one kind of source takes. */
+/** The options that only some kinds of source take. */
 const OWN_OPTIONS: Record<string, (keyof InitOptions)[]> = {
   "a database": ["table", "key", "depth", "capture"],
-  files: ["format", "encoding", "delimiter", "header"],
+  files: ["format", "encoding", "delimiter", "header", "catalog", "table", "key"],
   "a Kafka topic": ["registry"],
 };
 
 function refuseOthersOptions(options: InitOptions, source: string): void {
   for (const [other, names] of Object.entries(OWN_OPTIONS)) {
-    const given = names.find((name) => options[name] !== undefined);
-    if (given && other !== source) throw new Error(`--${given} is for ${other}, and --from names ${source}.`);
+    const given = names.find((name) => options[name] !== undefined && !OWN_OPTIONS[source]?.includes(name));
+    if (given) throw new Error(`--${given} is for ${other}, and --from names ${source}.`);
   }
 }
 
@@ -43,7 +43,11 @@ async function addSearch(draft: Draft, { to, toCa }: InitOptions): Promise<void>
 async function addSource(draft: Draft, options: InitOptions, signal: AbortSignal): Promise<void> {
   if (!isUrl(options.from)) {
     refuseOthersOptions(options, "files");
-    return (await import("./files.ts")).initFromFolder(draft, options);
+    return (await import("./files.ts")).initFromFolder(draft, options, signal);
+  }
+  if (/^(s3a?|(abfs|wasb)s?):/i.test(options.from)) {
+    refuseOthersOptions(options, "files");
+    return (await import("./buckets.ts")).initFromBucket(draft, options, signal);
   }
   const clientVariable = /^(jdbc:)?postgres/i.test(options.from)
     ? ["PGPASSWORD"]

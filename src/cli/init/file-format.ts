@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import { format as formatSchema } from "../../api/format.ts";
 import { range } from "../../core/collections.ts";
 import { isBlamedOn } from "../../core/fault.ts";
+import type { RecordFile } from "../../formats/reader.ts";
 import { openRecordFile, takesFolderColumns } from "../../formats/record-file.ts";
 import type { StoredFile } from "../../formats/stored-file.ts";
 import { contentOf } from "../../formats/text-file.ts";
@@ -21,7 +22,11 @@ export const withoutCompression = (path: string): string => path.replace(COMPRES
 
 /** The file gives one of `shares` equal parts of the sample. */
 export async function sampleFile(file: StoredFile, format: Format, sample: Sample, shares = 1): Promise<Sample> {
-  const opened = await openRecordFile(file, { format: formatSchema.parse(format ?? {}) });
+  return sampleRecords(await openRecordFile(file, { format: formatSchema.parse(format ?? {}) }), sample, shares);
+}
+
+/** Takes one of `shares` equal parts of the sample from an open file. */
+export async function sampleRecords(opened: RecordFile, sample: Sample, shares = 1): Promise<Sample> {
   let [records, bytes] = [0, 0];
   for await (const piece of opened.pieces({ offset: 0 }, { from: 0, to: Infinity }, CUTS)) {
     sample.add(piece.records(() => ""));

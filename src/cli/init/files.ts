@@ -1,4 +1,4 @@
-// Manifests for files, in a local folder or in HDFS.
+// Manifests for files, in any store.
 import { stat } from "node:fs/promises";
 import { posix, resolve } from "node:path";
 import { unescape } from "node:querystring";
@@ -8,27 +8,19 @@ import { at } from "../../core/collections.ts";
 import { isBlamedOn } from "../../core/fault.ts";
 import { plural } from "../../core/units.ts";
 import { baseOf, checkGlob, listFiles } from "../../files/listing.ts";
-import type { FileRef, FileStore } from "../../files/store.ts";
+import type { FileRef } from "../../files/store.ts";
 import { withCachedHead } from "../../formats/stored-file.ts";
 import type { Address } from "./address.ts";
 import type { Draft } from "./draft.ts";
 import { type Format, recogniseFormat, sampleFile, withoutCompression } from "./file-format.ts";
 import { type InitOptions, TIMEOUT_MS } from "./options.ts";
 import { Sample } from "./sample.ts";
+import { addTables, type Place, tablesAmong, tablesAt } from "./tables.ts";
 
 const MAX_SAMPLED_FILES = 20;
 const WEBHDFS_PORT = 9870;
 const DATA_EXTENSION = /^\.([ctp]sv|(nd)?jsonl?|parquet|orc|avro)\b/i;
 const OPTIONS_HINT = "(For `init`, see --format, --encoding, --delimiter and --no-header.)";
-
-interface Place {
-  store: FileStore;
-  connection: string;
-  /** Within the store. */
-  path: string;
-  /** What the resources are named after. */
-  subject: string;
-}
 
 const stemOf = (path: string): string => posix.parse(withoutCompression(path)).name;
 /** With that of its compression, if any. */
@@ -38,8 +30,7 @@ const extensionOf = ({ path }: FileRef): string => {
 };
 
 /** A folder often holds a README, or these very manifests, beside its data. This narrows the path to the data. */
-async function dataFilesIn({ store, path }: Place): Promise<{ files: FileRef[]; path: string; others: string[] }> {
-  const all = await listFiles(store, path);
+function dataFilesAmong(all: FileRef[], path: string): { files: FileRef[]; path: string; others: string[] } {
   const byExtension = Map.groupBy(all, (file) => withoutCompression(extensionOf(file)));
   const worth = ([extension, files]: [string, FileRef[]]): number =>
     (DATA_EXTENSION.test(extension) ? all.length : 0) + files.filter(({ length }) => length > 0).length;
@@ -124,7 +115,13 @@ async function addFileSync(draft: Draft, place: Place, files: FileRef[], options
 
 async function addFiles(draft: Draft, place: Place, options: InitOptions): Promise<void> {
   checkGlob(place.path);
-  const { files: listed, path, others } = await dataFilesIn(place);
+  const named = await tablesAt(draft, place, options);
+  const all = named.length > 0 ? [] : await listFiles(place.store, place.path);
+  const tables = named.length > 0 ? named : await tablesAmong(draft, place, all);
+  if (tables.length > 0) return addTables(draft, place, tables, options);
+  if (options.key !== undefined) throw new Error("--key is for a database or a table, and --from names files.");
+
+  const { files: listed, path, others } = dataFilesAmong(all, place.path);
   const files = listed.filter(({ length }) => length > 0);
   if (files.length === 0) {
     throw new Error("--from matches no file that has anything in it. Names that begin with _ or . are passed over.");
@@ -141,7 +138,7 @@ async function addFiles(draft: Draft, place: Place, options: InitOptions): Promi
   }
 }
 
-export async function initFromFolder(draft: Draft, options: InitOptions): Promise<void> {
+export async function initFromFolder(draft: Draft, options: InitOptions, signal: AbortSignal): Promise<void> {
   const found = await stat(options.from).catch(() => undefined);
   const segments = options.from.split("/");
   const fixed = found
@@ -151,14 +148,21 @@ export async function initFromFolder(draft: Draft, options: InitOptions): Promis
   if (fixed < 0) throw new Error("--from is neither a URL nor a file or folder that exists.");
   const folder = segments.slice(0, fixed).join("/") || (fixed > 0 ? "/" : ".");
   const endpoint = draft.addConnection("files", "folder", { path: folder });
-  draft.note("A local folder is read by `tributary run` only. On a cluster, put the files in HDFS.");
+  draft.note("A local folder is read by `tributary run` only. On a cluster, put the files in HDFS or an object store.");
   using store = new FolderStore(endpoint);
   const subject = found?.isFile() ? stemOf(options.from) : posix.basename(resolve(folder));
   await addFiles(
     draft,
-    { store, connection: endpoint.name, path: `/${segments.slice(fixed).join("/")}`, subject },
+    { store, connection: endpoint.name, path: `/${segments.slice(fixed).join("/")}`, subject, signal },
     options,
   );
+}
+
+export async function initFromStore(draft: Draft, place: Omit<Place, "subject">, options: InitOptions): Promise<void> {
+  const path = place.path.replace(/(?<=.)\/+$/, "") || "/";
+  const base = baseOf(path);
+  const subject = (await place.store.status(base))?.type === "file" ? stemOf(base) : posix.basename(base) || "files";
+  await addFiles(draft, { ...place, path, subject }, options);
 }
 
 export async function initFromHdfs(
@@ -181,8 +185,5 @@ export async function initFromHdfs(
     tls: await draft.tls("hdfs", options.fromCa),
   });
   using store = new HdfsStore(endpoint, draft.readSecret, { timeout: TIMEOUT_MS, signal });
-  const path = unescape(address.path).replace(/(?<=.)\/+$/, "") || "/";
-  const base = baseOf(path);
-  const subject = (await store.status(base))?.type === "file" ? stemOf(base) : posix.basename(base) || "files";
-  await addFiles(draft, { store, connection: endpoint.name, path, subject }, options);
+  await initFromStore(draft, { store, connection: endpoint.name, path: unescape(address.path), signal }, options);
 }

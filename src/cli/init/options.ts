@@ -16,6 +16,8 @@ export interface InitOptions {
   delimiter?: string;
   header?: boolean;
 
+  catalog?: string;
+
   registry?: string;
 }
 

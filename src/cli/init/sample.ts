@@ -132,6 +132,19 @@ export class Sample {
     }
   }
 
+  /** A schema's types count for more than any value. */
+  declare(columns: readonly Column[]): void {
+    if (this.#schemas.has(columns)) return;
+    this.#schemas.add(columns);
+    for (const { name } of columns) if (this.names.size < MAX_SEEN_FIELDS) this.names.add(name);
+    for (const [name, kind] of columnKinds(columns)) this.#declared.set(name, kind);
+  }
+
+  /** A top-level column's name after the sync's steps. */
+  fieldOf(column: string): string {
+    return this.#renames().get(column) ?? column;
+  }
+
   /** The shapes of a field's texts, and the kinds of its other values. */
   classesOf(field: string): ReadonlySet<string> {
     return new Set(this.#seen.get(field)?.keys());
@@ -168,13 +181,15 @@ export class Sample {
     const spec = { source, transforms: steps.length > 0 ? steps : undefined };
     const mappings = mappingsOf(fields.slice(0, MAX_MAPPED_FIELDS));
     const sync = draft.addSync(kind, subject, mappings, spec);
-    if (mappings) draft.comments.add(mappings, "properties", `From a sample of ${plural(this.records, "record")}.`);
+    const origin = this.records > 0 ? `a sample of ${plural(this.records, "record")}` : "the schema";
+    if (mappings) draft.comments.add(mappings, "properties", `From ${origin}.`);
     if (fields.length > MAX_MAPPED_FIELDS) {
       doubts.push(
         `${subject}: only ${MAX_MAPPED_FIELDS} of its ${fields.length} fields are mapped. Remove those that you do not need, or raise index.mapping.total_fields.limit.`,
       );
     }
-    if (this.records === 0) doubts.push(`${subject}: there is no record to sample, so no field is mapped.`);
+    if (this.records + this.#declared.size === 0)
+      doubts.push(`${subject}: there is no record to sample, so no field is mapped.`);
     if (this.firstFault) {
       doubts.push(
         `${subject}: ${plural(this.rejected, "record")} of the sample could not be read (${this.firstFault.reason}), and will be dead letters.`,
@@ -185,10 +200,7 @@ export class Sample {
   }
 
   #addDocument(document: Document, columns: readonly Column[] | undefined): void {
-    if (columns && !this.#schemas.has(columns)) {
-      this.#schemas.add(columns);
-      for (const [name, kind] of columnKinds(columns)) this.#declared.set(name, kind);
-    }
+    if (columns) this.declare(columns);
     for (const name of Object.keys(document)) if (this.names.size < MAX_SEEN_FIELDS) this.names.add(name);
     for (const [name, value] of valuesIn(document)) {
       const seen = this.#seen.get(name) ?? new Map<string, number>();
