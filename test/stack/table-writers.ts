@@ -51,11 +51,16 @@ export function startSparkWriter({ warehouse, metastore = undefined, settings = 
     "spark.ui.enabled": false,
     "spark.hadoop.dfs.replication": 1,
     "spark.sql.shuffle.partitions": 1,
+    // In the other order, Iceberg's rules fail on an UPDATE of a Delta table.
     "spark.sql.extensions":
-      "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions,io.delta.sql.DeltaSparkSessionExtension",
+      "io.delta.sql.DeltaSparkSessionExtension,org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+    // Spark's faster reader fails on a nested column that a file lacks, if columns are mapped by id.
+    "spark.sql.parquet.enableNestedColumnVectorizedReader": false,
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     ...catalog("lake", { type: "hadoop" }),
     ...(metastore && catalog("hive", { type: "hive", uri: metastore.uri })),
+    // Its cache of equality deletes outlasts a change of their columns' types, and then fails.
+    "spark.sql.iceberg.executor-cache.enabled": false,
     "spark.sql.jsonGenerator.ignoreNullFields": false,
     // On a few rows, generating code takes longer than running it.
     "spark.sql.codegen.wholeStage": false,
@@ -75,6 +80,8 @@ export function startSparkWriter({ warehouse, metastore = undefined, settings = 
       for (const text of statements) rows = await ask({ command: "sql", text });
       return rows;
     },
+    /** A table's rows, with timestamps spelled as Tributary spells them. `table` may go on, as with VERSION AS OF. */
+    read: (table) => ask({ command: "read", text: `SELECT * FROM ${table}` }),
     /**
      * One commit to an Iceberg table, as Flink makes them. `inserts` and `deletes` are rows, and `equality` names the
      * columns by which the deletes match. Deletes are scoped to their rows' partitions, unless `global` is set and the table

@@ -123,5 +123,8 @@ export function schemaOf({ format, schemaString, partitionColumns, configuration
     if (!column) throw unreadableFile(`The table's schema lacks its partition column "${excerpt(name, 100)}".`);
     return { name: column.name, key: storedNameOf(column, mode) };
   });
-  return { fields: fields.map((each) => fieldOf(each, "", mode)), partitions };
+  // Partition columns go last, where they can be appended to a file's rows as those are.
+  const rank = ({ name }: { name: string }): number => Number(partitions.some((each) => each.name === name));
+  const ordered = fields.toSorted((first, second) => rank(first) - rank(second));
+  return { fields: ordered.map((each) => fieldOf(each, "", mode)), partitions };
 }

@@ -1,6 +1,6 @@
 // Fits the rows of a file to the table's current schema, through every rename, reordering and widening since it was written.
 import { excerpt, unreadableFile } from "../../core/fault.ts";
-import { type Document, getOwn, parseExact, setOwn, type Value } from "../../core/json.ts";
+import { blankDocuments, type Document, getOwn, parseExact, setOwn, type Value } from "../../core/json.ts";
 import type { FromLocal } from "../../core/zones.ts";
 import { base64Of, dateOf, doubleOf, timeOfDay, utf8Of, uuidOf } from "../../formats/exact-values.ts";
 import { named } from "../../formats/hive/table-rows.ts";
@@ -19,6 +19,19 @@ export interface Projection {
   constants?: Map<TableField, Value>;
   /** Absent if timestamps with no zone are in UTC. */
   fromLocal?: FromLocal;
+}
+
+export interface RowProjection {
+  convert: Convert;
+  /** Set if all that `convert` does is to add these columns at the end. */
+  appended?: Document;
+}
+
+/** Where a column of the table comes from. With no `from`, it is a constant. */
+interface Source {
+  name: string;
+  from?: string;
+  convert: Convert;
 }
 
 /** Stands for a conversion that changes nothing, so that most files' rows are passed on as they are decoded. */
@@ -65,27 +78,32 @@ class Projector {
     this.#projection = projection;
   }
 
-  struct(stored: StoredField[], fields: TableField[], prefix: string): Convert {
+  struct(stored: StoredField[], fields: TableField[], prefix: string): RowProjection {
     const byId = new Map(stored.flatMap((field) => (field.id === undefined ? [] : [[field.id, field]])));
-    const sources = fields.map((field) => {
-      const [from, column] = [this.#sourceOf(field, stored, byId), prefix + field.name];
-      if (from) return { name: field.name, from: from.name, convert: this.#converter(from.type, field.type, column) };
+    const sources = fields.map((field): Source => {
+      const [{ name }, from, column] = [field, this.#sourceOf(field, stored, byId), prefix + field.name];
+      if (from) return { name, from: from.name, convert: this.#converter(from.type, field.type, column) };
       if (field.isNeeded) throw unreadableFile(`It lacks the column "${excerpt(column, 100)}".`);
       const value = this.#absent(field);
-      return { name: field.name, from: "", convert: () => value };
+      return { name, convert: () => value };
     });
-    const isSame =
-      stored.length === fields.length &&
-      sources.every(
-        ({ name, from, convert }, index) => convert === same && name === from && name === stored[index]?.name,
-      );
-    if (isSame) return same;
-    return (value) => {
-      const document: Document = {};
-      for (const { name, from, convert } of sources)
-        setOwn(document, name, convert(getOwn(value as Document, from) ?? null));
+    const blank = blankDocuments(fields.map(({ name }) => name));
+    const convert: Convert = (value) => {
+      const document = blank();
+      // Each field is already the document's own, so that even `__proto__` can be assigned.
+      for (const { name, from, convert } of sources) {
+        document[name] = convert(from === undefined ? null : (getOwn(value as Document, from) ?? null));
+      }
       return document;
     };
+
+    const isKept = ({ name }: StoredField, index: number): boolean =>
+      sources[index]?.name === name && sources[index].from === name && sources[index].convert === same;
+    if (!stored.every(isKept)) return { convert };
+    const rest = sources.slice(stored.length);
+    if (rest.some(({ from }) => from !== undefined)) return { convert };
+    const appended = Object.fromEntries(rest.map((each) => [each.name, each.convert(null)]));
+    return { convert: rest.length === 0 ? same : convert, appended };
   }
 
   /** A column that has an id is never found by its name, which a dropped column may have had. */
@@ -104,7 +122,7 @@ class Projector {
     const constant = this.#projection.constants?.get(field);
     const value = constant === undefined ? parseExact(initial) : constant;
     if (value === null) return null;
-    return type.kind === "struct" ? this.struct([], type.fields, "")({}) : this.#zoned(same, type)(value);
+    return type.kind === "struct" ? this.struct([], type.fields, "").convert({}) : this.#zoned(same, type)(value);
   }
 
   #converter(stored: StoredType, type: TableType, column: string): Convert {
@@ -121,7 +139,7 @@ class Projector {
 
   #nested(stored: StoredType, type: TableType, column: string): Convert | undefined {
     if (type.kind === "struct" && stored.kind === "struct")
-      return this.struct(stored.fields, type.fields, `${column}.`);
+      return this.struct(stored.fields, type.fields, `${column}.`).convert;
     if (type.kind === "list" && stored.kind === "list") {
       const convert = this.#converter(stored.element, type.element, column);
       return convert === same ? same : (value) => (value as Value[]).map(convert);
@@ -156,9 +174,10 @@ function mapOf(entries: [Value, Value][], keyOf: Convert, valueOf: Convert): Doc
 }
 
 /** Throws a Fault that blames the file if a column cannot be read as the table's type. */
-export function projector(stored: StoredType, projection: Projection): Convert {
+export function projector(stored: StoredType, projection: Projection): RowProjection {
   if (stored.kind !== "struct") throw unreadableFile("Its rows have no columns.");
-  return orNull(new Projector(projection).struct(stored.fields, projection.fields, ""));
+  const { convert, appended } = new Projector(projection).struct(stored.fields, projection.fields, "");
+  return { convert: orNull(convert), appended };
 }
 
 /** The members of a map's entries and of a variant, which the table's schema does not list. */

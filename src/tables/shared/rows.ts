@@ -3,12 +3,13 @@ import { setImmediate } from "node:timers/promises";
 import { isBlamedOn, unreadableFile } from "../../core/fault.ts";
 import type { Document, Value } from "../../core/json.ts";
 import { localTimesIn } from "../../core/zones.ts";
-import { type Block, type Container, containerFile, RowState } from "../../formats/container.ts";
+import { type Block, type Container, containerFile } from "../../formats/container.ts";
 import { decoding } from "../../formats/limits.ts";
-import type { RecordFile } from "../../formats/reader.ts";
+import type { RecordFile, Shape } from "../../formats/reader.ts";
 import { type ContainerFormat, CONTAINERS } from "../../formats/record-file.ts";
+import { RowState } from "../../formats/row-values.ts";
 import type { StoredFile } from "../../formats/stored-file.ts";
-import { type Convert, type Projection, projector, same, wantedBy } from "./projection.ts";
+import { type Convert, type Projection, projector, type RowProjection, same, wantedBy } from "./projection.ts";
 import { columnsOf } from "./types.ts";
 
 const ROWS_AT_ONCE = 1000;
@@ -20,7 +21,6 @@ export interface ReadAs extends Projection {
 }
 
 function converted(block: Block, convert: Convert): Block {
-  const { start, end, rows } = block;
   function open(row: RowState): () => Value {
     const read = block.open(row);
     return () => {
@@ -34,10 +34,10 @@ function converted(block: Block, convert: Convert): Block {
       }
     };
   }
-  return { start, end, rows, open };
+  return { ...block, open };
 }
 
-async function openProjected(file: StoredFile, options: ReadAs): Promise<Container> {
+async function openStored(file: StoredFile, options: ReadAs): Promise<RowProjection & { container: Container }> {
   const { fields, format, isProleptic } = options;
   const [{ name, load }, isWanted] = [CONTAINERS[format], wantedBy(fields)];
   const seen = new Set<number | undefined>();
@@ -55,18 +55,34 @@ async function openProjected(file: StoredFile, options: ReadAs): Promise<Contain
   if (seen.size === 0 && fields.every(({ storedNames }) => !storedNames)) {
     throw unreadableFile("It has no field ids, and the table maps no names to them. Rewrite the file.");
   }
-  const convert = projector(stored, options);
+  return { container, ...projector(stored, options) };
+}
+
+function projected({ container, convert }: RowProjection & { container: Container }): Container {
+  if (convert === same) return container;
   return {
     ...container,
-    columns: columnsOf(fields),
-    async *blocks(from, to) {
-      for await (const block of container.blocks(from, to)) yield convert === same ? block : converted(block, convert);
+    async *blocks(...span) {
+      for await (const block of container.blocks(...span)) yield converted(block, convert);
     },
   };
 }
 
 export async function openRecords(file: StoredFile, options: ReadAs): Promise<RecordFile> {
-  return containerFile(CONTAINERS[options.format].name, await openProjected(file, options), file.path ?? "");
+  const [opened, columns] = [await openStored(file, options), columnsOf(options.fields)];
+  const { container, convert, appended } = opened;
+  // Rows that only gain partition values or new columns go straight from their columns to JSON, which is far quicker.
+  const shape: Shape = {
+    document: (own) => (appended ? (convert(own) as Document) : own),
+    columns: () => columns,
+    appends: () => appended ?? {},
+  };
+  return containerFile(
+    CONTAINERS[options.format].name,
+    appended ? container : projected(opened),
+    file.path ?? "",
+    shape,
+  );
 }
 
 /**
@@ -76,15 +92,14 @@ export async function openRecords(file: StoredFile, options: ReadAs): Promise<Re
 export function readRows(file: StoredFile, options: ReadAs): AsyncGenerator<Document[]>;
 export function readRows(file: StoredFile, options: ReadAs, isLenient: true): AsyncGenerator<(Document | undefined)[]>;
 export async function* readRows(file: StoredFile, options: ReadAs, isLenient = false): AsyncGenerator<unknown[]> {
-  const [{ name }, container] = [CONTAINERS[options.format], await openProjected(file, options)];
+  const [{ name }, container] = [CONTAINERS[options.format], projected(await openStored(file, options))];
   for await (const block of container.blocks(0, file.length)) {
     const row = new RowState();
     const read = decoding(name, () => block.open(row));
     const next = (): Value | undefined => {
-      row.bytes = 0;
-      row.fault = undefined;
+      row.begin();
       const value = read();
-      if (value !== null && (row.fault as unknown) === undefined) return value;
+      if (value !== null && !row.fault) return value;
       if (!isLenient) throw new Error("a value cannot be decoded");
       return undefined;
     };

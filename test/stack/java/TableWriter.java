@@ -40,7 +40,7 @@ public class TableWriter {
         answers.println("{\"result\":" + run(JSON.readTree(line)) + "}");
       } catch (Throwable error) {
         error.printStackTrace();
-        answers.println(JSON.writeValueAsString(Map.of("error", error.toString())));
+        answers.println(JSON.writeValueAsString(Map.of("error", error.toString().lines().findFirst().orElse(""))));
       }
     }
     Runtime.getRuntime().halt(0);
@@ -49,6 +49,13 @@ public class TableWriter {
   static String run(JsonNode command) throws Exception {
     String name = command.get("command").asText();
     if (name.equals("sql")) return "[" + String.join(",", spark.sql(command.get("text").asText()).toJSON().collectAsList()) + "]";
+    if (name.equals("read")) {
+      String micros = "\"yyyy-MM-dd'T'HH:mm:ss.SSSSSS'Z'\"";
+      var rows = spark.sql(command.get("text").asText())
+          .selectExpr("to_json(struct(*), map('timestampFormat', " + micros + ", 'timestampNTZFormat', " + micros + "))");
+      return rows.collectAsList().stream().map(row -> row.getString(0)).collect(Collectors.joining(",", "[", "]"))
+          .replaceAll("(:\\d\\d)\\.000000Z\"", "$1Z\"").replaceAll("(:\\d\\d\\.\\d{3})000Z\"", "$1Z\"");
+    }
     if (name.equals("checkpoint")) {
       org.apache.spark.sql.delta.DeltaLog.forTable(spark, command.get("path").asText()).checkpoint();
       return "null";
@@ -155,7 +162,11 @@ public class TableWriter {
       var names = new TreeSet<String>();
       addNames(json, names);
       var metadata = Variants.metadata(names);
-      return Variant.of(metadata, variantOf(metadata, json));
+      // Iceberg 1.10 loses fields as it shreds an object that has not been serialized.
+      var value = variantOf(metadata, json);
+      var bytes = ByteBuffer.allocate(value.sizeInBytes()).order(java.nio.ByteOrder.LITTLE_ENDIAN);
+      value.writeTo(bytes, 0);
+      return Variant.of(metadata, Variants.value(metadata, bytes));
     }
     if (type.isListType()) return StreamSupport.stream(json.spliterator(), false).map(item -> valueOf(type.asListType().elementType(), item)).toList();
     if (type.isStructType()) {

@@ -90,9 +90,12 @@ class Iceberg:
     def arrow(self, rows):
         return arrow(rows, self.load().schema().as_arrow())
 
-    def create(self, columns, partitionBy=(), properties=None):
+    def create(self, columns, partitionBy=(), properties=None, identifiers=()):
         self.catalog.create_namespace_if_not_exists(self.name.rpartition(".")[0])
-        table = self.catalog.create_table(self.name, pa.schema(type_of(columns)), properties=properties or {})
+        schema = pa.schema(field.with_nullable(field.name not in identifiers) for field in type_of(columns))
+        table = self.catalog.create_table(self.name, schema, properties=properties or {})
+        if identifiers:
+            table.update_schema().set_identifier_fields(*identifiers).commit()
         for column in partitionBy:
             table.update_spec().add_identity(column).commit()
 
