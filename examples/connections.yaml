@@ -73,6 +73,17 @@ spec:
 apiVersion: tributary.dev/v1alpha1
 kind: Connection
 metadata:
+  name: models
+spec:
+  # An OpenAI-compatible embeddings server, such as llama.cpp's.
+  http:
+    url: http://models:8080/v1
+    token:
+      secretKeyRef: { name: models, key: key }
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Connection
+metadata:
   name: metastore
 spec:
   hive:

@@ -41,5 +41,7 @@ spec:
           SELECT p.id, above.ancestor_id FROM above JOIN products p ON p.category_id = above.id
         match: { id: ancestor_id }
         key: [id]
+  transforms:
+    - embed: { connection: models, model: all-MiniLM-L6-v2, text: doc.description, target: description_vector }
   target:
     indexRef: shop-products

@@ -76,6 +76,7 @@ export class Manifests {
       isLocal: true,
       find: ({ kind }, name) =>
         this.#byLabel.get(labelOf({ apiVersion: API_VERSION, kind, metadata: { name, namespace }, spec: {} })),
+      all: () => this.resources.filter(({ metadata }) => metadata.namespace === namespace),
       readSecret,
     };
   }

@@ -3,9 +3,11 @@ import { expect, onTestFinished, test } from "vitest";
 import { root } from "../stack/processes.ts";
 import { openNamespace } from "../support/cluster.ts";
 import { createDatabase, jdbcConnection } from "../support/database.ts";
+import { openModels, useEmbeddings } from "../support/embeddings.ts";
 import { searchConnection } from "../support/manifests.ts";
 
 const INDEX = "shop-products";
+const embeddings = useEmbeddings();
 const price = (currency, amount) => ({ currency, amount });
 
 test("examples/shop, applied unchanged, follows each of its eight tables by key", async () => {
@@ -18,8 +20,11 @@ test("examples/shop, applied unchanged, follows each of its eight tables by key"
     namespace.kubectl("delete", "tributary", "--all").then(() => namespace.search.deleteIndices(INDEX)),
   );
 
+  const models = await openModels(embeddings);
+
   await namespace.kubectl("apply", "-f", `${root}/examples/shop`);
   await namespace.apply([
+    ...models.manifests(),
     ...searchConnection(namespace.server),
     ...jdbcConnection("postgres", database.server, `shop_${process.pid}`, { connection: "shop", username: "follower" }),
   ]);
@@ -35,6 +40,8 @@ test("examples/shop, applied unchanged, follows each of its eight tables by key"
     id: 1,
     name: "Ridge tent",
     description: "A light tent that pitches with two poles.",
+    description_vector: expect.any(Array),
+    description_vector_meta: { model: "models/all-MiniLM-L6-v2", digest: expect.any(String) },
     attributes: { seasons: 3, fabric: "ripstop nylon" },
     brand: "Fellside",
     categories: ["Outdoors", "Camping", "Tents"],
@@ -44,6 +51,11 @@ test("examples/shop, applied unchanged, follows each of its eight tables by key"
       { sku: "RIDGE-2", label: "Two people", stock: 1, prices: [price("EUR", 249)] },
     ],
   });
+
+  const [query_vector] = await embeddings.embed(["waterproof coat"]);
+  const knn = { field: "description_vector", query_vector, k: 1, num_candidates: 10 };
+  expect((await namespace.search.call("POST", `/${INDEX}/_search`, { knn })).hits.hits).toMatchObject([{ _id: "2" }]);
+  expect(models.takePaid()).toHaveLength(3);
 
   const steps = {
     "UPDATE brands SET name = 'Fell' WHERE id = 1": { 1: { brand: "Fell" }, 2: { brand: "Fell" } },
@@ -66,6 +78,8 @@ test("examples/shop, applied unchanged, follows each of its eight tables by key"
   }
   await database.sql("UPDATE products SET deleted_at = now() WHERE id = 1; DELETE FROM products WHERE id = 2");
   await expect.poll(async () => Object.keys(await products())).toEqual(["3", "4"]);
+
+  expect(models.takePaid()).toEqual(["A kettle for the open fire."]);
 
   const { sweep, lastSweep } = await namespace.reaches("JdbcSync", "CaughtUp", "products");
   expect({ sweep, lastSweep }).toEqual({ sweep: undefined, lastSweep: loaded.lastSweep });

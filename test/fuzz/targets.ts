@@ -15,6 +15,7 @@ import { parseJdbcUrl } from "../../src/connectors/jdbc/url.ts";
 import { committedBatches } from "../../src/connectors/kafka/record-batches.ts";
 import * as der from "../../src/connectors/kerberos/der.ts";
 import { readKeytab } from "../../src/connectors/kerberos/keytab.ts";
+import { vectorsIn } from "../../src/connectors/web/embeddings-reply.ts";
 import { Fault } from "../../src/core/fault.ts";
 import { splitHits } from "../../src/elasticsearch/hit-page.ts";
 import { parseHiveType } from "../../src/formats/hive/types.ts";
@@ -137,6 +138,12 @@ export const TARGETS = {
     ],
     parse: (bytes) => splitHits(bytes).hits.map(({ source }) => source),
     isRefusal: isAnything,
+  },
+
+  "embeddings-reply": {
+    samples: [Buffer.from('{"data":[{"index":1,"embedding":[0.5,NaN]},{"index":0,"embedding":"AACAPwAAgD8="}]}')],
+    parse: (bytes) => vectorsIn(bytes, 2),
+    isRefusal: () => false,
   },
 
   "hive-type": textOf(parseHiveType, HIVE_TYPE),

@@ -5,6 +5,7 @@ import { dirname } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startLink } from "../chaos/link.ts";
 import { objectsIn } from "../stack/chart.ts";
+import { startEmbeddings } from "../stack/embeddings.ts";
 import { kubectl } from "../stack/kubernetes.ts";
 import { root } from "../stack/processes.ts";
 import { sparkSql, startMetastore } from "../stack/spark.ts";
@@ -136,7 +137,11 @@ test("examples/blog follows its tables, and examples/blog/more adds every output
 test("examples/shop follows PostgreSQL's log, and leaves no replication slot when it is deleted", async () => {
   const database = await createDatabase("postgres", "shop");
   onTestFinished(database[Symbol.asyncDispose]);
-  const shop = await openExample(["shop"], ["shop-products"]);
+  const shop = await openExample(["shop", "models"], ["shop-products"]);
+  const models = await startEmbeddings();
+  onTestFinished(models[Symbol.asyncDispose]);
+  await shop.expose("models", 8080, portOf(models.url));
+  await shop.apply([secret("models", { key: models.key })]);
   await database.sql(example("shop/data/postgres.sql"));
   const products = () => shop.search.byId("shop-products");
   const slots = () => database.sql("SELECT slot_name FROM pg_replication_slots WHERE database = 'shop'");

@@ -28,7 +28,8 @@ export async function openSync(openSource, serverName = "elasticsearch", server 
     const result = async () => {
       const { exitCode, stdout, stderr } = await process.ended;
       const last = stdout ? JSON.parse(stdout.slice(stdout.search(/^\[$/m))).at(-1) : undefined;
-      return { exitCode, stdout, stderr, ...last?.status, ready: ready(last), degraded: degraded(last?.status) };
+      const status = source.statusOf?.(last?.status) ?? last?.status;
+      return { exitCode, stdout, stderr, ...status, ready: ready(last), degraded: degraded(last?.status) };
     };
     const succeeds = async () => {
       const outcome = await result();

@@ -53,6 +53,18 @@ function operator(resources, isLeading = true) {
   return { state, scrape: () => metrics.registry.metrics() };
 }
 
+test("counts the texts that were embedded and reused, and the vectors of another model", async () => {
+  const status = { counters: counters({ embeddings: { embedded: 3, reused: 5 } }), outdatedVectors: 2 };
+
+  expect(
+    samplesIn(await operator([shown("JdbcSync", ["CaughtUp"], status)]).scrape(), { name: "CaughtUp" }),
+  ).toMatchObject({
+    "embedding_texts_total embedded": 3,
+    "embedding_texts_total reused": 5,
+    outdated_vectors: 2,
+  });
+});
+
 test("gives every kind's status the same names, leaves out what is unknown, and keeps nothing", async () => {
   const { state, scrape } = operator(RESOURCES);
   const text = await scrape();

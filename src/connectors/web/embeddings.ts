@@ -15,6 +15,9 @@ const CONTENT_REFUSED = new Set([400, 413, 422]);
 const [REFUSALS_TO_BLAME, ERRORS_TO_BLAME] = [2, 4];
 /** A shorter wait is how a server paces its clients, and no trouble to report. */
 const REPORTED_WAIT_MS = 5000;
+/** A reply that cannot be used is still paid for, so after several the next request waits this long. */
+const LONGEST_PAUSE_MS = 300_000;
+const WASTEFUL = new Set(["BadEmbeddings", "VectorSizeMismatch"]);
 
 /** A text's vector, or why the server gives none. */
 export type Outcome = Float32Array | string;
@@ -40,8 +43,9 @@ export class EmbeddingClient {
   readonly #permits: Semaphore;
   #batchSize: number;
   #asksForBase64 = true;
-  /** The server has asked for no request before this time. */
+  /** No request is sent before this time. */
   #notBefore = 0;
+  #wastedRounds = 0;
 
   constructor(web: WebClient, spec: EmbedSpec, options: EmbeddingOptions) {
     this.#web = web;
@@ -76,7 +80,11 @@ export class EmbeddingClient {
       await Promise.all(kept);
     });
     await Promise.all(work);
+    if (errors.some((error) => error instanceof Fault && WASTEFUL.has(error.reason))) {
+      this.#holdBack(backoff(++this.#wastedRounds, LONGEST_PAUSE_MS));
+    }
     if (errors.length > 0) throw errors[0];
+    if (items.length > 0) this.#wastedRounds = 0;
   }
 
   /** Halves a batch that fails, down to the texts at fault. It gives whether there were any. */
@@ -168,12 +176,16 @@ export class EmbeddingClient {
       const reply = await this.#web.requestAnyway("embeddings", call);
       const asked = reply.status === 429 || reply.status === 503 ? retryAfter(reply.headers) : undefined;
       if (reply.status !== 429 && asked === undefined) return reply;
-      this.#notBefore = Math.max(this.#notBefore, Date.now() + (asked || backoff(refusals)));
+      this.#holdBack(asked || backoff(refusals));
       if (this.#notBefore - began < REPORTED_WAIT_MS) continue;
       const remedy = `The sync waits as long as it asks. If this lasts, check the account's quota, or set ${this.#options.path}.maxTextsPerSecond.`;
       const limited = new Fault("environment", "RateLimited", `${this.#web.subject} answers HTTP 429. ${remedy}`);
       this.#options.report(reply.status === 429 ? limited : this.#unavailable(reply.status));
     }
+  }
+
+  #holdBack(milliseconds: number): void {
+    this.#notBefore = Math.max(this.#notBefore, Date.now() + milliseconds);
   }
 
   #unavailable(status: number): Fault {

@@ -7,7 +7,7 @@ import { type Document, getOwn, isDocument, merge, parseExact } from "../../core
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { getDocuments, type Hit } from "../../elasticsearch/documents.ts";
 import type { Change } from "../../engine/ports.ts";
-import { lacksVector, withStoredVectors } from "./embedding/stored-vectors.ts";
+import { hasOtherVectors, lacksVector, withStoredVectors } from "./embedding/stored-vectors.ts";
 
 const NAMED_PATHS = 10;
 
@@ -91,16 +91,16 @@ export function describeDifference(
 function holds(hit: Hit, source: Buffer | string, last: LastWrite | undefined, target: ComparedTarget): boolean {
   const { action, pipeline, embedded, altersDocuments = pipeline !== undefined } = target;
   if (action === "Create") return true;
+  const { _source: stored = {} } = hit as Partial<Hit>;
   if (last && !(embedded && lacksVector(source.toString(), embedded))) {
     if (last.digest !== sourceDigest(source)) return false;
     // Anyone else's write gives the document another version, and so does a write of ours that never arrived.
     if (action === "Index" && hit._version === last.version) return true;
     if (last.held !== undefined) return last.held === heldDigest(hit, source);
   } else if (altersDocuments) {
-    // What the index makes of a document cannot be foreseen.
-    return true;
+    // What the index makes of a document cannot be foreseen, but for the digests of its vectors.
+    return !embedded || !hasOtherVectors(source.toString(), stored, embedded);
   }
-  const { _source: stored = {} } = hit as Partial<Hit>;
   if (JSON.stringify(stored) === source.toString()) return true;
   return digest(stored) === digest(afterWriting(stored, source, target));
 }

@@ -8,6 +8,7 @@ import type { HttpEndpoint } from "../../../connectors/web/schema.ts";
 import { at } from "../../../core/collections.ts";
 import { diagnose, Fault } from "../../../core/fault.ts";
 import { log } from "../../../core/log.ts";
+import { within } from "../../../core/time.ts";
 import { SearchClient } from "../../../elasticsearch/client.ts";
 import { Throttle } from "../../../engine/throttle.ts";
 import { shortestFloat } from "../../../formats/decimal-digits.ts";
@@ -21,7 +22,7 @@ const CACHE_BYTES = 2 ** 23;
 const MAX_REPLY_BYTES = 2 ** 26;
 /** Spares the server the repeats of a stalled sync and of frequent sweeps, and yet notices a raised limit soon. */
 const REFUSAL_KEPT_MS = 60_000;
-const PRUNED_EVERY_MS = 3_600_000;
+const [PRUNED_EVERY_MS, PRUNING_AWAITED_MS] = [3_600_000, 5000];
 /** The store is read for this many requests' worth of texts at once. */
 const REQUESTS_PER_READ = 4;
 
@@ -79,6 +80,9 @@ class EmbeddingService implements Embeddings {
       this.#opened.dispose();
       throw error;
     }
+    // A short run would end before the pruning does.
+    if (this.#mode === "write")
+      await within({ timeout: PRUNING_AWAITED_MS }, this.#pruneIfDue()).catch(() => undefined);
   }
 
   cached(key: string): Embedding | undefined {
@@ -112,7 +116,6 @@ class EmbeddingService implements Embeddings {
       unknown.forEach((key, place) => learn(key, { vector: [], refusal: refusals?.[place] }));
     }
     await this.#client.embed(missing(), keep);
-    this.#pruneIfDue();
     return texts.map(({ key }) => found.get(key) as Embedding).map((result) => ({ result, bytes: bytesOf(result) }));
   }
 
@@ -124,6 +127,8 @@ class EmbeddingService implements Embeddings {
   }
 
   takeCounts(): Partial<Counters> {
+    // Even an idle sync makes checkpoints.
+    void this.#pruneIfDue();
     const embeddings = this.#counted;
     this.#counted = { embedded: 0, reused: 0 };
     return { embeddings };
@@ -153,10 +158,10 @@ class EmbeddingService implements Embeddings {
   }
 
   /** It runs beside the sync, and whatever it leaves is pruned the next time. */
-  #pruneIfDue(): void {
-    if (this.#mode !== "write" || Date.now() < this.#prunedAt + PRUNED_EVERY_MS) return;
+  async #pruneIfDue(): Promise<void> {
+    if (Date.now() < this.#prunedAt + PRUNED_EVERY_MS) return;
     this.#prunedAt = Date.now();
-    this.#store?.prune().catch((error: unknown) => {
+    await this.#store?.prune().catch((error: unknown) => {
       if (!this.#opened.disposed) log.warn(diagnose(error), "Cannot delete the vectors that have expired");
     });
   }

@@ -43,3 +43,12 @@ export function lacksVector(source: string, embedded: EmbeddedField[]): boolean 
     .flatMap((each) => vectorFieldsIn(document, each))
     .some((field) => JSON.stringify(field.get(document)) === "[]");
 }
+
+/** Whether a document's vectors are from another text or model than they should be, as far as it shows that. */
+export function hasOtherVectors(source: string, stored: Document, embedded: EmbeddedField[]): boolean {
+  const wanted = JSON.parse(source) as Document;
+  return embedded.some(({ meta }) => {
+    const [own, held] = [wanted, stored].map((document) => new Field(`${meta}.digest`).get(document));
+    return own !== undefined && held !== undefined && own !== held;
+  });
+}
