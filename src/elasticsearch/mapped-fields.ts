@@ -43,3 +43,8 @@ export function isEmbedded({ meta, properties }: Mappings): boolean {
   if (!isDocument(properties)) return isDocument(meta) && meta.tributary === EMBEDDED_MARK.tributary;
   return Object.values(properties).every((field) => isDocument(field) && isEmbedded(field));
 }
+
+/** How many numbers a vector field takes. Undefined for another type, and where the first vector decides. */
+export function mappedSize({ dims, dimension }: Mappings): number | undefined {
+  return (dims ?? dimension) === undefined ? undefined : Number(dims ?? dimension);
+}

@@ -7,7 +7,7 @@ import { Field } from "../transforms/field.ts";
 import type { SearchClient } from "./client.ts";
 import { putWriteIndexMapping, templatedMapping } from "./dynamic-templates.ts";
 import { isRefusal } from "./errors.ts";
-import { ancestorsOf, EMBEDDED_MARK, fieldsByName, type Mappings, typeOf } from "./mapped-fields.ts";
+import { ancestorsOf, EMBEDDED_MARK, fieldsByName, mappedSize, type Mappings, typeOf } from "./mapped-fields.ts";
 import { describeWriteIndex, WriteIndex } from "./write-index.ts";
 
 /** Dated indices come and go for as long as a stream runs. */
@@ -19,11 +19,6 @@ const vectorMappings = (size: number): Mappings[] => [
   { type: "dense_vector", dims: size, index: true, similarity: "cosine" },
   { type: "knn_vector", dimension: size, method: { name: "hnsw", engine: "lucene", space_type: "cosinesimil" } },
 ];
-
-/** Undefined for a field of another type, and for one that takes the size of its first vector. */
-export function mappedSize({ dims, dimension }: Mappings): number | undefined {
-  return (dims ?? dimension) === undefined ? undefined : Number(dims ?? dimension);
-}
 
 export const RESIZING =
   "An index cannot change it in place. Set target.mode to Replace, which fills a new index while the old one serves, or embed into a new field.";

@@ -103,14 +103,13 @@ describe("Elasticsearch", () => {
       if (body.input.includes(DESCRIPTIONS[2])) await gate.promise;
       return honouringDimensions(body, pass);
     };
-    const running = sync.start([]);
+    const running = sync.start();
     const isFilling = async () =>
       (await sync.search.hits(`${sync.name}-0*`)).some(({ _source }) => _source.vector.length === 96);
     await expect.poll(isFilling, { timeout: 60_000 }).toBe(true);
     expect(await sync.nearest("sneakers")).toMatchObject({ id: 3 });
     gate.resolve();
-    await expect.poll(async () => (await sync.mapping()).vector.dims, { timeout: 60_000 }).toBe(96);
-    await running.stop();
+    await running.succeeds();
 
     expect(await sync.nearest("sneakers", { size: 96 })).toMatchObject({ id: 3 });
     await sync.sql?.("DELETE FROM products WHERE id = 4; UPDATE products SET price = 1");

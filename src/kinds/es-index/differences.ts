@@ -94,7 +94,8 @@ function* parameterDifferences(name: string, type: string, declared: Mappings, l
     const fallback = parameter === "doc_values" ? type !== "text" : FIXED_PARAMETERS.get(parameter);
     const [before, after] = [live, declared].map((field) => field[parameter] ?? fallback);
     if (textOf(before) !== textOf(after)) {
-      yield differs(`The ${parameter} of "${name}"`, before, after, fixed.includes(parameter));
+      const isResized = ["dims", "dimension"].includes(parameter) && before !== undefined;
+      yield differs(`The ${parameter} of "${name}"`, before, after, isResized || fixed.includes(parameter));
     }
   }
 }

@@ -40,7 +40,11 @@ async function start(resource: AnyResource, options: LocalOptions): Promise<Star
     },
   });
   const finished = loop.run();
-  const isStale = (): boolean => reconciler.isChangedBySyncs === true && readyCondition(resource)?.status === "True";
+  function isStale(): boolean {
+    const { status, reason } = readyCondition(resource) ?? {};
+    // A sync that replaces the index carries out a change that no migration could.
+    return reconciler.isChangedBySyncs === true && (status === "True" || reason === "BreakingChange");
+  }
   return {
     usable: Promise.race([usable.promise, finished]),
     finished,
