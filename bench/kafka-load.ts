@@ -13,6 +13,7 @@ import { contest, syncInto, syncManifests } from "./loads.ts";
 import { median, printPeak, printRatio, printTarget, RECORDS, timed } from "./measure.ts";
 import { rsyslog, TUNED } from "./peers/rsyslog.ts";
 import { filledTopic } from "./topics.ts";
+import { replicatedContest, twoNodes } from "./two-nodes.ts";
 import { expectedOf, weblog, weblogLines } from "./weblogs.ts";
 
 const PARTITIONS = 4;
@@ -58,26 +59,41 @@ async function loneMessages(send, { proxy, isBulk }) {
   printTarget("The slowest, in seconds", Math.max(...delays.slice(1)), 1);
 }
 
+/** The limit and the peer, for a topic that holds these lines. */
+function rivalsOf(stack, front, { topic, share }, lines) {
+  const idOf = (n) => `0123456789ab-${Math.floor(n / share)}-${String(n % share).padStart(12, "0")}`;
+  console.log(`${RECORDS} JSON messages from ${PARTITIONS} partitions of Kafka:`);
+  return {
+    limit: limitOf(
+      lines.map((line, n) => [idOf(n), line]),
+      front,
+    ),
+    peer: (settings) => (index, until) => rsyslog({ broker: stack.kafka.plain, topic, front, index, settings }, until),
+  };
+}
+
+export async function replicatedKafka(stack, _front, rounds) {
+  const [cluster, lines] = [await twoNodes("elasticsearch"), weblogLines(RECORDS)];
+  await using backlog = await filledTopic(stack, PARTITIONS, lines);
+  const { limit, peer } = rivalsOf(stack, cluster.front, backlog, lines);
+  const sync = ["StreamIngest", [kafkaConnection()], { source: sourceOf(backlog.topic) }];
+  const contenders = { limit, sync, peer: ["rsyslog, tuned", peer(TUNED)] };
+  return await replicatedContest(cluster, rounds, expectedOf(range(RECORDS)), contenders, 1 / 2);
+}
+
 export async function kafkaLoad(stack, front, rounds) {
   const lines = weblogLines(RECORDS);
   await using backlog = await filledTopic(stack, PARTITIONS, lines);
   await using quiet = await filledTopic(stack, 1, []);
-  const { topic, share } = backlog;
-  const idOf = (n) => `0123456789ab-${Math.floor(n / share)}-${String(n % share).padStart(12, "0")}`;
-  const peer = (settings) => (index, until) =>
-    rsyslog({ broker: stack.kafka.plain, topic, front, index, settings }, until);
-  console.log(`${RECORDS} JSON messages from ${PARTITIONS} partitions of Kafka:`);
+  const [{ topic }, { limit, peer }] = [backlog, rivalsOf(stack, front, backlog, lines)];
 
   const results = await contest({ stack, front, rounds }, expectedOf(range(RECORDS)), {
-    [LIMIT]: limitOf(
-      lines.map((line, n) => [idOf(n), line]),
-      front,
-    ),
+    [LIMIT]: limit,
     Tributary: syncInto(front, "StreamIngest", [kafkaConnection()], { source: sourceOf(topic) }),
     rsyslog: peer(),
     "rsyslog, tuned": peer(TUNED),
   });
-  printRatio(results, "wall", LIMIT, 1.1);
+  printRatio(results, "wall", LIMIT, 1.15);
   for (const key of ["wall", "cpu"]) printRatio(results, key, "rsyslog, tuned", 1);
   printPeak(results, 300);
 

@@ -29,42 +29,40 @@ export async function intoSink(front, index, contender, count) {
   return result;
 }
 
-/**
- * Gives each contender a fresh index, and a function that waits until it is full, for those that never exit.
- * The index must then hold `count` documents, whose `sums` are as given, and the `sample` among them.
- */
-export async function contest({ stack, front, rounds }, { mappings, count, sums, sample }, contenders) {
-  const search = searchAdmin(stack.elasticsearch);
+/** With `count` documents, whose `sums` are as given, and the `sample` among them. */
+export async function assertHolds(search, index, { count, sums, sample }) {
+  await search.call("POST", `/${index}/_refresh`);
+  const aggs = Object.fromEntries(Object.keys(sums).map((field) => [field, { sum: { field } }]));
+  const all = await search.call("POST", `/${index}/_search`, { size: 0, track_total_hits: true, aggs });
+  const filter = Object.keys(sums).map((field) => ({ term: { [field]: sample[field] } }));
+  const { hits } = await search.call("POST", `/${index}/_search`, {
+    size: 1000,
+    query: { bool: { filter } },
+    _source: Object.keys(sample),
+  });
+  const spelling = (document) =>
+    JSON.stringify(
+      Object.entries(document)
+        .map(([name, value]) => [name, [value].flat().sort()])
+        .sort(),
+    );
+  const isEqual =
+    all.hits.total.value === count &&
+    Object.entries(sums).every(([field, sum]) => all.aggregations[field].value === sum) &&
+    hits.hits.some(({ _source }) => spelling(_source) === spelling(sample));
+  if (!isEqual) throw new Error(`${index} does not hold the source's documents.`);
+}
 
-  async function assertHoldsTheSource(index) {
-    await search.call("POST", `/${index}/_refresh`);
-    const aggs = Object.fromEntries(Object.keys(sums).map((field) => [field, { sum: { field } }]));
-    const all = await search.call("POST", `/${index}/_search`, { size: 0, track_total_hits: true, aggs });
-    const filter = Object.keys(sums).map((field) => ({ term: { [field]: sample[field] } }));
-    const { hits } = await search.call("POST", `/${index}/_search`, {
-      size: 1000,
-      query: { bool: { filter } },
-      _source: Object.keys(sample),
-    });
-    const spelling = (document) =>
-      JSON.stringify(
-        Object.entries(document)
-          .map(([name, value]) => [name, [value].flat().sort()])
-          .sort(),
-      );
-    const isEqual =
-      all.hits.total.value === count &&
-      Object.entries(sums).every(([field, sum]) => all.aggregations[field].value === sum) &&
-      hits.hits.some(({ _source }) => spelling(_source) === spelling(sample));
-    if (!isEqual) throw new Error(`${index} does not hold the source's documents.`);
-  }
+/** For a contender that never exits. */
+export async function untilFull(search, index, count, signal) {
+  const indexed = async () =>
+    (await search.call("GET", `/${index}/_stats/indexing`))._all.primaries.indexing.index_total;
+  while ((await indexed()) < count) await sleep(100, undefined, { signal });
+}
 
-  async function untilFull(index, signal) {
-    const indexed = async () =>
-      (await search.call("GET", `/${index}/_stats/indexing`))._all.primaries.indexing.index_total;
-    while ((await indexed()) < count) await sleep(100, undefined, { signal });
-  }
-
+/** Gives each contender a fresh index, and a function that waits until it is full. It must then hold what is expected. */
+export async function contest({ stack, front, rounds }, expected, contenders) {
+  const [search, { mappings, count }] = [searchAdmin(stack.elasticsearch), expected];
   const results = await interleave(
     { ...contenders, [CEILING]: contenders.Tributary },
     rounds,
@@ -73,8 +71,8 @@ export async function contest({ stack, front, rounds }, { mappings, count, sums,
       await search.call("PUT", `/${index}`, { settings: TWO_SHARDS, mappings });
       const result = await (name === CEILING
         ? intoSink(front, index, contender, count)
-        : contender(index, (signal) => untilFull(index, signal)));
-      if (name !== CEILING) await assertHoldsTheSource(index);
+        : contender(index, (signal) => untilFull(search, index, count, signal)));
+      if (name !== CEILING) await assertHolds(search, index, expected);
       await search.call("DELETE", `/${index}`);
       return result;
     },

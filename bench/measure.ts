@@ -19,11 +19,15 @@ const childrenCpu = () => cpuOf("self").children;
 
 let searchPids;
 
-function clocks() {
+/** Says which servers' CPU time is the search server's, until the result is disposed of. */
+export function watchServers(names) {
   // Elasticsearch runs as its launcher's child.
-  searchPids ??= String(execFileSync("pgrep", ["-g", ["elasticsearch", "opensearch"].map(serverPid).join()])).match(
-    /\d+/g,
-  );
+  searchPids = String(execFileSync("pgrep", ["-g", names.map(serverPid).join()])).match(/\d+/g);
+  return { [Symbol.dispose]: () => (searchPids = undefined) };
+}
+
+function clocks() {
+  if (!searchPids) watchServers(["elasticsearch", "opensearch"]);
   return {
     wall: performance.now() / 1000,
     server: sum(searchPids, (pid) => cpuOf(pid).own),
@@ -79,14 +83,14 @@ function entriesOf(contenders) {
   });
 }
 
-/** Runs the contenders in turn, round after round, so that a drifting machine treats them alike. The first two warm the servers up. */
-export async function interleave(contenders, rounds, around) {
+/** Runs the contenders in turn, round after round, so that a drifting machine treats them alike. The first few warm the servers up. */
+export async function interleave(contenders, rounds, around, warmUps = 2) {
   const entries = entriesOf(contenders);
   function run({ name, contender, build }) {
     builds.current = build;
     return around(contender, name).finally(() => (builds.current = root));
   }
-  for (const entry of entries.slice(0, 2)) await run(entry);
+  for (const entry of entries.slice(0, warmUps)) await run(entry);
   const results = Object.fromEntries(entries.map(({ label }) => [label, []]));
   for (let round = 1; round <= rounds; round++) {
     for (const entry of entries) {

@@ -6,13 +6,23 @@ import { resource, searchConnection, uniqueName } from "../test/support/manifest
 import { startOutsideWriter } from "../test/support/outside-writer.ts";
 import { searchAdmin } from "../test/support/search.ts";
 import { bulkBodies, replay } from "./limit.ts";
-import { tributary } from "./loads.ts";
-import { interleave, medianOf, printRatio, printResults, printTarget, RECORDS, timed } from "./measure.ts";
+import { tributary, TWO_SHARDS } from "./loads.ts";
+import {
+  interleave,
+  medianOf,
+  printRatio,
+  printResults,
+  printTarget,
+  RECORDS,
+  timed,
+  watchServers,
+} from "./measure.ts";
+import { BY_HAND, LEAN, REPLICATED, twoNodes, withReplicas } from "./two-nodes.ts";
 
 const [REINDEX, AT_REST, UNDER_WRITES] = ["_reindex", "Tributary", "Tributary, under 1,000 writes a second"];
 
-const indexWith = (type) => ({
-  settings: { number_of_shards: 2, number_of_replicas: 0 },
+const indexWith = (type, settings) => ({
+  settings,
   mappings: { properties: { code: { type }, request: { type: "text" }, clientip: { type: "ip" } } },
 });
 
@@ -30,76 +40,88 @@ async function reindex({ url }, body) {
   await reply.toArray();
 }
 
-export async function migration({ opensearch: server }, _front, rounds) {
-  console.log(`## Migrating ${RECORDS} documents on OpenSearch\n`);
+/** An index to migrate, and the ways to do so. `settings` are those of each generation. */
+async function original(server, settings) {
   const search = searchAdmin(server);
-  const [original, name] = [uniqueName(), uniqueName()];
-  const ids = Array.from({ length: RECORDS }, (_, n) => `d${n}`);
-  const count = async (index) => {
-    await search.call("POST", `/${index}/_refresh`);
-    return (await search.call("GET", `/${index}/_count`)).count;
+  const [source, name] = [uniqueName(), uniqueName()];
+  const [ids, target] = [Array.from({ length: RECORDS }, (_, n) => `d${n}`), `${name}-000002`];
+  await search.call("PUT", `/${source}`, indexWith("keyword", TWO_SHARDS));
+  await replay(bulkBodies(ids.values().map((id, n) => [id, JSON.stringify(documentOf(n))])), `${server.url}/${source}`);
+  await search.call("PUT", `/${source}/_block/write`);
+  await search.call("POST", `/${source}/_flush`);
+
+  const index = resource("EsIndex", name, { connection: "search", adopt: true, ...indexWith("long", settings) });
+  return {
+    name,
+    target,
+    ids,
+    search,
+    migrate: () => tributary([...searchConnection(server), index]),
+    reindex: (into) =>
+      timed(async () => {
+        await search.call("PUT", `/${target}`, indexWith("long", into));
+        await reindex(server, { source: { index: name }, dest: { index: target, version_type: "external" } });
+      }),
+    /** Each contender starts from a clone, which takes little time to make. It may say what `count` it should leave. */
+    async fromClone(contender) {
+      const clone = { settings: { "index.blocks.write": null, ...settings }, aliases: { [name]: {} } };
+      await search.call("POST", `/${source}/_clone/${name}-000001`, clone);
+      await search.call(
+        "GET",
+        `/_cluster/health/${name}?wait_for_status=green&wait_for_no_relocating_shards&timeout=5m`,
+      );
+      try {
+        const { count = RECORDS, ...result } = await contender();
+        await search.call("POST", `/${target}/_refresh`);
+        const found = (await search.call("GET", `/${target}/_count`)).count;
+        if (found !== count) throw new Error(`${target} holds ${found} documents, and not ${count}.`);
+        return result;
+      } finally {
+        await search.deleteIndices(name);
+      }
+    },
+    [Symbol.asyncDispose]: () => search.deleteIndices(source),
   };
-  async function expectCount(index, expected) {
-    if ((await count(index)) !== expected) throw new Error(`${index} does not hold ${expected} documents.`);
+}
+
+export async function migration({ opensearch }, _front, rounds) {
+  console.log(`## Migrating ${RECORDS} documents on OpenSearch\n`);
+  await using index = await original(opensearch, TWO_SHARDS);
+  async function underWrites() {
+    const documents = Object.fromEntries(index.ids.map((id) => [id, true]));
+    const writer = startOutsideWriter(index.search, index.name, documents, { batch: 50, everyMs: 50 });
+    const result = await index.migrate().finally(writer.stop);
+    const { model, longestBlockMs, perSecond } = await writer.stop();
+    return { ...result, count: Object.keys(model).length, blocked: longestBlockMs / 1000, perSecond };
   }
-
-  const migrate = () =>
-    tributary([
-      ...searchConnection(server),
-      resource("EsIndex", name, { connection: "search", adopt: true, ...indexWith("long") }),
-    ]);
-
   const contenders = {
-    async [REINDEX]() {
-      const result = await timed(async () => {
-        await search.call("PUT", `/${name}-000002`, indexWith("long"));
-        const dest = { index: `${name}-000002`, version_type: "external" };
-        await reindex(server, { source: { index: name }, dest });
-      });
-      await expectCount(`${name}-000002`, RECORDS);
-      return result;
-    },
-    async [AT_REST]() {
-      const result = await migrate();
-      await expectCount(`${name}-000002`, RECORDS);
-      return result;
-    },
-    async [UNDER_WRITES]() {
-      const writer = startOutsideWriter(search, name, Object.fromEntries(ids.map((id) => [id, true])), {
-        batch: 50,
-        everyMs: 50,
-      });
-      const result = await migrate().finally(writer.stop);
-      const { model, longestBlockMs, perSecond } = await writer.stop();
-      await expectCount(`${name}-000002`, Object.keys(model).length);
-      return { ...result, blocked: longestBlockMs / 1000, perSecond };
-    },
+    [REINDEX]: () => index.reindex(TWO_SHARDS),
+    [AT_REST]: index.migrate,
+    [UNDER_WRITES]: underWrites,
   };
+  const results = await interleave(contenders, rounds, index.fromClone);
 
-  /** Each contender starts from a clone, which takes no time to make. */
-  async function fromClone(contender) {
-    const settings = { "index.blocks.write": null, number_of_replicas: 0 };
-    await search.call("POST", `/${original}/_clone/${name}-000001`, { settings, aliases: { [name]: {} } });
-    await search.call("GET", `/_cluster/health/${name}?wait_for_status=green`);
-    return contender().finally(() => search.deleteIndices(name));
-  }
+  printResults(results);
+  const busy = results[UNDER_WRITES];
+  printRatio(results, "wall", REINDEX, 1.5);
+  printTarget("Longest wait of a write, in seconds", Math.max(...busy.map(({ blocked }) => blocked)), 2);
+  console.log(`The writer reached ${medianOf(busy, "perSecond").toFixed(0)} writes a second.\n`);
+}
 
-  try {
-    await search.call("PUT", `/${original}`, indexWith("keyword"));
-    await replay(
-      bulkBodies(ids.values().map((id, n) => [id, JSON.stringify(documentOf(n))])),
-      `${server.url}/${original}`,
-    );
-    await search.call("PUT", `/${original}/_block/write`);
-    await search.call("POST", `/${original}/_flush`);
-    const results = await interleave(contenders, rounds, fromClone);
-
-    printResults(results);
-    const busy = results[UNDER_WRITES];
-    printRatio(results, "wall", REINDEX, 1.5);
-    printTarget("Longest wait of a write, in seconds", Math.max(...busy.map(({ blocked }) => blocked)), 2);
-    console.log(`The writer reached ${medianOf(busy, "perSecond").toFixed(0)} writes a second.\n`);
-  } finally {
-    await search.deleteIndices(original);
-  }
+export async function replicatedMigration(_stack, _front, rounds) {
+  const { nodes } = await twoNodes("opensearch");
+  using _servers = watchServers(nodes.map(({ name }) => name));
+  console.log(`Migrating ${RECORDS} documents on two nodes of OpenSearch:`);
+  await using index = await original(nodes[0], REPLICATED);
+  const toGreen = (copy, isLean) => async () => withReplicas(await copy(), index.search, index.target, isLean);
+  const contenders = {
+    [REINDEX]: toGreen(() => index.reindex(REPLICATED), false),
+    [AT_REST]: toGreen(index.migrate, false),
+    [REINDEX + BY_HAND]: toGreen(() => index.reindex(LEAN), true),
+  };
+  const results = await interleave(contenders, rounds, index.fromClone);
+  printResults(results);
+  printRatio(results, "wall", REINDEX, 1);
+  printRatio(results, "wall", REINDEX + BY_HAND, 1.5);
+  return results;
 }

@@ -9,12 +9,13 @@ const HEADERS = { "content-type": "application/json", "x-elastic-product": "Elas
 const ROOT = {
   cluster_name: "bench",
   cluster_uuid: "bench",
-  version: { number: "7.6.2", build_flavor: "default" },
+  version: { number: "8.19.21", build_flavor: "default" },
   tagline: "You Know, for Search",
 };
 
 export async function startFront(server) {
-  const agent = new https.Agent({ keepAlive: true });
+  const onwards = server.url.startsWith("https:") ? https : http;
+  const agent = new onwards.Agent({ keepAlive: true });
   /** By index, the lines of the bulk requests that were only acknowledged. */
   const swallowed = new Map();
 
@@ -38,7 +39,7 @@ export async function startFront(server) {
     }
     const headers = { ...request.headers, ...basicAuth(server), connection: "keep-alive" };
     const options = { agent, method: request.method, headers };
-    const onward = https.request(server.url + request.url, options, (reply) =>
+    const onward = onwards.request(server.url + request.url, options, (reply) =>
       reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
     );
     if (listeners.size > 0 && request.url.includes("/_bulk") && !request.url.startsWith("/tributary-")) {

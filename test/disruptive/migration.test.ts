@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { OPERATOR_NAMESPACE } from "../stack/chart.ts";
-import { openNamespace, podsIn, signalPod } from "../support/cluster.ts";
+import { openNamespace, signalAll } from "../support/cluster.ts";
 import { resource, searchConnection } from "../support/manifests.ts";
 import { afterWith, BEFORE, indexInspector } from "../support/migration.ts";
 import { HANG_UP, startProxy } from "../support/proxy.ts";
@@ -36,11 +36,6 @@ async function deployed(serverName) {
       expect(await search.byId(name)).toEqual(model);
     },
   };
-}
-
-async function signalAll(namespace, signal) {
-  const running = (await podsIn(namespace)).filter(({ status }) => status.containerStatuses?.[0].state.running);
-  for (const pod of running) signalPod(pod, signal);
 }
 
 test("migrates in an Indexed Job, through killed pods, a killed operator and a pod that freezes with writes blocked", async () => {

@@ -74,3 +74,9 @@ export async function openNamespace(serverName = "elasticsearch") {
     },
   };
 }
+
+/** Signals each pod that runs. */
+export async function signalAll(namespace, signal) {
+  const running = (await podsIn(namespace)).filter(({ status }) => status.containerStatuses?.[0].state.running);
+  for (const pod of running) signalPod(pod, signal);
+}

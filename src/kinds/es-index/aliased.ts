@@ -6,7 +6,6 @@ import type { SearchClient } from "../../elasticsearch/client.ts";
 import { countDocuments } from "../../elasticsearch/documents.ts";
 import { addNumberTemplates } from "../../elasticsearch/dynamic-templates.ts";
 import { abandonLeanLoad, beginLeanLoad } from "../../elasticsearch/lean-load.ts";
-import { PROGRESS_INTERVAL_MS } from "../sync/runs.ts";
 import { differencesOf } from "./differences.ts";
 import { blameManifest, BreakingChange, checkIndex } from "./faults.ts";
 import { type Generations, pruneGenerations, readGenerations } from "./generations.ts";
@@ -38,6 +37,8 @@ export type IndexOutcome = Outcome<EsIndexStatus> & { migration?: Migration };
 
 /** How long after its deadline a write block is left to its worker, before that worker is taken for dead. */
 const BLOCK_GRACE_MS = 1000;
+/** How often a lean load is looked at, in case its sync has stopped. */
+const LEAN_INTERVAL_MS = 5000;
 
 /** For a resource that is being deleted or was renamed: lifts any block, and deletes and names any unfinished copy. */
 export async function abandonMigration(client: SearchClient, alias: string, owner: string): Promise<string[]> {
@@ -101,7 +102,7 @@ export class AliasedIndex {
     const measured = index?.hasMeta ? await measure(this.#client, index.name) : {};
     const status = { ...UNMEASURED, ...measured, ...outcome.status, leanLoad: this.#leanLoadStatus() };
     const [lean] = this.#leanLoads;
-    if (lean) outcome = { ...outcome, requeueAfter: lean.outcome?.requeueAfter ?? PROGRESS_INTERVAL_MS };
+    if (lean) outcome = { ...outcome, requeueAfter: lean.outcome?.requeueAfter ?? LEAN_INTERVAL_MS };
     if (lean?.isServing && outcome.state === "ready")
       outcome = { ...outcome, ...lean.outcome, requeueAfter: outcome.requeueAfter };
     if (status.health === "red" && outcome.state === "ready") {

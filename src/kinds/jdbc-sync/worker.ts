@@ -90,6 +90,8 @@ async function startingPosition(attempt: Attempt, isReset: boolean): Promise<Sql
   if (saved) log.warn({ cause: cause ?? "Reset" }, "Starting over");
   if (saved && !isSameIndex) await new KeyIndex(search, plan, saved.book).clear();
   const position = await startOfLoad(attempt, cause ?? "Reset", isSameIndex ? saved.book : undefined);
+  const size = { records: Math.max(1, position.loading.estimatedRows) };
+  await attempt.destinations.leanLoad.begin(size, plan.replaces && index);
   await claim.startOver(position, index ? [[index, lineage]] : []);
   watch.hasSeenState = true;
   return position;
@@ -132,7 +134,10 @@ async function runAttempt(worker: Worker, opened: OpenQuery, onCheckpoint: () =>
   const { toChange, beforeSend } = keySink;
   const delivery = worker.destinations.deliveryFor(claim, {
     history: claim.counters,
-    onCheckpoint,
+    onCheckpoint() {
+      worker.destinations.leanLoad.noteCheckpoint(claim.position?.loading.done ?? false);
+      onCheckpoint();
+    },
     toChange,
     beforeSend,
   });

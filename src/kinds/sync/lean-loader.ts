@@ -4,6 +4,8 @@ import { messageOf } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
 import { beginLeanLoad, endLeanLoad, type LeanRequest } from "../../elasticsearch/lean-load.ts";
+import type { Replaced } from "../es-index/replacement.ts";
+import { aliasOf } from "../es-index/schema.ts";
 import type { WorkerContext } from "../host.ts";
 import type { SyncPlan } from "./plan.ts";
 
@@ -11,11 +13,11 @@ import type { SyncPlan } from "./plan.ts";
 const LAST_TIMEOUT_MS = 4000;
 
 export class LeanLoader implements AsyncDisposable {
-  readonly #plan: SyncPlan;
+  readonly #plan: SyncPlan & { replaces?: Replaced };
   readonly #search: SearchClient;
   readonly #worker: WorkerContext;
-  /** Undefined unless the target is an EsIndex of one index. */
-  readonly #alias?: string;
+  /** The name that the sync writes to. Undefined unless that is an EsIndex of one index. */
+  readonly #name?: string;
   /** Set once the load is whole. It gives whether the settings are back. */
   #ending?: Promise<boolean>;
   #isLoaded = false;
@@ -24,19 +26,20 @@ export class LeanLoader implements AsyncDisposable {
     this.#plan = plan;
     this.#search = search;
     this.#worker = worker;
-    this.#alias = plan.target.indexRef && plan.target.index;
+    this.#name = plan.target.indexRef && plan.target.index;
   }
 
   /** Called before a source that can be read again is first written. `index` is a generation that does not serve yet. */
   async begin(size: LeanRequest["size"], index?: string): Promise<void> {
-    const [alias, { identity: loader, target }] = [this.#alias, this.#plan];
-    if (!alias) return;
+    const { identity: loader, target, replaces } = this.#plan;
+    if (!this.#name) return;
+    const alias = replaces ? aliasOf(replaces) : this.#name;
     await this.#ending;
     [this.#ending, this.#isLoaded] = [undefined, false];
     await beginLeanLoad(this.#search, { alias, index, loader, when: target.leanLoads, size, hasLease: true });
   }
 
-  async end(index = this.#alias, client = this.#search): Promise<void> {
+  async end(index = this.#name, client = this.#search): Promise<void> {
     if (index) await endLeanLoad(client, index, this.#plan.identity);
   }
 
@@ -53,9 +56,9 @@ export class LeanLoader implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     // A pod whose share of the files is done leaves the load to the others.
-    if (!this.#alias || (await this.#ending) || !(this.#isLoaded || this.#worker.signal.aborted)) return;
+    if (!this.#name || (await this.#ending) || !(this.#isLoaded || this.#worker.signal.aborted)) return;
     using client = new SearchClient(this.#plan.search, this.#worker.readSecret, { timeout: LAST_TIMEOUT_MS });
-    await this.end(this.#alias, client).catch((error: unknown) => {
+    await this.end(this.#name, client).catch((error: unknown) => {
       log.warn({ error: messageOf(error) }, "Cannot end a lean load, which is left to its EsIndex");
     });
   }

@@ -4,6 +4,7 @@ import type { SyncStatus } from "../../api/sync.ts";
 import type { Target } from "../../api/target.ts";
 import { readGenerations } from "../es-index/generations.ts";
 import { leanLoadsIn, tendLeanLoad } from "../es-index/lean-loads.ts";
+import { aliasOf } from "../es-index/schema.ts";
 import type { Plan } from "../host.ts";
 import type { SyncPass } from "./reconcile.ts";
 import { resolveIndex } from "./references.ts";
@@ -19,14 +20,14 @@ function staysReady(sync: Sync, { state, reason, status }: Outcome<SyncStatus>):
 export async function withLeanLoad<Status>(
   outcome: Outcome<Status>,
   { sync, plan, host, search }: SyncPass<Sync, Plan>,
-  { indexRef, index: alias }: Target,
+  { indexRef }: Target,
 ): Promise<Outcome<Status>> {
-  if (!indexRef || !alias || staysReady(sync, outcome as Outcome<SyncStatus>)) return outcome;
-  const generations = await readGenerations(search, alias);
+  if (!indexRef || staysReady(sync, outcome as Outcome<SyncStatus>)) return outcome;
+  const resource = resolveIndex(host.namespace, indexRef, "spec.target.indexRef");
+  const generations = await readGenerations(search, aliasOf(resource));
   const own = leanLoadsIn(generations).find(({ load }) => load.marker.loader === plan.identity);
   if (!own) return outcome;
 
-  const resource = resolveIndex(host.namespace, indexRef, "spec.target.indexRef");
   const isOver = outcome.state === "stalled";
   const tended = await tendLeanLoad(search, resource, generations, { ...own, isOver });
   if (tended.phase === "Lost") host.workers.runAgain?.();

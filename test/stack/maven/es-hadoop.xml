@@ -5,7 +5,7 @@
   <version>0</version>
   <dependencies>
     <dependency>
-      <groupId>org.elasticsearch</groupId><artifactId>elasticsearch-hadoop-mr</artifactId><version>7.6.2</version>
+      <groupId>org.elasticsearch</groupId><artifactId>elasticsearch-spark-30_2.12</artifactId><version>8.19.21</version>
       <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
     </dependency>
     <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-client</artifactId><version>3.4.2</version></dependency>
