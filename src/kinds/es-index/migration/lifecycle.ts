@@ -20,6 +20,7 @@ import {
   readGenerations,
 } from "../generations.ts";
 import { metaOf, type OwnedIndex, specHashOf } from "../owned-index.ts";
+import { refuseResizedVectors } from "../resized-vectors.ts";
 import type { EsIndex } from "../schema.ts";
 import { copyMappings, successorSettings, withSuccessorSettings } from "../successor.ts";
 import { copyAliasOf, type Migration } from "./plan.ts";
@@ -106,6 +107,7 @@ export async function checkMigratable(
   if (spec.migration.strategy === "Block") {
     throw new BreakingChange(cause, "spec.migration.strategy is Block. Revert the change, or set it to Reindex.");
   }
+  await refuseResizedVectors(client, spec.mappings ?? {}, index);
   const remedy = "Revert the change, or set another spec.name and load it from the origin.";
   for (const [subject, why] of [
     [`"${index.name}"`, whySourceIsPartial(index.mappings, index.settings)],
