@@ -1,13 +1,19 @@
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { startSecuredHdfs, stopSecuredHdfs } from "../stack/secured-hdfs.ts";
+import { startKdc } from "../stack/kdc.ts";
+import { REALM, startSecuredHdfs, stopSecuredHdfs } from "../stack/secured-hdfs.ts";
 import { inProcess } from "../support/in-process.ts";
 import { bareListener } from "../support/listener-source.ts";
 import { byNumber, jsonLines, numbered, resource, secret, secretKey } from "../support/manifests.ts";
 import { openSync } from "../support/sync.ts";
-let lake;
-beforeAll(async () => void (lake = await startSecuredHdfs()));
-afterAll(stopSecuredHdfs);
+
+let kdc, lake;
+beforeAll(async () => void (lake = await startSecuredHdfs((kdc = await startKdc(REALM)))));
+afterAll(() => Promise.all([stopSecuredHdfs(), kdc?.[Symbol.asyncDispose]()]));
+
+const said = async (...settings) =>
+  (await inProcess(["run", "--give-up-after=1ms"], securedConnection(...settings))).stderr;
 
 function securedConnection(keytab, kerberos = {}) {
   const key = (name) => secretKey("lake", name);
@@ -30,8 +36,6 @@ function securedConnection(keytab, kerberos = {}) {
 test("names what is wrong with a Kerberos login", async () => {
   const stale = lake.newKeytab();
   const current = lake.newKeytab("-e", "aes128-cts-hmac-sha1-96:normal");
-  const said = async (...settings) =>
-    (await inProcess(["run", "--give-up-after=1ms"], securedConnection(...settings))).stderr;
 
   expect(await said(current)).toContain("Connected");
   expect(await said(current, false)).toMatch(/AuthenticationFailed.*spec.hdfs.kerberos/);
@@ -40,6 +44,25 @@ test("names what is wrong with a Kerberos login", async () => {
   expect(await said(current, { principal: "other@TRIBUTARY.TEST" })).toContain("It has keys for: etl@TRIBUTARY.TEST");
   expect(await said(current, { servicePrincipal: "HTTP/elsewhere" })).toContain("does not know HTTP/elsewhere@");
   expect(await said(current, { kdcs: ["127.0.0.1:1"] })).toMatch(/Unreachable.*the KDC/);
+});
+
+test("a principal of a trusted realm logs in, and a realm in servicePrincipal alone changes nothing", async () => {
+  await using corp = await startKdc("CORP.TEST");
+  corp.add("analyst");
+  kdc.trust(corp);
+  const trustPath = [{ realm: REALM, kdcs: [lake.kdc] }];
+  const analyst = { principal: "analyst@CORP.TEST", kdcs: [corp.address], trustPath };
+
+  expect(await said(readFileSync(corp.newKeytab(["analyst"])), analyst)).toContain("Connected");
+  expect(await said(lake.newKeytab(), { servicePrincipal: "HTTP/_HOST@ELSEWHERE" })).toContain("Connected");
+});
+
+test("names the ticket that a NameNode cannot read", async () => {
+  kdc.add("HTTP/other");
+
+  expect(await said(lake.newKeytab(), { servicePrincipal: "HTTP/other" })).toMatch(
+    /AuthenticationFailed.*localhost refuses the ticket for HTTP\/other@TRIBUTARY.TEST.*key version/,
+  );
 });
 
 test("writes and reads over HTTPS with Kerberos, past its tickets' life and through a failover of the NameNode", async () => {

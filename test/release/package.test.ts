@@ -4,6 +4,7 @@ import { binary } from "../stack/kubernetes.ts";
 import { output } from "../stack/output.ts";
 import { root } from "../stack/processes.ts";
 import { scratchFolder } from "../support/scratch.ts";
+import { kerberosLogin } from "./kerberos.ts";
 import { expectToRunNews } from "./news.ts";
 
 /** With nothing of the checkout's on the PATH, where `npm test` puts its compiler. */
@@ -13,16 +14,18 @@ const outside = (cwd, ...more) => ({
 });
 const systemPath = () => process.env.PATH.split(":").filter((folder) => !folder.includes("node_modules/.bin"));
 
-test("the archive from `npm pack`, installed globally, runs examples/news as a kubectl plugin", async () => {
+test("the archive from `npm pack`, installed globally, runs examples/news and logs in with Kerberos as a kubectl plugin", async () => {
   const [clone, prefix] = [scratchFolder(), scratchFolder()];
   await output(["git", "clone", "--quiet", root, clone]);
   await output(["npm", "ci", "--ignore-scripts"], outside(clone));
   const archive = (await output(["npm", "pack", "--silent"], outside(clone))).trim().split("\n").at(-1);
   await output(["npm", "install", "--global", `--prefix=${prefix}`, `${clone}/${archive}`], outside(prefix));
 
-  await expectToRunNews((args, input) =>
-    output([...binary("kubectl"), "tributary", ...args], { ...outside(prefix, `${prefix}/bin`), input }),
-  );
+  const tributary = (args, input) =>
+    output([...binary("kubectl"), "tributary", ...args], { ...outside(prefix, `${prefix}/bin`), input });
+  await expectToRunNews(tributary);
+  const logIn = await kerberosLogin(tributary);
+  await logIn();
 });
 
 test.for([

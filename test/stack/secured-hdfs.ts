@@ -1,48 +1,14 @@
-// A KDC, and an HDFS of two NameNodes that speaks only HTTPS and Kerberos. It is for one test file.
+// An HDFS of two NameNodes that speaks only HTTPS and Kerberos. It is for one test file.
 import { execFile, execFileSync } from "node:child_process";
-import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { connect } from "node:net";
 import { promisify } from "node:util";
 import { makeCertificates } from "./certificates.ts";
 import { hadoopWith, siteXml, writeHadoopConfig } from "./hdfs.ts";
-import { freePort, local, loopbackAddress, runFolder, startServer, stopServer, write } from "./processes.ts";
-const REALM = "TRIBUTARY.TEST";
+import { accepts } from "./ports.ts";
+import { freePort, local, runFolder, startServer, stopServer, write } from "./processes.ts";
+
+export const REALM = "TRIBUTARY.TEST";
 const SERVICE = `hdfs/localhost@${REALM}`;
-
-async function startKdc(folder) {
-  const address = await loopbackAddress();
-  const config = `[libdefaults]
-default_realm = ${REALM}
-udp_preference_limit = 1
-[realms]
-${REALM} = {
-  kdc = ${address}
-  kdc_listen = ${address}
-  kdc_tcp_listen = ${address}
-  database_name = ${folder}/principals
-  key_stash_file = ${folder}/stash
-}
-`;
-  const file = write(`${folder}/krb5.conf`, config);
-  const env = { KRB5_CONFIG: file, KRB5_KDC_PROFILE: file };
-  const run = (program, ...args) =>
-    execFileSync(local("kerberos/sbin", program), args, { env: { ...process.env, ...env }, stdio: "pipe" });
-  run("kdb5_util", "create", "-s", "-P", randomBytes(8).toString("hex"));
-
-  /** Gives the principals new keys, and a keytab that holds them. */
-  function newKeytab(principals, ...options) {
-    const keytab = `${folder}/${randomBytes(4).toString("hex")}.keytab`;
-    for (const principal of principals) run("kadmin.local", "ktadd", "-k", keytab, ...options, principal);
-    return keytab;
-  }
-  for (const service of ["hdfs/localhost", "HTTP/localhost"]) run("kadmin.local", "addprinc", "-randkey", service);
-  // Tickets so short that a test outlives several.
-  run("kadmin.local", "addprinc", "-randkey", "+requires_preauth", "-maxlife", "4s", "etl");
-  await startServer("secured-kdc", [local("kerberos/sbin/krb5kdc"), "-n"], { env, ready: () => true });
-  return { address, file, newKeytab };
-}
 
 function writeKeyStores(folder) {
   const { ca, server } = makeCertificates("DNS:localhost");
@@ -57,10 +23,13 @@ function writeKeyStores(folder) {
   return ca;
 }
 
-export async function startSecuredHdfs() {
+/** In the realm of the given KDC. */
+export async function startSecuredHdfs(kdc) {
   const folder = runFolder("secured");
   rmSync(folder, { recursive: true, force: true });
-  const kdc = await startKdc(folder);
+  for (const service of ["hdfs/localhost", "HTTP/localhost"]) kdc.add(service);
+  // Tickets so short that a test outlives several.
+  kdc.add("etl", "+requires_preauth", "-maxlife", "4s");
   const [ca, keytab] = [writeKeyStores(folder), kdc.newKeytab(["hdfs/localhost", "HTTP/localhost"])];
   const address = async () => `localhost:${await freePort()}`;
   const nodes = await Array.fromAsync(["first", "second"], async (id) => ({
@@ -76,6 +45,7 @@ export async function startSecuredHdfs() {
       "fs.defaultFS": "hdfs://lake",
       "hadoop.tmp.dir": `${folder}/\${dfs.ha.namenode.id}`,
       "hadoop.security.authentication": "kerberos",
+      "hadoop.security.auth_to_local": "RULE:[1:$1] RULE:[2:$1]",
       "hadoop.http.authentication.type": "kerberos",
       "hadoop.http.authentication.kerberos.principal": `HTTP/localhost@${REALM}`,
       "hadoop.http.authentication.kerberos.keytab": keytab,
@@ -125,16 +95,12 @@ export async function startSecuredHdfs() {
     );
   const run = ([java, ...args]) => promisify(execFile)(java, args, { env: { ...process.env, ...env } });
   const nameNode = (id, ...args) => command("hdfs.server.namenode.NameNode", `-Ddfs.ha.namenode.id=${id}`, ...args);
-  const listens = (at) => async () => {
-    const socket = connect(Number(at.split(":")[1]), "localhost");
-    return once(socket, "connect").finally(() => socket.destroy());
-  };
   const activate = (id) => run(command("hdfs.tools.DFSHAAdmin", "-transitionToActive", "--forceactive", id));
 
   await run(nameNode("first", "-format", "-force"));
   cpSync(`${folder}/first`, `${folder}/second`, { recursive: true });
   await Promise.all([
-    ...nodes.map(({ id, rpc }) => startServer(`secured-${id}`, nameNode(id), { env, ready: listens(rpc) })),
+    ...nodes.map(({ id, rpc }) => startServer(`secured-${id}`, nameNode(id), { env, ready: () => accepts(rpc) })),
     startServer("secured-datanode", command("hdfs.server.datanode.DataNode"), { env, ready: () => true }),
   ]);
   execFileSync(local("kerberos/bin/kinit"), ["-k", "-t", keytab, SERVICE], { env: { ...process.env, ...env } });

@@ -1,9 +1,11 @@
 import type { ConnectionType, OutputType } from "../connector.ts";
+import { checkKerberos } from "../kerberos/schema.ts";
 import { hdfsConnection, type HdfsEndpoint, hdfsOutput, type HdfsOutputSpec } from "./schema.ts";
 
 const connection: ConnectionType<"hdfs", HdfsEndpoint> = {
   name: "hdfs",
   schema: hdfsConnection,
+  loadCheck: () => Promise.resolve(({ kerberos }) => checkKerberos(kerberos, "spec.hdfs.kerberos")),
   async probe(...access) {
     using client = new (await import("./client.ts")).HdfsClient(...access);
     await client.status("/");

@@ -145,9 +145,12 @@ export class NameNodes implements Disposable {
     const response = await this.#servers.send(url, { ...call, headers });
     const { statusCode = 0 } = response;
     if (expected.includes(statusCode)) return { url, response };
-    const fault = remoteFault(this.#servers.subject, url, statusCode, await this.#servers.readText(url, response));
-    if (fault.reason === "AuthenticationFailed") this.#kerberos?.forget();
-    throw fault;
+    const text = await this.#servers.readText(url, response);
+    const fault = remoteFault(this.#servers.subject, url, statusCode, text);
+    if (!this.#kerberos || !needsLogin || fault.reason !== "AuthenticationFailed") throw fault;
+    // Hadoop's error page says why Java did not accept the ticket.
+    const said = /Mechanism level: ([-\w ]+)/.exec(text)?.[1]?.trim() ?? `HTTP ${statusCode}`;
+    throw this.#kerberos.refusedBy(url.hostname, "http", said);
   }
 
   async #login({ hostname }: URL): Promise<Record<string, string>> {

@@ -1,20 +1,18 @@
 // The Hive metastore's Thrift API, as of Hive 2.3 and 3.
-import { connect, type Socket } from "node:net";
-import { connect as connectSecurely } from "node:tls";
 import type { ReadSecret } from "../../api/connection.ts";
-import { readTls } from "../../api/credentials.ts";
 import type { HiveColumn } from "../../api/format.ts";
 import { chunks } from "../../core/collections.ts";
 import { failOver } from "../../core/failover.ts";
 import { excerpt, Fault } from "../../core/fault.ts";
 import { networkFault } from "../../core/http.ts";
-import { hostAndPort, type Timeouts } from "../../core/servers.ts";
+import type { Timeouts } from "../../core/servers.ts";
 import { within } from "../../core/time.ts";
 import { formatBytes } from "../../core/units.ts";
+import { connectTo } from "./connect.ts";
 import type { HiveEndpoint } from "./schema.ts";
 import { callMessage, type Encoded, readReply, type Struct, thrift, type ThriftValue } from "./thrift.ts";
+import { MAX_REPLY_BYTES, type Transport } from "./transport.ts";
 
-const MAX_REPLY_BYTES = 256 * 2 ** 20;
 const PARTITIONS_PER_CALL = 500;
 /** The field of `get_table_req`'s reply that says that there is no such table. */
 const NO_SUCH_OBJECT = 2;
@@ -63,6 +61,9 @@ function partsOf(table: string): [database: string, name: string] {
   return [database, name];
 }
 
+/** As the metastore keeps it: `database.name`, in lower case. */
+export const qualifiedName = (table: string): string => partsOf(table).join(".");
+
 function encodedTable(name: string, table: MetastoreTable, owner: string): Encoded {
   const { string, struct, structs } = thrift;
   const fields = (columns: HiveColumn[]): Encoded =>
@@ -94,29 +95,25 @@ export class Metastore implements Disposable {
   readonly subject: string;
   readonly #user: string;
   readonly #timeouts: Timeouts;
-  readonly #socket: Socket;
-  readonly #chunks: AsyncIterator<Buffer, undefined>;
+  readonly #transport: Transport;
 
-  private constructor(endpoint: HiveEndpoint, socket: Socket, timeouts: Timeouts) {
+  private constructor(endpoint: HiveEndpoint, transport: Transport, timeouts: Timeouts) {
     this.subject = `Connection "${endpoint.name}"`;
-    this.#user = endpoint.user ?? "tributary";
+    this.#user = endpoint.kerberos?.principal.replace(/[/@].*/s, "") ?? endpoint.user ?? "tributary";
     this.#timeouts = timeouts;
-    this.#socket = socket.on("error", () => undefined);
-    this.#chunks = socket[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>;
+    this.#transport = transport;
   }
 
   /** With the first of the Connection's metastores that answers. */
   static async open(endpoint: HiveEndpoint, readSecret: ReadSecret, timeouts: Timeouts): Promise<Metastore> {
-    const tls = endpoint.tls && (await readTls(endpoint.tls, readSecret));
     async function attempt(uri: string): Promise<Metastore> {
-      const address = hostAndPort(new URL(uri), 9083);
-      const socket = tls ? connectSecurely({ ...address, ...tls }) : connect(address);
-      const metastore = new Metastore(endpoint, socket, timeouts);
+      const metastore = new Metastore(endpoint, await connectTo(uri, endpoint, readSecret, timeouts), timeouts);
+      if (endpoint.kerberos) return metastore;
       try {
         await metastore.#result("set_ugi", { 1: thrift.string(metastore.#user), 2: thrift.strings([]) });
         return metastore;
       } catch (error) {
-        socket.destroy();
+        metastore[Symbol.dispose]();
         throw error;
       }
     }
@@ -184,19 +181,19 @@ export class Metastore implements Disposable {
   }
 
   async #call(method: string, parameters: Record<number, Encoded>): Promise<Struct> {
-    this.#socket.write(callMessage(method, parameters));
     try {
+      await this.#transport.write(callMessage(method, parameters));
       return await within(this.#timeouts, this.#readReply());
     } catch (error) {
       this.#timeouts.signal?.throwIfAborted();
-      throw networkFault(this.subject, "the metastore", error);
+      throw error instanceof Fault ? error : networkFault(this.subject, "the metastore", error);
     }
   }
 
   async #readReply(): Promise<Struct> {
     const parts: Buffer[] = [];
     for (let length = 0; length < MAX_REPLY_BYTES;) {
-      const { value: chunk } = await this.#chunks.next();
+      const chunk = await this.#transport.read();
       if (!chunk) throw new Error("it closed the connection, as one that wants Kerberos or TLS does");
       parts.push(chunk);
       length += chunk.length;
@@ -208,6 +205,6 @@ export class Metastore implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.#socket.destroy();
+    this.#transport[Symbol.dispose]();
   }
 }

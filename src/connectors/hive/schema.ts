@@ -1,5 +1,9 @@
 import { z } from "zod";
 import { type Endpoint, tls } from "../../api/connection.ts";
+import { invalidSpec } from "../../core/fault.ts";
+import { checkKerberos, kerberos } from "../kerberos/schema.ts";
+
+const protection = z.enum(["authentication", "integrity", "privacy"]);
 
 export const hiveConnection = z
   .strictObject({
@@ -18,9 +22,19 @@ export const hiveConnection = z
       .min(1)
       .max(256)
       .optional()
-      .describe("The Hadoop user that the metastore acts as. The default is `tributary`."),
+      .describe("The Hadoop user that the metastore acts as, without `kerberos`. The default is `tributary`."),
+    kerberos: kerberos.optional().describe("Logs in with Kerberos."),
+    protection: protection
+      .optional()
+      .describe("With `kerberos`, the least `hadoop.rpc.protection` to accept. The strongest on offer is used."),
     tls: tls.optional().describe("Turns TLS on."),
   })
   .describe("A Hive metastore.");
 
 export type HiveEndpoint = Endpoint<typeof hiveConnection>;
+export type Protection = z.output<typeof protection>;
+
+export function checkHive({ kerberos, protection }: HiveEndpoint): void {
+  if (protection && !kerberos) throw invalidSpec("spec.hive.protection", "needs spec.hive.kerberos.");
+  checkKerberos(kerberos, "spec.hive.kerberos");
+}

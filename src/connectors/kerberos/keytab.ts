@@ -1,9 +1,12 @@
+// The library reads keytabs only from files, and ours come from Secrets.
 import { ByteReader, Truncated } from "../../formats/byte-reader.ts";
-import type { Key } from "./aes.ts";
 
-interface KeytabEntry extends Key {
+export interface KeytabEntry {
   principal: string;
   version: number;
+  /** The encryption type of the key in `bytes`. */
+  type: number;
+  bytes: Buffer;
 }
 
 function readEntry(reader: ByteReader): KeytabEntry {

@@ -1,126 +1,130 @@
-// One Connection's tickets. A system library would keep them for the whole process, which namespaces share.
-import { randomInt } from "node:crypto";
-import { connect } from "node:net";
+// One Connection's tickets. They are ours to keep, so no other Connection, and no cache of the machine's, has a part in them.
 import type { ReadSecret } from "../../api/connection.ts";
-import { failOver } from "../../core/failover.ts";
+import { at } from "../../core/collections.ts";
 import { excerpt, Fault } from "../../core/fault.ts";
-import { networkFault } from "../../core/http.ts";
-import { hostAndPort, type Timeouts } from "../../core/servers.ts";
-import { within } from "../../core/time.ts";
-import { ENCRYPTION_TYPES, type Key } from "./aes.ts";
-import { readKeytab } from "./keytab.ts";
-import { errorCodeIn, negotiateToken, realmOf, type Ticket, ticketIn, ticketRequest } from "./messages.ts";
-import type { KerberosSpec } from "./schema.ts";
+import type { Timeouts } from "../../core/servers.ts";
+import { KerberosError } from "./error.ts";
+import { Remote } from "./helper.ts";
+import { Kdcs } from "./kdc.ts";
+import { type KeytabEntry, readKeytab } from "./keytab.ts";
+import type { SecurityContext, Use } from "./native/security-context.ts";
+import type { Ticket } from "./native/tickets.ts";
+import { explainRefusal } from "./refusals.ts";
+import { checkKerberos, type KerberosSpec, realmOf } from "./schema.ts";
 
-const MAX_REPLY_BYTES = 2 ** 20;
 /** The share of a ticket's life after which another is fetched. */
 const RENEW_AFTER = 0.75;
-
-const REFUSALS = new Map([
-  [6, "the KDC does not know the principal."],
-  [7, "the KDC does not know $. Use the NameNode's full host name in its URL, or set kerberos.servicePrincipal."],
-  [14, "the KDC accepts none of the keytab's AES keys."],
-  [18, "the principal is disabled or locked."],
-  [23, "the principal's key has expired."],
-  [24, "the keytab's key is not the principal's current one. Export it again."],
-  [25, "the KDC wants a proof that a keytab cannot give."],
-  [31, "the keytab's key is not the principal's current one. Export it again."],
-  [37, "this machine's clock is too far from the KDC's."],
-  [68, "the KDC does not serve the principal's realm."],
+/** The lengths of the keys of aes128-cts and aes256-cts, with SHA-1 and then with SHA-2, by encryption type. */
+const AES_KEY_BYTES = new Map([
+  [17, 16],
+  [18, 32],
+  [19, 16],
+  [20, 32],
 ]);
+const DEFAULT_SERVICE = { http: "HTTP/_HOST", sasl: "hive/_HOST" };
 
 export class KerberosLogin {
   readonly #subject: string;
   readonly #spec: KerberosSpec;
   readonly #readSecret: ReadSecret;
   readonly #timeouts: Timeouts;
+  /** From the principal's realm to the servers'. */
+  readonly #realms: Map<string, Kdcs>;
   readonly #tickets = new Map<string, Promise<Ticket & { renewAt: number }>>();
 
   constructor(subject: string, spec: KerberosSpec, readSecret: ReadSecret, timeouts: Timeouts) {
+    checkKerberos(spec, "kerberos");
+    const path = [{ realm: realmOf(spec.principal), kdcs: spec.kdcs }, ...(spec.trustPath ?? [])];
     this.#subject = subject;
     this.#spec = spec;
     this.#readSecret = readSecret;
     this.#timeouts = timeouts;
+    this.#realms = new Map(path.map(({ realm, kdcs }) => [realm, new Kdcs(subject, kdcs, timeouts)]));
   }
 
   /** The Authorization header for one request to a host. */
   async authorizationFor(host: string): Promise<string> {
-    const { principal, servicePrincipal = "HTTP/_HOST" } = this.#spec;
-    const service = `${servicePrincipal.replace("_HOST", host).replace(/@.*/, "")}@${realmOf(principal)}`;
-    const held = await this.#tickets.get(service)?.catch(() => undefined);
-    if (held && Date.now() < held.renewAt) return `Negotiate ${negotiateToken(held)}`;
-    const fetching = this.#fetchTicket(service);
-    this.#tickets.set(service, fetching);
-    return `Negotiate ${negotiateToken(await fetching)}`;
+    using context = await this.contextFor(host, "http");
+    const { token } = await context.call("step", Buffer.alloc(0));
+    return `Negotiate ${token.toString("base64")}`;
   }
 
-  /** After a refusal, since the service's key may have changed. */
-  forget(): void {
+  async contextFor(host: string, use: Use): Promise<Remote<SecurityContext>> {
+    const ticket = await this.#ticketFor(this.#serviceAt(host, use));
+    return Remote.create(this.#subject, this.#timeouts, "SecurityContext", ticket, use);
+  }
+
+  /** For a server that does not accept its ticket. The next request gets a new one, since the service's key may have changed. */
+  refusedBy(host: string, use: Use, said: string): Fault {
     this.#tickets.clear();
+    const problem = `${host} refuses the ticket for ${this.#serviceAt(host, use)} (${excerpt(said)}).`;
+    const remedy =
+      "Check kerberos.servicePrincipal, the server's clock, and that its keytab has the current key version.";
+    return this.#refused(`${problem} ${remedy}`);
   }
 
-  async #fetchTicket(service: string): Promise<Ticket & { renewAt: number }> {
-    const { principal } = this.#spec;
-    const [key, nonce, askedAt] = [await this.#readKey(), randomInt(2 ** 30), Date.now()];
-    const reply = await this.#askAnyKdc(ticketRequest(principal, service, key, nonce));
-    const code = errorCodeIn(reply);
-    const ticket = code === undefined ? ticketIn(reply, principal, key, nonce) : undefined;
-    if (!ticket) {
-      throw this.#refused(
-        REFUSALS.get(code ?? 24)?.replace("$", service) ?? `the KDC answers with error ${code ?? 0}.`,
-      );
+  #serviceAt(host: string, use: Use): string {
+    const { principal, servicePrincipal = DEFAULT_SERVICE[use], trustPath } = this.#spec;
+    const name = servicePrincipal.replace("_HOST", host.toLowerCase()).replace(/@.*/s, "");
+    return `${name}@${trustPath?.at(-1)?.realm ?? realmOf(principal)}`;
+  }
+
+  async #ticketFor(service: string): Promise<Ticket> {
+    const kept = this.#tickets.get(service);
+    const held = await kept?.catch(() => undefined);
+    if (held && Date.now() < held.renewAt) return held;
+    // Requests that waited for the same ticket share the next one too.
+    const latest = this.#tickets.get(service);
+    const fetching = latest && latest !== kept ? latest : this.#fetchTicket(service);
+    this.#tickets.set(service, fetching);
+    return fetching;
+  }
+
+  async #fetchTicket(server: string): Promise<Ticket & { renewAt: number }> {
+    const [keys, askedAt, realms] = [await this.#readKeys(), Date.now(), [...this.#realms.keys()]];
+    const trusts = realms.slice(1).map((next, index) => `krbtgt/${next}@${at(realms, index)}`);
+    const order = { client: this.#spec.principal, keys, trusts, server };
+    using exchange = await Remote.create(this.#subject, this.#timeouts, "TicketExchange", order);
+    let wanted: string | undefined;
+    try {
+      let step = await exchange.call("next", Buffer.alloc(0));
+      while (!step.done) {
+        ({ wanted } = step.value);
+        step = await exchange.call("next", await this.#kdcsOf(step.value.realm).ask(step.value.message));
+      }
+      // The KDC's clock may differ from ours by minutes, either way.
+      const { auth, end } = step.value.times;
+      return { ...step.value, renewAt: askedAt + RENEW_AFTER * Math.min(1000 * (end - auth), 1000 * end - askedAt) };
+    } catch (error) {
+      if (!(error instanceof KerberosError)) throw error;
+      throw this.#refused(explainRefusal(error, wanted, at(keys, 0).version));
     }
-    return { ...ticket, renewAt: askedAt + RENEW_AFTER * (ticket.expiresAt - askedAt) };
+  }
+
+  #kdcsOf(realm: string): Kdcs {
+    const kdcs = this.#realms.get(realm);
+    if (kdcs) return kdcs;
+    throw this.#refused(`a KDC refers to the realm ${excerpt(realm)}. Add it to kerberos.trustPath.`);
   }
 
   /** Read for each ticket, so that a new keytab needs no restart. */
-  async #readKey(): Promise<Key> {
+  async #readKeys(): Promise<KeytabEntry[]> {
     const { principal, keytab } = this.#spec;
     const bytes = Buffer.from(await this.#readSecret(keytab.secretKeyRef), "base64");
     const entries = await Promise.try(readKeytab, bytes).catch(() =>
       Promise.reject(this.#refused("the Secret does not hold a keytab.")),
     );
-    const [key] = entries
-      .filter((entry) => entry.principal === principal && ENCRYPTION_TYPES.includes(entry.type))
-      .sort((first, second) => second.version - first.version || second.type - first.type);
-    if (key) return key;
+    const usable = entries
+      .filter((entry) => entry.principal === principal && AES_KEY_BYTES.get(entry.type) === entry.bytes.length)
+      .sort((first, second) => first.version - second.version);
+    const newest = usable.filter(({ version }) => version === usable.at(-1)?.version);
+    if (newest.length > 0) return [...new Map(newest.map((entry) => [entry.type, entry])).values()];
     const held = [...new Set(entries.map((entry) => entry.principal))].join(", ");
     throw this.#refused(`the keytab has no aes256-cts or aes128-cts key for it. It has keys for: ${excerpt(held)}.`);
   }
 
-  #askAnyKdc(request: Buffer): Promise<Buffer> {
-    const timeouts = { ...this.#timeouts, timeout: Math.min(this.#timeouts.timeout, 5000) };
-    const ask = async (address: string): Promise<Buffer> => {
-      const socket = connect(hostAndPort(new URL(`kerberos://${address}`), 88));
-      try {
-        return await within(timeouts, exchange(socket, request));
-      } catch (error) {
-        throw networkFault(this.#subject, `the KDC ${address}`, error);
-      } finally {
-        socket.destroy();
-      }
-    };
-    return failOver(this.#spec.kdcs, ask, timeouts);
-  }
-
   #refused(problem: string): Fault {
-    return new Fault(
-      "environment",
-      "AuthenticationFailed",
-      `${this.#subject} cannot log in as ${this.#spec.principal}: ${problem}`,
-    );
+    const message = `${this.#subject} cannot log in as ${this.#spec.principal}: ${problem}`;
+    return new Fault("environment", "AuthenticationFailed", message);
   }
-}
-
-async function exchange(socket: ReturnType<typeof connect>, request: Buffer): Promise<Buffer> {
-  const length = Buffer.alloc(4);
-  length.writeUInt32BE(request.length);
-  socket.write(Buffer.concat([length, request]));
-  let received = Buffer.alloc(0);
-  for await (const chunk of socket as AsyncIterable<Buffer>) {
-    received = Buffer.concat([received, chunk]);
-    if (received.length >= 4 && received.length >= 4 + received.readUInt32BE()) return received.subarray(4);
-    if (received.length > MAX_REPLY_BYTES) break;
-  }
-  throw new Error("it does not answer as a KDC does");
 }
