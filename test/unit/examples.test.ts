@@ -16,6 +16,7 @@ test("every example is valid", async () => {
     "shop",
     "shop/clicks",
     "weblogs",
+    "weblogs/live",
   ];
   const { exitCode, stderr } = await cli(["validate", ...parts.flatMap((part) => ["-f", `examples/${part}`])]);
 

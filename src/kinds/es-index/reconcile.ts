@@ -12,6 +12,7 @@ import type { Host } from "../host.ts";
 import { isWritable, type Namespace, resolveEndpoint, withVectorUse } from "../sync/references.ts";
 import { PROGRESS_INTERVAL_MS } from "../sync/runs.ts";
 import { abandonLeanLoads, abandonMigration, AliasedIndex, type IndexOutcome } from "./aliased.ts";
+import { liveTableOf } from "./hive/load.ts";
 import { resolveMigrationPlan } from "./migration/plan.ts";
 import { deleteOwnedIndex } from "./owned-index.ts";
 import { aliasOf, type EsIndex, type esIndexKind, type EsIndexStatus, isSeries } from "./schema.ts";
@@ -60,13 +61,20 @@ async function release(client: SearchClient, index: EsIndex, owner: string): Pro
   return { type: "Normal", reason: "Deleted", message: `Deleted the index behind "${alias}".` };
 }
 
+async function releaseOrKeep(index: EsIndex, { namespace, timeouts }: Host): Promise<ResourceEvent> {
+  try {
+    return await onOwnCluster(index, namespace, timeouts, release);
+  } catch (error) {
+    if (!(error instanceof Fault) || !KEEPS_INDEX.has(error.reason)) throw error;
+    return { type: "Warning", reason: "IndexKept", message: `The index was not deleted. ${error.message}` };
+  }
+}
+
 async function reconcile(index: EsIndex, { namespace, timeouts, workers }: Host): Promise<Outcome<EsIndexStatus>> {
-  const { migration, ...outcome } = await onOwnCluster(
-    withVectorUse(index, namespace),
-    namespace,
-    timeouts,
-    (...given) => ensureIndex(...given, namespace.isLocal),
+  const found = await onOwnCluster(withVectorUse(index, namespace), namespace, timeouts, (...given) =>
+    ensureIndex(...given, namespace.isLocal),
   );
+  const { migration, ...outcome } = await ((await liveTableOf(index, namespace, timeouts))?.reconcile(found) ?? found);
   if (!migration) {
     await workers.removeJobs();
     return outcome;
@@ -96,7 +104,7 @@ async function reconcile(index: EsIndex, { namespace, timeouts, workers }: Host)
 }
 
 export const reconciler: ReconcilerOf<typeof esIndexKind> = {
-  references: ({ connection }) => [connection],
+  references: ({ connection, hive }) => [connection, hive?.connection],
   reconcile,
   unobserved: () => ({ health: undefined }),
   isUsable: isWritable,
@@ -104,13 +112,12 @@ export const reconciler: ReconcilerOf<typeof esIndexKind> = {
   finalizer: {
     isNeeded: ({ spec, status }) =>
       spec.deletionPolicy === "Delete" || (status?.migration?.to ?? status?.leanLoad) !== undefined,
-    async run(index, { namespace, timeouts }) {
-      try {
-        return await onOwnCluster(index, namespace, timeouts, release);
-      } catch (error) {
-        if (!(error instanceof Fault) || !KEEPS_INDEX.has(error.reason)) throw error;
-        return { type: "Warning", reason: "IndexKept", message: `The index was not deleted. ${error.message}` };
-      }
+    async run(index, host) {
+      const ofTables = (await (await liveTableOf(index, host.namespace, host.timeouts))?.finalize()) ?? [];
+      const ofIndex = await releaseOrKeep(index, host);
+      const events = [ofIndex, ...ofTables];
+      const worst = events.find(({ type }) => type === "Warning") ?? ofIndex;
+      return { ...worst, message: events.map(({ message }) => message).join(" ") };
     },
   },
 };

@@ -3,6 +3,7 @@ import { atMostOne, duration, indexName, openObject, resourceName, withRules } f
 import { commonStatus, type Kind, type ResourceOf } from "../../api/resource.ts";
 import { syncFields } from "../../api/sync.ts";
 import { dated } from "../../api/target.ts";
+import { liveTable, liveTableStatus } from "./hive/schema.ts";
 
 const migration = z.strictObject({
   strategy: z
@@ -64,12 +65,13 @@ const fields = z.strictObject({
     .max(100)
     .optional()
     .describe("Other namespaces whose syncs may write to this index, or export it."),
+  hive: liveTable.optional(),
   migration: migration.prefault({}).describe("What happens on a change that the index cannot take in place."),
   leanLoads: leanLoads.prefault({}).describe("Fills an empty generation first, and adds its replicas afterwards."),
   deletionPolicy: z
     .enum(["Retain", "Delete"])
     .default("Retain")
-    .describe("Whether deleting this resource also deletes the index that it owns."),
+    .describe("Whether deleting this resource also deletes the index, and the Hive table, that it owns."),
 });
 
 const spec = withRules(fields, atMostOne("dated", "dataStream"));
@@ -82,6 +84,7 @@ const status = commonStatus.extend({
   size: z.string().optional().describe("The same size, for people."),
   migration: migrationStatus.optional().describe("The migration that is under way or refused."),
   leanLoad: leanLoadStatus.optional().describe("The lean load that is under way."),
+  hive: liveTableStatus.optional(),
 });
 
 export const esIndexKind: Kind<z.output<typeof spec>, z.output<typeof status>> = {

@@ -11,7 +11,8 @@ import { hiveColumns } from "../../formats/writing/columns.ts";
 import { codecOf } from "../../formats/writing/encoder.ts";
 import type { Stored } from "../../state/store.ts";
 import { registeredFileSystem, sharedAddressOf } from "../../tables/hive/cluster.ts";
-import { checkTableOwner, registerTable } from "../../tables/hive/register.ts";
+import { ownedTable } from "../../tables/hive/ownership.ts";
+import { registerTable } from "../../tables/hive/register.ts";
 import { WORKER_TIMEOUT_MS } from "../sync/retry.ts";
 import type { ExportWork } from "./plan.ts";
 import type { RunState, Slice, Snapshot } from "./state.ts";
@@ -29,7 +30,7 @@ async function withMetastore(
 
 /** Throws if the Hive table is someone else's. It is called before any file is written. */
 export function checkTable(work: ExportWork): Promise<void> {
-  return withMetastore(work, (metastore, table) => checkTableOwner(metastore, table, work.plan.identity));
+  return withMetastore(work, (metastore, table) => ownedTable(metastore, table, work.plan.identity));
 }
 
 /** An export of a missing index may know no columns, and then leaves the table as it is. */

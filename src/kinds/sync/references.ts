@@ -75,7 +75,8 @@ export function isWritable(index: EsIndex): boolean {
   if (migration) return serving !== migration.alias;
   // It is not Ready during a lean load, which its sync must go on with.
   const isLoading = leanLoad !== undefined && (ready?.reason === "Loading" || ready?.reason === "IndexRed");
-  return ready?.status === "True" || ready?.reason === "BreakingChange" || isLoading;
+  const isServing = ready?.reason === "BreakingChange" || ready?.reason === "HiveTableNotReady";
+  return ready?.status === "True" || isServing || isLoading;
 }
 
 /** Waits until the EsIndex owns its index and has applied its latest mappings, or needs a migration to. */

@@ -1,9 +1,8 @@
 import type { HiveColumn } from "../../api/format.ts";
 import { Metastore, type MetastoreTable } from "../../connectors/hive/metastore.ts";
-import { Fault, messageOf } from "../../core/fault.ts";
+import { messageOf } from "../../core/fault.ts";
+import { ownedTable, OWNER } from "./ownership.ts";
 import { HIVE_TEXT, PARQUET } from "./serdes.ts";
-
-const OWNER = "tributary.owner";
 
 interface ExportedTable {
   name: string;
@@ -11,14 +10,6 @@ interface ExportedTable {
   location: string;
   columns: HiveColumn[];
   isParquet: boolean;
-}
-
-/** Throws if the name is taken by a table that this resource did not make. Says whether it exists. */
-export async function checkTableOwner(metastore: Metastore, name: string, owner: string): Promise<boolean> {
-  const existing = await metastore.table(name);
-  if (!existing || existing.parameters[OWNER] === owner) return existing !== undefined;
-  const problem = `The Hive table "${name}" was not made by this export, and is left alone.`;
-  throw new Fault("spec", "TableNotOwned", `${problem} Choose another name.`);
 }
 
 /** External, so that dropping the table deletes no file. */
@@ -38,7 +29,7 @@ export async function registerTable(
     location,
     columns,
   };
-  if (!(await checkTableOwner(metastore, name, owner))) return metastore.createTable(name, table);
+  if (!(await ownedTable(metastore, name, owner))) return metastore.createTable(name, table);
   try {
     // Even if nothing differs, since that clears the last export's statistics.
     await metastore.alterTable(name, table);

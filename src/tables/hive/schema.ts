@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { expression, resourceName } from "../../api/fields.ts";
 
-const table = {
+export const tableReference = {
   connection: resourceName.describe("The Hive Connection."),
   table: z
     .string()
@@ -17,7 +17,7 @@ const fileSystem = z
   .optional();
 
 export const hiveSource = z.strictObject({
-  ...table,
+  ...tableReference,
   partitionFilter: expression
     .optional()
     .describe("Reads only the partitions for which this is true; their columns are in `doc`."),
@@ -25,7 +25,7 @@ export const hiveSource = z.strictObject({
 });
 
 export const hiveTarget = z.strictObject({
-  ...table,
+  ...tableReference,
   fileSystem: fileSystem.describe(
     "What Hive calls the cluster or bucket. By default, what the database's location does.",
   ),
