@@ -6,27 +6,28 @@ import { parseArgs } from "node:util";
 import { openStack } from "../test/stack/stack.ts";
 import { buildOf } from "../test/support/builds.ts";
 import { chartOf } from "./chart.ts";
-import { columnarLoad } from "./columnar-load.ts";
+import { columnarLoad, replicatedParquet } from "./columnar-load.ts";
 import { dateCursor } from "./date-cursor.ts";
 import { delimitedLoad } from "./delimited-load.ts";
 import { exportIndex } from "./export.ts";
 import { grok } from "./grok.ts";
 import { growth } from "./growth.ts";
-import { hdfsLoad } from "./hdfs-load.ts";
-import { kafkaLoad } from "./kafka-load.ts";
+import { hdfsLoad, replicatedJson } from "./hdfs-load.ts";
+import { kafkaLoad, replicatedKafka } from "./kafka-load.ts";
 import { logBacklog, logDebezium, logLatency, logPgsync, logTransaction } from "./log-capture.ts";
 import { builds, settings } from "./measure.ts";
-import { migration } from "./migration.ts";
+import { migration, replicatedMigration } from "./migration.ts";
 import { operatorScale } from "./operator-scale.ts";
 import { startFront } from "./search-front.ts";
 import { slowLink } from "./slow-link.ts";
 import { slowPaths } from "./slow-paths.ts";
 import { httpSenders, webhook } from "./small-requests.ts";
 import { sqlChanges } from "./sql-changes.ts";
-import { sqlFold } from "./sql-fold.ts";
+import { replicatedSql, sqlFold } from "./sql-fold.ts";
 import { sqlShapes, sqlSweep } from "./sql-sweeps.ts";
 import { startUp } from "./start-up.ts";
 import { steps } from "./steps.ts";
+import { stopTwoNodes } from "./two-nodes.ts";
 import { verify } from "./verify.ts";
 
 const BENCHMARKS = {
@@ -45,6 +46,11 @@ const BENCHMARKS = {
   "columnar-load": columnarLoad,
   export: exportIndex,
   migration,
+  "replicated-json": replicatedJson,
+  "replicated-parquet": replicatedParquet,
+  "replicated-kafka": replicatedKafka,
+  "replicated-sql": replicatedSql,
+  "replicated-migration": replicatedMigration,
   "http-senders": httpSenders,
   webhook,
   "start-up": startUp,
@@ -79,8 +85,10 @@ using front = await startFront(stack.elasticsearch);
 console.log(
   `${availableParallelism()} cores of ${cpus()[0].model}, shared by clients and servers; Node ${process.version}\n`,
 );
+await using _cluster = { [Symbol.asyncDispose]: stopTwoNodes };
 const contests = {};
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
+  if (!name.startsWith("replicated-")) await stopTwoNodes();
   const results = await BENCHMARKS[name](stack, front, Number(values.rounds));
   if (results) contests[name] = results;
   if (values.chart) writeFileSync(values.chart, chartOf(contests));
