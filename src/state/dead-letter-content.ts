@@ -7,7 +7,7 @@ import { type Document, isDocument, parseRecordJson, type Value } from "../core/
 import type { Records, Traceable } from "../core/records.ts";
 import type { DeadLetter } from "../engine/ports.ts";
 import { waits } from "../transforms/inputs.ts";
-import { compileHiding } from "./hidden-values.ts";
+import { compileHiding, withoutLookedUp } from "./hidden-values.ts";
 import { compilePruning, type Pruned } from "./unread-fields.ts";
 
 const MAX_DECODED_BYTES = 2 ** 20;
@@ -151,7 +151,8 @@ export class DeadLetterContents {
   }
 
   of(deadLetter: DeadLetter): Content {
-    const { records, record, fault } = deadLetter;
+    const { records, record } = deadLetter;
+    const fault = withoutLookedUp(deadLetter.fault, this.#plan?.transforms ?? []);
     const source: Source = records;
     const [raw, position] = [records.raw(record), records.meta(record)];
     const whole = (): Content => ({

@@ -7,7 +7,7 @@
 import type { TransformSpec } from "../api/transforms.ts";
 import { at } from "../core/collections.ts";
 import { digest } from "../core/digest.ts";
-import { unlessRejected } from "../core/fault.ts";
+import { Fault, unlessRejected } from "../core/fault.ts";
 import { type Document, isDocument, setOwn, type Value } from "../core/json.ts";
 import { asText } from "../transforms/convert.ts";
 import { type Flow, flowsOf, isWithin, overlaps, ROOT, sourcesOf } from "../transforms/effects.ts";
@@ -249,4 +249,19 @@ export function compileHiding(
 export function isOutdated(position: Document, specs: TransformSpec[]): boolean {
   const { steps = 0, stepsDigest } = marksIn(position) ?? {};
   return steps > 0 && stepsDigest !== digest(specs.slice(0, steps));
+}
+
+/** A step between a lookup and a `hash` or `mask` may quote a value that is in no record, and so cannot be looked for. */
+export function withoutLookedUp(fault: Fault, specs: TransformSpec[]): Fault {
+  const { blame, reason, where = "" } = fault;
+  const step = Number(/^spec\.transforms\[(\d+)\]/.exec(where)?.[1]);
+  const first = specs.findIndex(({ lookup }) => lookup);
+  if (!(first >= 0 && step > first && step <= specs.findLastIndex(hidesValues)) || reason === "LookupMissed")
+    return fault;
+  return new Fault(
+    blame,
+    reason,
+    `${where}: the cause is left out, since it may quote a looked-up value that a later step hides.`,
+    where,
+  );
 }

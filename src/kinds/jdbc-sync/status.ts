@@ -5,6 +5,7 @@ import type { Diagnosis } from "../../core/fault.ts";
 import { timestamp } from "../../core/time.ts";
 import { amountOf, plural } from "../../core/units.ts";
 import { isOfOutput } from "../../elasticsearch/target-indices.ts";
+import { looksUp } from "../../transforms/inputs.ts";
 import { deletedAmong } from "../sync/differences.ts";
 import { describeLoad, lossMessage, startOverMessage } from "../sync/loads.ts";
 import { describeLog, steadied, sweepReasonOf, unfollowedDegradation, unfollowedMessage } from "./log/status.ts";
@@ -47,6 +48,13 @@ function sweepMessage({ reconcile }: SqlPlan, { lastSweep, log }: SqlPosition): 
   const fields = lastSweep?.alwaysDiffering?.map((field) => `"${field}"`).join(", ");
   if (!fields) return "";
   return ` The last sweep wrote most documents again, and all of those differed in ${fields}. A value such as now() makes every sweep write and announce every row; take it out of the query.`;
+}
+
+function lookupMessage({ transforms, reconcile }: SqlPlan): string {
+  if (!looksUp(transforms)) return "";
+  return reconcile.enabled
+    ? " Changes to what it looks up wait for a sweep."
+    : " Changes made since status.inSyncAsOf to what it looks up may be missed.";
 }
 
 function whySweeping({ log, owesSweep, sweptAt }: SqlPosition): string | undefined {
@@ -111,7 +119,7 @@ export function sqlOutcome(
     const sweepReason = whySweeping(position);
     if (sweepReason) return { state: "ready", reason: "CatchingUp", message: `Sweeping, because ${sweepReason}.` };
     if (lag > 0) return { state: "ready", reason: "CatchingUp", message: "Delivering a backlog of changes." };
-    const message = `Following the database.${unfollowedMessage(position)}${sweepMessage(plan, position)}${lossMessage(counters)}`;
+    const message = `Following the database.${unfollowedMessage(position)}${sweepMessage(plan, position)}${lookupMessage(plan)}${lossMessage(counters)}`;
     return { state: "ready", reason: "CaughtUp", message };
   };
   return {

@@ -4,6 +4,7 @@ import { allOf, anyOf, not, quoted } from "../templates.ts";
 import { applyCommonOptions, COMMON_OPTIONS, tagWhere } from "./common.ts";
 import { conditionOf } from "./conditions.ts";
 import { nameOf, optionalOf, rubyPattern, valueOf } from "./fields.ts";
+import { elasticsearch, jdbcStatic, jdbcStreaming } from "./joins.ts";
 import { fingerprint, geoip, translate, useragent } from "./lookups.ts";
 import { changeText, mutate } from "./mutate.ts";
 import { Options } from "./options.ts";
@@ -113,9 +114,12 @@ const FILTERS = new Map<string, (options: Options, steps: Steps) => void>(
     de_dot: dedot,
     dissect,
     drop,
+    elasticsearch,
     fingerprint,
     geoip,
     grok,
+    jdbc_static: jdbcStatic,
+    jdbc_streaming: jdbcStreaming,
     json,
     kv,
     mutate,

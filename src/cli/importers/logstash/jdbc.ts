@@ -17,7 +17,7 @@ function intervalOf(options: Options): string | undefined {
   return undefined;
 }
 
-function addConnection(options: Options): string {
+export function addConnection(options: Options): string {
   const given = options.text("jdbc_connection_string") ?? "";
   const url = given
     .replace(/(?<=\/\/)[^/?]*@/, "")

@@ -62,7 +62,7 @@ export function useragent(options: Options, steps: Steps): void {
   });
 }
 
-function jsonOf(option: Option): unknown {
+export function jsonOf(option: Option): unknown {
   if (Array.isArray(option)) return option.map(jsonOf);
   return option instanceof Map ? Object.fromEntries([...option].map(([key, value]) => [key, jsonOf(value)])) : option;
 }

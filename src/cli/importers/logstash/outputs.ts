@@ -26,7 +26,7 @@ const strictText = (template: string | undefined): string | undefined =>
   template && textExpression(interpolated(template, true));
 const text = (template: string | undefined): string | undefined => template && textExpression(interpolated(template));
 
-function searchConnection(options: Options): string {
+export function searchConnection(options: Options): string {
   const isUnverified =
     options.flag("ssl_certificate_verification") === false || options.text("ssl_verification_mode") === "none";
   const hosts = options

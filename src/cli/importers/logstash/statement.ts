@@ -3,7 +3,7 @@ const PAGING = /\sLIMIT\s+(?::size\s+OFFSET\s+:offset|:offset\s*,\s*:size)\s*;?$
 /** In a statement with :sql_last_value, this only limits the size of one poll. */
 const BATCH = /\s(?:LIMIT\s+\d+|FETCH\s+(?:FIRST|NEXT)\s+\d+\s+ROWS?\s+ONLY)\s*;?$/i;
 
-const LITERAL_OR_COMMENT = /'(?:[^'\\]|\\[^])*'|"[^"]*"|`[^`]*`|--.*|\/\*[^]*?\*\//g;
+export const LITERAL_OR_COMMENT = /'(?:[^'\\]|\\[^])*'|"[^"]*"|`[^`]*`|--.*|\/\*[^]*?\*\//g;
 const CLOCK =
   /\b(?:(?:now|sysdate|curdate|curtime|(?:clock|statement|transaction)_timestamp|timeofday)\s*\(|unix_timestamp\s*\(\s*\)|age\s*\([^,()]*\)|(?:current_|utc_|local)(?:date|time|timestamp)\b)|'(?:now|today|yesterday|tomorrow)'/i;
 /** A limit on the query's rows. `LIMIT 1)`, in a subquery, is not one. */
@@ -11,14 +11,14 @@ const CAP = /\b(?:LIMIT\s+(?!1\s*\))|OFFSET\s+|FETCH\s+(?:FIRST|NEXT)\s+)[\d:(]/
 const PARAMETER = /(?<![:\w\]]):(?!sql_last_value)[a-z_]/i;
 
 const CLAUSE_END = /[;)]|\b(?:(?:GROUP|ORDER)\s+BY|HAVING|LIMIT|OFFSET|FETCH|UNION|EXCEPT|INTERSECT|WINDOW)\b/gi;
-const COLUMN = /^(?:([\w"`]+)\.)?(["`]?)([\w ]+)\2$/;
+export const COLUMN = /^(?:([\w"`]+)\.)?(["`]?)([\w ]+)\2$/;
 /** The usual guard against rows of the second that is not over yet. */
 const BEFORE_NOW = /^(.+?)\s*<=?\s*(?:now\(\)|current_timestamp(?:\(\))?)$/is;
 /** Conditions that nest deeper are left as they are. */
 const MAX_DEPTH = 16;
 
 /** The text with its literals and comments, and all that is within parentheses, blanked out. Offsets stay the same. */
-function topLevelOf(text: string): string {
+export function topLevelOf(text: string): string {
   let depth = 0;
   return text
     .replace(LITERAL_OR_COMMENT, (literal) => (/^[-/]/.test(literal) ? " " : "_").repeat(literal.length))
@@ -29,7 +29,7 @@ function topLevelOf(text: string): string {
     });
 }
 
-function splitAt(separator: RegExp, text: string): string[] {
+export function splitAt(separator: RegExp, text: string): string[] {
   const top = topLevelOf(text).replace(/(?<=\bBETWEEN\s+\S+\s+)AND\b/gi, "___");
   let start = 0;
   const ends = [...top.matchAll(separator)].map(({ 0: found, index }) =>

@@ -9,6 +9,7 @@ import { Fault, isBlamedOn } from "../../../core/fault.ts";
 import { sleep } from "../../../core/time.ts";
 import { amountOf } from "../../../core/units.ts";
 import { isOfOutput, wasDeleted } from "../../../elasticsearch/target-indices.ts";
+import { looksUp } from "../../../transforms/inputs.ts";
 import type { ChangeSet } from "../change-detector.ts";
 import type { SqlContext, Step } from "../context.ts";
 import type { PendingChange } from "../pending-changes.ts";
@@ -262,9 +263,14 @@ export class LogSource extends SqlSource {
     yield batch.alone ? batch : this.#pipelined(batch, changes);
   }
 
+  /** A row that is looked up changes with no trace in this sync's log. */
+  #isAllInLog(): boolean {
+    return this.#state.isComplete && !looksUp(this.sql.plan.transforms);
+  }
+
   #sweepAt(): number {
     if (this.#isSkipping()) return Infinity;
-    const { enabled, interval = this.#state.isComplete ? "6h" : "5m" } = this.sql.plan.reconcile;
+    const { enabled, interval = this.#isAllInLog() ? "6h" : "5m" } = this.sql.plan.reconcile;
     const askedAt = this.#state.sweepDue ? Math.max(this.stepAt, this.#restedAt) : Infinity;
     return Math.min(askedAt, this.sweepAt(enabled ? interval : undefined));
   }
@@ -315,7 +321,7 @@ export class LogSource extends SqlSource {
     this.#setState({ position });
     this.move({ polledAt: time });
     const { loading, sweptAt, heldBack, inSyncAt = 0 } = this.position;
-    const { isComplete, sweepDue, sweeping } = this.#state;
+    const [{ sweepDue, sweeping }, isComplete] = [this.#state, this.#isAllInLog()];
     if (!loading.done || sweptAt === 0 || heldBack || sweepDue || sweeping || !isComplete || this.#isSkipping()) return;
     const provedAt = Math.max(inSyncAt, Math.min(time, this.#watch.rulesHeldUntil));
     this.move({ inSyncAt: provedAt });

@@ -7,7 +7,7 @@ import { STALL_DEAD_LETTER } from "../../../engine/failure-policy.ts";
 import type { Change, DeadLetter } from "../../../engine/ports.ts";
 import { withoutQuotation } from "../../../state/dead-letter-content.ts";
 import { DEAD_LETTER_FORMAT, type DeadLetterEntry, DeadLetterStore } from "../../../state/dead-letter-store.ts";
-import { hidesValues, isOutdated } from "../../../state/hidden-values.ts";
+import { hidesValues, isOutdated, withoutLookedUp } from "../../../state/hidden-values.ts";
 import { Tombstones } from "../../../state/tombstones.ts";
 import { Destinations } from "../delivery.ts";
 import type { OutputPlan } from "../outputs.ts";
@@ -55,8 +55,9 @@ async function undeleted(candidates: Candidate[], replay: Replay): Promise<Candi
 
 /** A record that is read again has its values in the clear, and a step's fault may quote one. */
 function withNothingHidden(fault: Fault, { decoder, plan }: Replay): Fault {
-  if (!decoder.rereadsSource || !plan.transforms.some(hidesValues)) return fault;
-  return new Fault(fault.blame, fault.reason, withoutQuotation(fault.message), fault.where);
+  const safe = withoutLookedUp(fault, plan.transforms);
+  if (!decoder.rereadsSource || !plan.transforms.some(hidesValues)) return safe;
+  return new Fault(fault.blame, fault.reason, withoutQuotation(safe.message), fault.where);
 }
 
 async function decodeAll(entries: DeadLetterEntry[], replay: Replay): Promise<(Candidate | Verdict)[][]> {
@@ -66,6 +67,7 @@ async function decodeAll(entries: DeadLetterEntry[], replay: Replay): Promise<(C
     if (!replay.decoder.rereadsSource && isOutdated(entry.position, replay.plan.transforms)) return [STEPS_CHANGED];
     try {
       return [await decode(entry)].flat().map((decoded) => {
+        if ("fault" in decoded) return { ...decoded, fault: withNothingHidden(decoded.fault, replay) };
         if ("fate" in decoded) return decoded === TRUNCATED && entry.withheld ? WITHHELD : decoded;
         return decoded.change ? { entry, records: decoded.records, change: decoded.change } : FILTERED;
       });
