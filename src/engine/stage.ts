@@ -85,11 +85,16 @@ function openQuestions(records: Waiting[]): Map<Service, Map<string, Asked>> {
   return open;
 }
 
-/** Asks what the records have left open, the earliest first, until the answers fill `room`. It gives their size. */
+/**
+ * Asks what the records have left open, the earliest first, until the answers fill `room`. It gives their size.
+ * Only the services that the first record waits for are asked, so that no step's answers pile up before a slower one.
+ */
 async function ask(records: Waiting[], room: number, signal?: AbortSignal): Promise<number> {
   let bytes = 0;
   const ended = new AbortController();
+  const awaited = openQuestions(records.slice(0, 1));
   const work = [...openQuestions(records)].flatMap(([service, open]) => {
+    if (!awaited.get(service)?.size) return [];
     const requests = [...chunks(open.values(), service.batchSize)].reverse();
     return range(Math.min(service.concurrency, requests.length)).map(async () => {
       for (let wanted = requests.pop(); wanted; wanted = bytes < room ? requests.pop() : undefined) {

@@ -99,7 +99,7 @@ test("fetches no further ahead than its memory allows, and does a record's work 
 
   for await (const { length } of inStage(3000, work, { maxBytes: 5000, sizeOf: () => 1000 })) {
     used += length;
-    expect(first.requests.flat().length - used).toBeLessThanOrEqual(250);
+    expect(first.requests.flat().length - used).toBeLessThanOrEqual(150);
     expect(second.requests.flat().length - used).toBeLessThanOrEqual(60);
   }
 

@@ -24,12 +24,12 @@ function plainNumber(text: string): string | undefined {
 }
 
 /** As the database spells it. Undefined for what is no whole number that the column's type can hold. */
-export function wholeNumber(text: string, { bindAs, type }: Column): string | undefined {
+export function wholeNumber(text: string, { type }: Column): string | undefined {
   if (SHORT_INTEGER.test(text)) return text;
   if (type === "boolean" && (text === "true" || text === "false")) return text === "true" ? "1" : "0";
   const plain = plainNumber(text);
   if (plain === undefined || plain.includes(".")) return undefined;
-  const fit = bindAs === "UNSIGNED" ? BigInt.asUintN(64, BigInt(plain)) : BigInt.asIntN(64, BigInt(plain));
+  const fit = type === "unsigned" ? BigInt.asUintN(64, BigInt(plain)) : BigInt.asIntN(64, BigInt(plain));
   return String(fit) === plain ? plain : undefined;
 }
 

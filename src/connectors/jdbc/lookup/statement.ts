@@ -1,6 +1,6 @@
 // A lookup's query on one connection. The database decides which rows match a key, so its collations and types hold.
 import type { LookupSpec } from "../../../api/lookup.ts";
-import { at } from "../../../core/collections.ts";
+import { at, chunks } from "../../../core/collections.ts";
 import { invalidSpec, isBlamedOn } from "../../../core/fault.ts";
 import { type Document, setOwn } from "../../../core/json.ts";
 import { matchesToRead, MAX_REPLY_BYTES, TOO_LARGE, unlessTooMany } from "../../../engine/matches.ts";
@@ -10,6 +10,9 @@ import type { Server } from "../dialect.ts";
 import { compareCells } from "../fold.ts";
 import { columnNamed, listOf, sql, subquery } from "../sql.ts";
 import { parameterFor, wholeNumber } from "./keys.ts";
+
+/** PostgreSQL allows a function 100. */
+const MAX_ARGUMENTS = 64;
 
 /** A key that the database can be asked about, with its place in the request. */
 interface Asked {
@@ -122,8 +125,10 @@ export class LookupStatement {
     const byNumbers = this.#isOfIntegers ? Map.groupBy(asked, spelled) : undefined;
     const width = this.#order.length;
     await this.#database.eachRow(this.#select(asked), this.#path, (row) => {
-      if (!byNumbers) return gathering.add(Number(row[width]), row);
-      for (const { place } of byNumbers.get(row.slice(width).join()) ?? []) gathering.add(place, row);
+      const own = byNumbers
+        ? byNumbers.get(row.slice(width).join())
+        : row[width]?.match(/\d+/g)?.flatMap((n) => asked[Number(n)] ?? []);
+      for (const { place } of own ?? []) gathering.add(place, row);
     });
     return gathering;
   }
@@ -133,7 +138,7 @@ export class LookupStatement {
     return this.#key.every(({ kind }) => kind === "integer");
   }
 
-  /** Each row ends with its key, or else with the place of a key that it matches. */
+  /** Each row ends with its key, or else with the positions in `asked` of the keys that it matches. */
   #select(asked: Asked[]): Sql {
     const nameOf = ({ name }: Column): string => `q.${this.#database.identifier(name)}`;
     const [from, key] = [subquery(this.#spec.query ?? ""), this.#key.map(nameOf)];
@@ -142,15 +147,15 @@ export class LookupStatement {
     const padded = Array.from({ length: 2 ** Math.ceil(Math.log2(asked.length)) }, (_, n) =>
       at(asked, Math.min(n, asked.length - 1)),
     );
-    // A planner moves this condition into a query that groups its rows, as it would not move the join's.
     const among = sql`(${key.join(", ")}) IN (${listOf(padded.map(({ parameters }) => sql`(${listOf(parameters)})`))})`;
     if (this.#isOfIntegers) return sql`SELECT ${columns}, ${key.join(", ")} FROM ${from} WHERE ${among}`;
 
-    // The first branch has no rows. It gives the parameters the types and collations of the key's columns.
-    const typed = `SELECT 0 AS place, ${key.map((name, part) => `${name} AS k${part}`).join(", ")} FROM ${from} WHERE 1 = 0`;
-    const branches = asked.map(({ place, parameters }) => sql` UNION ALL SELECT ${place}, ${listOf(parameters)}`);
-    const equal = key.map((name, part) => `${name} = k.k${part}`).join(" AND ");
-    return sql`SELECT ${columns}, k.place FROM ${from} JOIN (${typed}${branches.flat()}) AS k ON ${equal} WHERE ${among}`;
+    // A join with a table of the keys would give them a collation of their own.
+    const tests = padded.map(
+      ({ parameters }, n) => sql`CASE WHEN (${key.join(", ")}) = (${listOf(parameters)}) THEN ${n} END`,
+    );
+    const joined = (parts: Sql[]): Sql => sql`CONCAT_WS(' ', ${listOf(parts)})`;
+    return sql`SELECT ${columns}, ${joined([...chunks(tests, MAX_ARGUMENTS)].map(joined))} FROM ${from} WHERE ${among}`;
   }
 
   readonly #compare = (first: Row, second: Row): number => {

@@ -14,6 +14,9 @@ const INTEGERS = [Types.TINY, Types.SHORT, Types.INT24, Types.LONG, Types.LONGLO
 /** Marks a column whose text is hex, and whose values are bound as bytes. */
 export const BYTES = "bytes";
 
+/** MySQL 8 reads a parameter that is cast to UNSIGNED as a signed number first, and so stops at half of the range. */
+export const integerBinding = (isUnsignedLong: boolean): string => (isUnsignedLong ? "DECIMAL(20, 0)" : "SIGNED");
+
 /** The binary protocol has typed values. Binary ones become hex. */
 export function cellOf(value: unknown): Cell {
   if (value === null || typeof value === "string") return value;
@@ -47,7 +50,7 @@ export function mysqlType(field: FieldPacket, { parameters, timeZone }: ConnectO
       kind: "integer",
       type: isBoolean ? "boolean" : type === Types.LONGLONG && has(FLAGS.unsigned) ? "unsigned" : "integer",
       decode: isBoolean ? decodeBoolean : decodeNumber,
-      bindAs: has(FLAGS.unsigned) ? "UNSIGNED" : "SIGNED",
+      bindAs: integerBinding(type === Types.LONGLONG && has(FLAGS.unsigned)),
     };
   }
   switch (type) {

@@ -1,7 +1,7 @@
 import { at } from "../../../../core/collections.ts";
 import { diagnose } from "../../../../core/fault.ts";
 import type { Database, Row, Sql } from "../../database.ts";
-import { BYTES } from "../../mysql/types.ts";
+import { BYTES, integerBinding } from "../../mysql/types.ts";
 import { bound, sql } from "../../sql.ts";
 import {
   type Cascade,
@@ -38,7 +38,7 @@ function typeOf(type: string, declared: string, collation?: string | null): Colu
   const [bits, isUnsigned] = [INTEGER_BITS.get(type), declared.includes("unsigned")];
   const form = bits && !declared.includes("zerofill") ? "integer" : declared;
   if (bits) {
-    const bindAs = isUnsigned ? "UNSIGNED" : "SIGNED";
+    const bindAs = integerBinding(isUnsigned && bits === 64);
     return { family: "number", form, isExact: true, range: integerRange(bits, isUnsigned), bindAs };
   }
   if (type === "decimal") {
