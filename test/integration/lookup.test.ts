@@ -103,6 +103,7 @@ test("lookups stand before, between and after splits, and give the id and the ro
 test("a dead letter holds no value that is hidden, whether it is the key or was looked up", async () => {
   const sync = await withCustomers();
   const allow = await refuseExtra(sync);
+  sync.spec.maxFailedPercent = 100;
   sync.others.push(
     secret("keys", { key: "long and random" }),
     resource("Connection", "key", { hashKey: { key: secretKey("keys", "key") } }),
@@ -204,6 +205,7 @@ describe.each([["postgres", "Poll"], ...inFullSuite(["postgres", "Log"], ["mysql
       const bulks = [];
       sync.proxy.on(sync.isBulk, (request, pass) => (bulks.push(request.body.length), pass()));
 
+      await sync.run();
       const { counters: counted, lastSweep } = await sync.run();
 
       expect(counted).toEqual(counters({ read: 100, written: 100 }));

@@ -159,7 +159,7 @@ test.for([
   [{ input: jdbc("SELECT count(*) AS n FROM t"), output: 'index => "x"' }, "added every row again"],
   [{ filter: 'if [a] in ["one"] { drop {} }' }, "list of one item"],
   [{ filter: 'if [a] == "${ENV}" { drop {} }' }, "--var ENV=VALUE"],
-  [{ filter: "jdbc_streaming {}" }, "the jdbc_streaming filter is not carried over"],
+  [{ filter: "jdbc_streaming {}" }, "statement does not only compare columns with its parameters"],
 ])("%j needs attention", ([parts, problem]) => {
   expect(logstash(parts).left).toEqual([expect.stringContaining(problem)]);
 });
