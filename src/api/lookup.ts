@@ -17,8 +17,8 @@ export const lookup = withRules(
     target: fieldName.describe("Where to write the match. With `.`, each of `fields` goes into the document itself."),
     fields: z.array(fieldName).min(1).max(1000).optional().describe("Takes only these columns or fields."),
     onMiss: z
-      .enum(["Null", "Filter", "DeadLetter"])
-      .default("Null")
+      .enum(["SetNull", "Filter", "DeadLetter"])
+      .default("SetNull")
       .describe("What becomes of a record whose key is null or matches nothing."),
     matches: z
       .enum(["One", "First", "All"])

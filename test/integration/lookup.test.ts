@@ -30,7 +30,7 @@ test("a miss is null, filtered or a dead letter, which a replay looks up again",
   const web = await addWebhook(sync, { includeLoads: true });
   const where = (kind, onMiss) => ({ ...tierLookup({ onMiss }), when: `doc.kind == "${kind}"` });
   sync.spec.transforms = [
-    where("a", "Null"),
+    where("a", "SetNull"),
     where("b", "Filter"),
     where("c", "DeadLetter"),
     { ...where("d", "DeadLetter"), tagOnFailure: ["unknown"] },

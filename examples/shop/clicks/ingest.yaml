@@ -31,6 +31,19 @@ spec:
 apiVersion: tributary.dev/v1alpha1
 kind: Connection
 metadata:
+  name: clicks-database
+spec:
+  jdbc:
+    url: jdbc:postgresql://db:5432/shop
+    username: etl
+    password:
+      secretKeyRef:
+        name: clicks-database
+        key: password
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Connection
+metadata:
   name: clicks-search
 spec:
   elasticsearch:
@@ -140,6 +153,26 @@ spec:
       when: '!(doc.?agent.orValue(null) in [null, ""])'
     - remove: [agent]
       when: '!(doc.?agent.orValue(null) in [null, ""]) && !doc[?"@temp"].?failed6.hasValue()'
+    # NOTE (logstash.conf:64): the jdbc_streaming filter asks for many keys at once. The sync waits for a
+    #   server that fails, where Logstash tagged the event and went on.
+    - lookup:
+        connection: clicks-database
+        query: SELECT tier, id AS lookup_1 FROM customers
+        key:
+          lookup_1: doc.customer_id
+        fields: [tier]
+        target: "@metadata.customer"
+        matches: All
+        maxMatches: 9999
+        cache:
+          ttl: 60s
+      when: '!(doc.?customer_id.orValue(null) in [null, false, "false", ""])'
+    - set:
+        "@metadata.customer": '[{"tier": dyn("unknown")}]'
+      when: '!(doc.?customer_id.orValue(null) in [null, false, "false", ""]) && size(doc["@metadata"].customer) == 0'
+    - set:
+        tier: appended(doc.?tier, toText(doc[?"@metadata"].?customer[?0].?tier, "%{[@metadata][customer][0][tier]}"))
+      when: '!(doc.?customer_id.orValue(null) in [null, false, "false", ""])'
     - remove: ["@metadata", "@temp"]
   target:
     connection: clicks-search

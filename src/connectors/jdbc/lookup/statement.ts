@@ -75,7 +75,8 @@ export class LookupStatement {
     });
     const chosen = spec.fields?.map((name) => ({ name, column: columnNamed(all, name, `${path}.fields`) }));
     const taken = chosen ?? all.map((column) => ({ name: column.name, column }));
-    this.columns = taken.map(({ name, column }) => ({ ...column, name }));
+    // The step finds a field for the document itself by its name in `fields`, which may be in another letter case.
+    this.columns = taken.map(({ name, column }) => (spec.target === "." ? { ...column, name } : column));
     // A row holds the columns of `orderBy`, and then the fields. The fields break ties, so that every read agrees.
     const order = orderOf(spec).map(({ name, isDescending }) => ({
       column: columnNamed(all, name, `${path}.orderBy`),
