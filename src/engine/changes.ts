@@ -1,31 +1,42 @@
 // What makes changes of records, and how it is called when a step may wait.
-import { at, range } from "../core/collections.ts";
+import { at, range, sum } from "../core/collections.ts";
 import { type Fault, isBlamedOn, unlessRejected } from "../core/fault.ts";
 import type { Records } from "../core/records.ts";
+import { Waiting } from "../transforms/waiting.ts";
 import type { Split } from "./pieces.ts";
 import type { Change } from "./ports.ts";
-import { inStage, type Limits, orThrow } from "./stage.ts";
+import { attempt, inStage, orThrow } from "./stage.ts";
 
 export type Addressed = Pick<
   Records,
   "id" | "meta" | "document" | "json" | "kindOf" | "columnsOf" | "isState" | "pieceOf"
 >;
 
+/**
+ * Yields a function for each portion of a batch. Each call of that prepares the next record, whose change must be taken
+ * at once, or else gives false to end the portion.
+ */
+export type Prepare<Part> = (
+  parts: Part[],
+  limits: { maxBytes: number; signal?: AbortSignal },
+) => AsyncIterable<() => boolean>;
+
 export interface ToChange {
   /** Gives undefined for a record that is filtered out, and throws a Fault for a bad one. */
   (records: Addressed, record: number, version: number): Change | undefined;
   /** Set if the transforms have a `split`. Changes can then be made only of the records that this gives. */
   split?: Split;
-  /**
-   * Set if a step waits. The function can then be called only within the stage, or once for each record that this has
-   * prepared. It prepares the records in order, and yields the number in each portion.
-   */
-  prepare?: (parts: Records[], limits: Limits) => AsyncIterable<number>;
-  /** The change that a rejected record was meant to make, as far as the steps that do not fail on it can tell. */
+  /** Set if a step waits. The function can then be called only within the stage, or for a record that this has prepared. */
+  prepare?: Prepare<Records>;
+  /** Called just after a record is rejected. It gives the change that was meant, as far as the other steps can tell. */
   intended?: (records: Addressed, record: number, version: number) => Change | undefined;
 }
 
-const sizeOf = (change: Change | undefined): number => change?.source?.length ?? 0;
+/** Steps make most batches a little larger, which is no reason for a second bulk request. */
+const OVERRUN = 2;
+
+export const sizeOf = (outcome: Change | Fault | Rejected | undefined): number =>
+  (outcome as Change | undefined)?.source?.length ?? 0;
 
 /** A record that `prepare` found bad. */
 class Rejected {
@@ -38,12 +49,16 @@ class Rejected {
   }
 }
 
-/** The engine and what wraps its `toChange` cannot wait, so the stage makes the changes just before they are asked for. */
+/** The engine and what wraps its `toChange` cannot wait, so each change is made just before it is asked for. */
 export function withPreparation(make: ToChange): ToChange {
-  const prepared = new WeakMap<Addressed, (Change | Rejected | null | undefined)[]>();
-  function outcomeOf(records: Records, record: number): Change | Rejected | null {
+  /** For the record that was prepared last. */
+  let prepared: Change | Rejected | undefined;
+  let isPrepared = false;
+  /** Whether the last batch found all its answers cached. */
+  let isWarm = false;
+  function outcomeOf(records: Records, record: number): typeof prepared {
     try {
-      return make(records, record, 0) ?? null;
+      return make(records, record, 0);
     } catch (fault) {
       if (!isBlamedOn("record", fault)) throw fault;
       return new Rejected(
@@ -52,42 +67,53 @@ export function withPreparation(make: ToChange): ToChange {
       );
     }
   }
+  function offer(outcome: typeof prepared | Fault): true {
+    prepared = orThrow(outcome);
+    return (isPrepared = true);
+  }
 
   const toChange: ToChange = (records, record, version) => {
-    const outcomes = prepared.get(records);
-    const outcome = outcomes?.[record];
-    if (!outcomes || outcome === undefined) return make(records, record, version);
-    if (outcome instanceof Rejected) throw outcome.fault;
-    // The batch outlives its portions, so it must not keep their changes.
-    outcomes[record] = undefined;
-    if (outcome) outcome.version = version;
-    return outcome ?? undefined;
+    if (!isPrepared) return make(records, record, version);
+    isPrepared = false;
+    if (prepared instanceof Rejected) throw prepared.fault;
+    if (prepared) prepared.version = version;
+    return prepared;
   };
   toChange.split = make.split;
-  toChange.intended = (records, record, version) => {
-    const outcome = prepared.get(records)?.[record];
-    if (!(outcome instanceof Rejected)) return make.intended?.(records, record, version);
-    return outcome.intended && { ...outcome.intended, version };
-  };
-  toChange.prepare = async function* (parts, limits) {
-    const [partOf, recordOf]: [Records[], number[]] = [[], []];
-    for (const records of parts) {
-      prepared.set(records, []);
-      for (let record = 0; record < records.count; record++) {
-        partOf.push(records);
-        recordOf.push(record);
-      }
+  toChange.intended = (_records, _record, version) =>
+    prepared instanceof Rejected ? prepared.intended && { ...prepared.intended, version } : undefined;
+  toChange.prepare = async function* (parts, { signal, ...limits }) {
+    const maxBytes = OVERRUN * limits.maxBytes;
+    const count = sum(parts, (records) => records.count);
+    let [part, start] = [0, 0];
+    function work(item: number): typeof prepared {
+      while (item < start) start -= at(parts, --part).count;
+      while (item >= start + at(parts, part).count) start += at(parts, part++).count;
+      return outcomeOf(at(parts, part), item - start);
     }
-    const portions = inStage(partOf.length, (item) => outcomeOf(at(partOf, item), at(recordOf, item)), {
-      ...limits,
-      sizeOf: (outcome) => (outcome instanceof Rejected ? 0 : sizeOf(outcome ?? undefined)),
-    });
-    let item = 0;
-    for await (const outcomes of portions) {
-      const { length } = outcomes;
-      for (const outcome of outcomes.splice(0)) prepared.get(at(partOf, item++))?.push(orThrow(outcome));
-      yield length;
+
+    // While no record waits, each change goes to the sink as it is made. Held, they would burden the garbage collector.
+    let next = 0;
+    while (isWarm && next < count) {
+      let bytes = 0;
+      yield () => {
+        if (bytes >= maxBytes) return false;
+        const outcome = attempt(work, next);
+        if (outcome instanceof Waiting) return (isWarm = false);
+        bytes += sizeOf(outcome);
+        next++;
+        return offer(outcome);
+      };
     }
+    if (next === count) return;
+
+    let hasWaited = false;
+    const options = { maxBytes, signal, sizeOf, onAnswers: () => (hasWaited = true) };
+    for await (const outcomes of inStage(count - next, (item) => work(next + item), options)) {
+      outcomes.reverse();
+      yield () => outcomes.length > 0 && offer(outcomes.pop());
+    }
+    isWarm = !hasWaited;
   };
   return toChange;
 }

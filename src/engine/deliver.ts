@@ -2,18 +2,18 @@ import type { Counters } from "../api/sync.ts";
 import { sum } from "../core/collections.ts";
 import { isBlamedOn } from "../core/fault.ts";
 import type { Records, Traceable } from "../core/records.ts";
+import type { Prepare } from "./changes.ts";
 import { addCounters, assertBalanced } from "./counters.ts";
 import { type FailurePolicy, Stall } from "./failure-policy.ts";
 import { Outputs, type Passed } from "./outputs.ts";
 import { bySourceRecord } from "./pieces.ts";
 import { bySize, writePortions } from "./portions.ts";
 import type { Batch, Change, Claim, DeadLetter, Rejection, Sink } from "./ports.ts";
-import type { Limits } from "./stage.ts";
 
 /** `split` and `prepare` are those of `ToChange`. */
 export interface Growth<Part> {
   split?: (records: Part, signal?: AbortSignal) => Promise<Part>;
-  prepare?: (parts: Part[], limits: Limits) => AsyncIterable<number>;
+  prepare?: Prepare<Part>;
   /** Bounds what is written at once. */
   maxBytes: number;
   /** Aborts when the worker must stop writing. */
@@ -75,12 +75,11 @@ async function write<Position, Part extends Traceable>(
   const filteredDeletes: number[] = [];
   let filtered = 0;
   let [part, next, version] = [0, 0, firstVersion];
-  /** The changes of the next `count` records. */
-  function* changes(count = Infinity): Generator<Change> {
-    const end = version + count;
+  /** The changes of the next records, for as long as those are ready. */
+  function* changes(isReady?: () => boolean): Generator<Change> {
     for (let records = parts[part]; records; records = parts[++part], next = 0) {
       for (; next < records.count; next++, version++) {
-        if (version === end) return;
+        if (isReady?.() === false) return;
         let change;
         try {
           change = toChange(records, next, version);
@@ -98,7 +97,7 @@ async function write<Position, Part extends Traceable>(
   }
   async function* portions({ prepare, ...limits }: Growth<Part>): AsyncGenerator<Iterable<Change>> {
     if (!prepare || parts.every(({ count }) => count === 0)) yield* bySize(changes(), limits.maxBytes);
-    else for await (const count of prepare(parts, limits)) yield changes(count);
+    else for await (const isReady of prepare(parts, limits)) yield changes(isReady);
   }
 
   const { written, superseded, ...receipt } = await (growth

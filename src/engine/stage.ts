@@ -7,22 +7,19 @@ import { Semaphore } from "../core/semaphore.ts";
 import { formatBytes } from "../core/units.ts";
 import { type Answer, type Asked, type Service, tryWork, Waiting } from "../transforms/waiting.ts";
 
-/** How many records may wait at once. */
-const MAX_WAITING = 10_000;
+/** How many records may wait at once. It is few at first, since their answers may serve all the later ones. */
+const [FIRST_WAITING, MAX_WAITING] = [1000, 10_000];
 const PORTION_BYTES = 2 ** 22;
 /** No further request is sent until the answers at hand are used, once they take this many portions' worth of memory. */
 const ANSWERS_PER_PORTION = 2;
 /** For work whose results are all needed at once. */
 const MAX_KEPT_BYTES = 2 ** 28;
 
-export interface Limits {
+interface StageOptions<Result> {
   /** A portion ends with the result that brings it to this size. */
   maxBytes?: number;
   /** Ends the wait for answers. */
   signal?: AbortSignal;
-}
-
-interface StageOptions<Result> extends Limits {
   sizeOf?: (result: Result) => number;
   onAnswers?: (bytes: number) => void;
 }
@@ -117,6 +114,20 @@ async function ask(records: Waiting[], room: number, signal?: AbortSignal): Prom
 const isAnswered = ({ questions }: Waiting): boolean =>
   questions.values().every((own) => own.values().every(({ answer }) => answer));
 
+/** Does one record's work, if it need not wait. A Fault that blames the record counts as a result. */
+export function attempt<Result>(
+  work: (item: number) => Result,
+  item: number,
+  before?: Waiting,
+): Result | Fault | Waiting {
+  try {
+    return tryWork(work, item, before);
+  } catch (fault) {
+    if (!isBlamedOn("record", fault)) throw fault;
+    return fault;
+  }
+}
+
 /**
  * Yields the results of `work` for the numbers below `count`, in order, a portion at a time. A Fault that blames the
  * record counts as a result. `work` may be called several times for one number, so it must leave no trace until it ends.
@@ -126,27 +137,19 @@ export async function* inStage<Result>(
   work: (item: number) => Result,
   { sizeOf, maxBytes = PORTION_BYTES, signal, onAnswers }: StageOptions<Result> = {},
 ): AsyncGenerator<(Result | Fault)[]> {
-  function attempt(item: number, before?: Waiting): Result | Fault | Waiting {
-    try {
-      return tryWork(work, item, before);
-    } catch (fault) {
-      if (!isBlamedOn("record", fault)) throw fault;
-      return fault;
-    }
-  }
-
   const room = ANSWERS_PER_PORTION * maxBytes;
   /** From `first` on, as far as they have been tried. */
   const outcomes: (Result | Fault | Waiting)[] = [];
+  let mayWait = FIRST_WAITING;
   for (let first = 0; first < count;) {
     const waiting: Waiting[] = [];
     const startsUnanswered = outcomes[0] instanceof Waiting && !isAnswered(outcomes[0]);
     let [place, bytes] = [0, 0];
-    for (; first + place < count && bytes < maxBytes && waiting.length < MAX_WAITING; place++) {
+    for (; first + place < count && bytes < maxBytes && waiting.length < mayWait; place++) {
       let outcome = outcomes[place] as Result | Fault | Waiting;
-      if (place === outcomes.length) outcome = attempt(first + place);
+      if (place === outcomes.length) outcome = attempt(work, first + place);
       else if (outcome instanceof Waiting) {
-        if (isAnswered(outcome)) outcome = attempt(first + place, outcome);
+        if (isAnswered(outcome)) outcome = attempt(work, first + place, outcome);
         // The last round had no room for its answers. The records before it are finished first, to free theirs.
         else if (!startsUnanswered) break;
       }
@@ -157,6 +160,7 @@ export async function* inStage<Result>(
     if (waiting.length > 0) {
       const fetched = await ask(waiting, room, signal);
       onAnswers?.(fetched);
+      mayWait = Math.min(MAX_WAITING, 4 * mayWait);
     } else {
       first += place;
       yield outcomes.splice(0, place) as (Result | Fault)[];

@@ -58,10 +58,13 @@ function check(spec: LookupSpec, path: string): void {
 
 /** Undefined for a value that can match nothing. */
 function textOf(value: Value): string | undefined {
+  if (typeof value === "number") return String(value);
   if (Array.isArray(value) || isDocument(value)) throw invalidRecord("A part of the key is a list or an object.");
   const text = value === null ? undefined : asText(value);
   return text !== undefined && text.length <= MAX_KEY_LENGTH && text.isWellFormed() ? text : undefined;
 }
+
+const isWhole = (key: (string | undefined)[]): key is LookupKey => !key.includes(undefined);
 
 /** The function may change the document in place, and gives undefined to filter the record out. */
 export function compileLookup(spec: LookupSpec, path: string): Expression<Document | undefined> {
@@ -72,25 +75,25 @@ export function compileLookup(spec: LookupSpec, path: string): Expression<Docume
   const fields = targetsOf(spec).map((name) => new Field(name));
   const takesAll = spec.matches === "All";
 
-  function matchesOf(values: Value[]): Document[] {
-    const key = values.map(textOf);
-    const found = key.includes(undefined) ? [] : answerTo(service(), cacheKeyOf(key as LookupKey), key as LookupKey);
+  function matchesOf(key: (string | undefined)[]): Document[] {
+    const found = isWhole(key) ? answerTo(service(), cacheKeyOf(key), key) : [];
     if (typeof found === "string") throw invalidRecord(found);
     return found;
   }
   const valueOf = (found: Document[]): Value => (takesAll ? found : (found[0] ?? null));
+  const only = parts.length === 1 ? parts[0] : undefined;
 
   return (doc, meta) => {
-    const values = parts.map((part) => part(doc, meta));
-    const [list] = values;
+    const own = only?.(doc, meta);
     let value: Value;
     let isMiss: boolean;
-    if (Array.isArray(list) && values.length === 1 && target !== ".") {
+    if (Array.isArray(own) && target !== ".") {
       // An item with no match keeps its place, so that the two lists stay in step.
-      const found = mapWaiting(list, (item) => matchesOf([item]));
-      [value, isMiss] = [found.map(valueOf), found.some(({ length }) => length === 0)];
+      const found = mapWaiting(own, (item) => matchesOf([textOf(item)]));
+      value = found.map(valueOf);
+      isMiss = found.some(({ length }) => length === 0);
     } else {
-      const found = matchesOf(values);
+      const found = matchesOf(own === undefined ? parts.map((part) => textOf(part(doc, meta))) : [textOf(own)]);
       value = valueOf(found);
       isMiss = found.length === 0;
     }

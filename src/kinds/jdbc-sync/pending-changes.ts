@@ -8,8 +8,10 @@ import { MAX_ID_BYTES, MAX_RECORD_BYTES } from "../../core/limits.ts";
 import { recordTooLarge, type Traceable } from "../../core/records.ts";
 import { amountOf } from "../../core/units.ts";
 import { compileChanges } from "../../engine/addressing.ts";
+import { sizeOf } from "../../engine/changes.ts";
 import type { Change } from "../../engine/ports.ts";
-import { inStage } from "../../engine/stage.ts";
+import { attempt, inStage } from "../../engine/stage.ts";
+import { Waiting } from "../../transforms/waiting.ts";
 import type { Expected } from "../sync/compare.ts";
 import { identityOfEntry } from "./key-index.ts";
 import type { KeyEntry } from "./key-page.ts";
@@ -73,7 +75,7 @@ function checked(change: Change | undefined): Change | undefined {
 interface Making {
   /** Called within the driver's handler, as soon as a parent's last row has arrived. */
   toItem: (parent: Parent) => PendingChange;
-  /** Set if a step waits. `toItem` then leaves the transforms to this. */
+  /** Set if a step waits. `toItem` then leaves to this the parents whose answers are not cached. */
   finish?: (items: PendingChange[]) => Promise<PendingChange[]>;
 }
 
@@ -101,22 +103,36 @@ export function compilePending({ transforms, target, batch }: SqlPlan, signal: A
 
   /** What the steps added to each document of the last page, so that the next is no larger than a batch. */
   let growth = 0;
-  const sizeOf = (change: Change | Fault | undefined): number => (change as Change | undefined)?.source?.length ?? 0;
   const maxBytes = PAGE_OVERRUN * amountOf(batch.maxBytes);
+  /** Once one parent of a page has had to wait, the later ones are likely to. */
+  let isWaiting = false;
+  /** The size of the documents of this page that were made with no wait. */
+  let made = 0;
+  function resultOf(pending: PendingChange, parent: Parent | undefined): PendingChange["result"] {
+    // The steps change the top level of a document in place, and may run more than once.
+    return parent ? changeFor(pending, () => ({ ...parent.document }), parent.columns) : pending.result;
+  }
   return {
     toItem(parent) {
       const pending = untransformed(parent);
-      pending.bytes += growth;
-      pending.parent = parent;
+      if (pending.result) return pending;
+      const outcome = isWaiting ? undefined : attempt(() => resultOf(pending, parent), 0);
+      if (isWaiting || outcome instanceof Waiting) {
+        isWaiting = true;
+        pending.parent = parent;
+        pending.bytes += growth;
+      } else {
+        pending.result = outcome;
+        pending.bytes = Math.max(pending.bytes, sizeOf(outcome));
+        // A sweep's page is bounded only by its rows, and the rest of it may have to be left.
+        isWaiting = (made += sizeOf(outcome)) >= maxBytes;
+      }
       return pending;
     },
     async finish(items) {
-      function work(item: number): PendingChange["result"] {
-        const pending = at(items, item);
-        const { parent, result } = pending;
-        // The steps change the top level of a document in place, and may run more than once.
-        return parent && !result ? changeFor(pending, () => ({ ...parent.document }), parent.columns) : result;
-      }
+      [isWaiting, made] = [false, 0];
+      if (!items.some(({ parent }) => parent)) return items;
+      const work = (item: number): PendingChange["result"] => resultOf(at(items, item), at(items, item).parent);
       let [count, bytes] = [0, 0];
       for await (const results of inStage(items.length, work, { sizeOf, maxBytes, signal })) {
         for (const result of results) {

@@ -1,9 +1,8 @@
-// The steps that wait, each with the code that opens its server. That code is loaded only for a sync with such a step.
+// What a step that waits needs of the process that runs it, and offers it.
 import type { ReadSecret } from "../../api/connection.ts";
-import type { Operation, TransformSpec } from "../../api/transforms.ts";
+import type { TransformSpec } from "../../api/transforms.ts";
 import type { Timeouts } from "../../core/servers.ts";
 import type { SearchEndpoint } from "../../elasticsearch/endpoint.ts";
-import { operationOf } from "../../transforms/transforms.ts";
 import type { Service } from "../../transforms/waiting.ts";
 import type { Report } from "../host.ts";
 import type { StoreEndpoint } from "./endpoints.ts";
@@ -30,15 +29,4 @@ export interface ServiceType {
   resolve(step: TransformSpec, path: string, namespace: Namespace): Promise<StoreEndpoint>;
   /** Called before any record is read. A worker calls it again until it succeeds. */
   open(step: TransformSpec, path: string, endpoint: StoreEndpoint, context: StepContext): Promise<Service>;
-}
-
-const SERVICE_TYPES: Partial<Record<Operation, () => Promise<ServiceType>>> = {
-  lookup: async () => (await import("./lookup.ts")).lookupService,
-  embed: async () => (await import("./embedding/service.ts")).embedding,
-};
-
-export function serviceTypeOf(step: TransformSpec): Promise<ServiceType> {
-  const load = SERVICE_TYPES[operationOf(step) as Operation];
-  if (!load) throw new Error(`The step ${operationOf(step)} has no service.`);
-  return load();
 }

@@ -4,7 +4,7 @@ import { addAbortListener } from "node:events";
 import { identityOf, type Resource } from "../../api/resource.ts";
 import type { StepInputStatus } from "../../api/sync.ts";
 import type { TargetSpec } from "../../api/target.ts";
-import type { TransformSpec } from "../../api/transforms.ts";
+import type { Operation, TransformSpec } from "../../api/transforms.ts";
 import { readHashKey } from "../../connectors/hash-key/connector.ts";
 import type { HashKeyEndpoint } from "../../connectors/hash-key/schema.ts";
 import { checkUrlPath } from "../../connectors/web/schema.ts";
@@ -16,15 +16,28 @@ import { amountOf } from "../../core/units.ts";
 import type { SearchEndpoint } from "../../elasticsearch/endpoint.ts";
 import { resuming } from "../../transforms/hiding.ts";
 import { inputOf, inputsOf, type Loaded, type StepInput } from "../../transforms/inputs.ts";
+import { operationOf } from "../../transforms/transforms.ts";
 import { connectionKind } from "../connection/schema.ts";
 import type { Plan, Report, WorkerContext } from "../host.ts";
 import type { FileVersion } from "./data-files.ts";
 import { resolveStore, type StoreEndpoint } from "./endpoints.ts";
 import { type Namespace, resolveEndpoint, resolveTarget } from "./references.ts";
 import { GRACE_MS, retry, WORKER_TIMEOUT_MS } from "./retry.ts";
-import { serviceTypeOf, type StepContext } from "./services.ts";
+import type { ServiceType, StepContext } from "./services.ts";
 
 const KEY_REFRESH_MS = 10_000;
+
+/** The steps that wait. Their code is loaded only for a sync that has one. */
+const SERVICE_TYPES: Partial<Record<Operation, () => Promise<ServiceType>>> = {
+  lookup: async () => (await import("./lookup.ts")).lookupService,
+  embed: async () => (await import("./embedding/service.ts")).embedding,
+};
+
+function serviceTypeOf(step: TransformSpec): Promise<ServiceType> {
+  const load = SERVICE_TYPES[operationOf(step) as Operation];
+  if (!load) throw new Error(`The step ${operationOf(step)} has no service.`);
+  return load();
+}
 
 /** The part of a plan that says how to make documents. */
 export interface StepsPlan {

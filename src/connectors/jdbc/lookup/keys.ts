@@ -3,7 +3,7 @@
 import { Info } from "luxon";
 import { uncachedOffsetsIn } from "../../../core/zones.ts";
 import type { Column, Paging, Sql } from "../database.ts";
-import { bound, sql } from "../sql.ts";
+import { bound } from "../sql.ts";
 import { readTime } from "../values.ts";
 
 const NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i;
@@ -64,7 +64,7 @@ export function parameterFor(text: string, column: Column, paging: Paging, timeZ
   // Where the driver is not told a type, the server takes the column's, and would refuse a number past its range.
   if (column.kind === "integer") {
     const parameter = orNone(wholeNumber(text, column));
-    return parameter && !column.bindAs ? sql`CAST(${parameter} AS bigint)` : parameter;
+    return parameter && !column.bindAs ? ["CAST(", ...parameter, " AS bigint)"] : parameter;
   }
   if (column.kind === "number") return decimal(text, column);
   if (["instant", "localTime", "date"].includes(column.kind)) return orNone(time(text, column, paging, timeZone));

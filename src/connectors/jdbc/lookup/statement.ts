@@ -148,7 +148,10 @@ export class LookupStatement {
     const padded = Array.from({ length: 2 ** Math.ceil(Math.log2(asked.length)) }, (_, n) =>
       at(asked, Math.min(n, asked.length - 1)),
     );
-    const among = sql`(${key.join(", ")}) IN (${listOf(padded.map(({ parameters }) => sql`(${listOf(parameters)})`))})`;
+    const tuples = padded.map(({ parameters }) =>
+      key.length === 1 ? at(parameters, 0) : sql`(${listOf(parameters)})`,
+    );
+    const among = sql`(${key.join(", ")}) IN (${listOf(tuples)})`;
     if (this.#isOfIntegers) return sql`SELECT ${columns}, ${key.join(", ")} FROM ${from} WHERE ${among}`;
 
     // A join with a table of the keys would give them a collation of their own.
