@@ -10,7 +10,7 @@ import { intoSink, syncInto } from "./loads.ts";
 import { interleave, medianOf, printResults, printTarget, RECORDS } from "./measure.ts";
 import { weblog } from "./weblogs.ts";
 
-const COUNT = RECORDS / 4;
+const COUNT = RECORDS / 2;
 const CUSTOMERS = 1000;
 
 export async function lookup(stack, front, rounds) {

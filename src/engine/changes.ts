@@ -58,7 +58,8 @@ export function withPreparation(make: ToChange): ToChange {
   let isWarm = false;
   function outcomeOf(records: Records, record: number): typeof prepared {
     try {
-      return make(records, record, 0);
+      // A version is too large for a small integer, and V8 would have to lay each change out again to store it.
+      return make(records, record, NaN);
     } catch (fault) {
       if (!isBlamedOn("record", fault)) throw fault;
       return new Rejected(

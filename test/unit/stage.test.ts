@@ -5,9 +5,12 @@ import { transforms } from "../../src/api/transforms.ts";
 import { range } from "../../src/core/collections.ts";
 import { Fault, invalidRecord } from "../../src/core/fault.ts";
 import { compileChanges } from "../../src/engine/addressing.ts";
+import { NOTHING_COUNTED } from "../../src/engine/counters.ts";
+import { deliver } from "../../src/engine/deliver.ts";
 import { allInStage, inStage } from "../../src/engine/stage.ts";
 import { CachedLookup } from "../../src/kinds/sync/lookup.ts";
 import { addressSteps } from "../../src/transforms/address-steps.ts";
+import { inputOf } from "../../src/transforms/inputs.ts";
 import { answerTo, mapWaiting } from "../../src/transforms/waiting.ts";
 import { seededRandom } from "../support/random.ts";
 
@@ -138,6 +141,60 @@ test("the cache keeps to its size and its time to live", async () => {
 });
 
 const lookup = (target, key, more) => ({ lookup: { connection: "c", index: "i", key: { _id: key }, target, ...more } });
+
+test("batches are written whole and in order, in bounded portions, whether their answers are cached or not", async () => {
+  const [step] = transforms.parse([lookup("match", "doc.key", { onMiss: "DeadLetter" })]);
+  const find = async (keys) => keys.map(([key]) => (key === "7" ? [] : [{ text: key.repeat(20) }]));
+  const toChange = compileChanges([inputOf(step, 0).carrying({ content: new CachedLookup(step.lookup, { find }) })], {
+    index: "i",
+  });
+  const { below } = seededRandom("portions");
+  // Most keys repeat, so that a batch often begins with cached answers and then has to wait.
+  const batches = range(200).map(() =>
+    range(below(4)).map(() => range(below(12)).map(() => below(below(30) ? 10 : 1000))),
+  );
+  const partOf = (keys) => ({
+    count: keys.length,
+    id: () => "id",
+    meta: () => ({}),
+    document: (n) => ({ key: keys[n] }),
+  });
+  const [written, rejected, claim] = [[], [], { counters: NOTHING_COUNTED }];
+  let version = 0;
+  claim.reserveVersions = async (count) => (version += count) - count;
+  claim.save = async ({ counters }) => void (claim.counters = counters);
+  async function write(changes) {
+    const portion = [...changes];
+    expect(portion.length).toBeLessThanOrEqual(8);
+    written.push(...portion);
+    await tick();
+    return { written: portion.length, superseded: 0, rejections: [] };
+  }
+
+  await deliver(() => batches.map((parts) => ({ parts: parts.map(partOf) })), {
+    toChange,
+    claim,
+    growth: { prepare: toChange.prepare, maxBytes: 200 },
+    sink: { write },
+    outputs: { isEmpty: true, send: async () => ({ deadLetters: [] }) },
+    storeDeadLetters: async (deadLetters) => void rejected.push(...deadLetters),
+    policy: { check: () => undefined },
+    concurrency: 3,
+    admit: async () => undefined,
+    onCheckpoint: () => undefined,
+  });
+
+  const keys = batches.flat(2);
+  expect(
+    written
+      .toSorted((one, other) => one.version - other.version)
+      .map((change) => [change.version, JSON.parse(change.source)]),
+  ).toEqual(keys.flatMap((key, n) => (key === 7 ? [] : [[n, { key, match: { text: String(key).repeat(20) } }]])));
+  expect(rejected.map(({ records, record, version }) => [records.document(record).key, keys[version]])).toEqual(
+    keys.filter((key) => key === 7).map(() => [7, 7]),
+  );
+  expect(claim.counters).toMatchObject({ read: keys.length, written: written.length, deadLettered: rejected.length });
+});
 
 test("a delete goes through only the steps that its address needs", () => {
   const steps = transforms.parse([
