@@ -20,7 +20,7 @@ export interface ListedFolder {
 export type ListedFolders = Map<string, ListedFolder>;
 
 const SPECIAL = new Set(["_SUCCESS", "_delta_log", ".hoodie", "metadata"]);
-const STAGING = /^(_temporary$|\.spark-staging|\.hive-staging|_tmp\.|_task_tmp\.)/;
+const STAGING = /^(_temporary$|__magic|\.spark-staging|\.hive-staging|_tmp\.|_task_tmp\.)/;
 
 const isPattern = (segment: string): boolean => /[*?[{]/.test(segment);
 const segmentsOf = (glob: string): string[] => glob.split("/").filter((segment) => segment !== "");

@@ -6,6 +6,7 @@ import { SYNCS } from "./world.ts";
 
 /** Every number stays the text that it was written as. */
 const parse = (text) => JSON.parse(text, (_, value, { source }) => (typeof value === "number" ? `#${source}` : value));
+const linesIn = (texts) => texts.join("").split("\n").slice(0, -1);
 const spelling = (document) => JSON.stringify(Object.entries(document).sort());
 
 /** Applies `[id, text]` records in order, where no text deletes. */
@@ -25,17 +26,20 @@ function modelOf(records) {
   return { documents, counts };
 }
 
-export async function readSources({ hdfs, folder, topic, sql }) {
-  const names = (await hdfs.list(`${folder}/in`)).filter((name) => !name.startsWith("_"));
-  const texts = await Array.fromAsync(names, async (name) => String(await hdfs.get(`${folder}/in/${name}`)));
-  const lines = texts.join("").split("\n").slice(0, -1);
+export async function readSources({ hdfs, buckets, folder, topic, sql }) {
+  async function modelOfFiles(store) {
+    const names = (await store.list(`${folder}/in`)).filter((name) => !name.startsWith("_"));
+    const texts = await Array.fromAsync(names, async (name) => String(await store.get(`${folder}/in/${name}`)));
+    return modelOf(linesIn(texts).map((line) => [/"id":"([^"]+)"/.exec(line)[1], line]));
+  }
   // A row is read as often as it is found changed, so only the balance of its counters is known.
   async function modelOfRows(select) {
     const rows = await sql(`SELECT id::text, to_json(q)::text AS json FROM (${select}) AS q`);
     return { documents: modelOf(rows.map(({ id, json }) => [id, json])).documents, counts: { deadLettered: 0 } };
   }
   return {
-    files: modelOf(lines.map((line) => [/"id":"([^"]+)"/.exec(line)[1], line])),
+    files: await modelOfFiles(hdfs),
+    objects: await modelOfFiles(buckets.inbox),
     events: modelOf(await topic.messagesIn()),
     rows: await modelOfRows("SELECT id, n, big, text, skip FROM items"),
     log: await modelOfRows("SELECT id, n, big, text, skip, (SELECT label FROM shelves WHERE id = shelf_id) FROM items"),
@@ -62,6 +66,13 @@ function* differences(place, expected, entries) {
     else if (found.get(id) !== document) yield `${place}: ${id} is ${found.get(id)}, not ${document}`;
   }
   for (const id of found.keys()) if (!expected.has(id)) yield `${place}: ${id} should not be there`;
+}
+
+/** Reads as one who follows `_SUCCESS` does: every visible file of a listing that has the marker. */
+async function markedLines(bucket, folder) {
+  const names = await bucket.list(folder);
+  const parts = names.includes("_SUCCESS") ? names.filter((name) => !name.startsWith("_")) : [];
+  return linesIn(await Array.fromAsync(parts, async (name) => String(await bucket.get(`${folder}/${name}`))));
 }
 
 /** All that is not as it must be. Nothing, once the syncs have caught up. */
@@ -91,10 +102,15 @@ export async function problemsIn(world, models) {
     if (index.reason !== "InSync") problems.push(`EsIndex ${sync}: ${index.message}`);
   }
 
-  // It is replaced on a schedule, and so may be between its two renames.
-  const lines = await exportedFolder(readStack().hdfs, `${world.folder}/out`)
-    .lines()
-    .catch(() => []);
-  const exported = lines.map(parse).map((document) => [document.id, spelling(document)]);
-  return [...problems, ...differences("export", models.files.documents, exported)];
+  // They are replaced on a schedule, and so may be in the middle of a switch.
+  const out = `${world.folder}/out`;
+  const readers = {
+    export: exportedFolder(readStack().hdfs, out).lines,
+    archive: () => markedLines(world.buckets.outbox, out),
+  };
+  for (const [sync, read] of Object.entries(readers)) {
+    const exported = (await read().catch(() => [])).map(parse).map((document) => [document.id, spelling(document)]);
+    problems.push(...differences(sync, models.files.documents, exported));
+  }
+  return problems;
 }

@@ -15,6 +15,8 @@ const POD_NAMES = {
   log: /^log-jdbc/,
   events: /^events-stream/,
   export: /^export-/,
+  objects: /^objects-run/,
+  archive: /^archive-/,
   migration: /-copy-/,
 };
 const CONNECTION_OF = { elasticsearch: "search", postgres: "db", kafka: "events", namenode: "lake", datanode: "lake" };

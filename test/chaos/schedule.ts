@@ -1,8 +1,8 @@
 // Which faults come, and in what order. It follows from the seed alone.
 import { seededRandom } from "../support/random.ts";
 
-const WORKERS = ["files", "rows", "log", "events", "export", "migration"];
-const LINKS = ["search", "db", "lake"];
+const WORKERS = ["files", "rows", "log", "events", "export", "objects", "archive", "migration"];
+const LINKS = ["search", "db", "lake", "inbox", "outbox"];
 const SERVERS = ["elasticsearch", "postgres", "kafka", "namenode", "datanode", "kube-apiserver", "etcd"];
 
 /** By kind: how often it comes, and what it can strike. */
@@ -17,7 +17,7 @@ const FAULTS = {
   cut: [8, LINKS],
   loseReplies: [6, LINKS],
   slow: [4, LINKS],
-  freezeServer: [2, ["elasticsearch", "postgres", "kafka", "namenode", "datanode"]],
+  freezeServer: [2, ["elasticsearch", "postgres", "kafka", "namenode", "datanode", "seaweedfs", "azurite"]],
   dropSlot: [1, ["log"]],
   rescale: [2, ["files", "events"]],
   migrate: [2, ["rows", "log", "events"]],

@@ -1,9 +1,10 @@
-// Five syncs and four indices under the operator, and the traffic into their sources.
+// Seven syncs and five indices under the operator, and the traffic into their sources.
 import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { connectPostgres } from "../stack/databases.ts";
 import { setUser } from "../stack/search.ts";
 import { readStack } from "../stack/stack.ts";
+import { OBJECT_STORES } from "../support/buckets.ts";
 import { openNamespace } from "../support/cluster.ts";
 import { createDatabase, jdbcConnection } from "../support/database.ts";
 import { fileSource } from "../support/file-source.ts";
@@ -18,6 +19,8 @@ export const SYNCS = {
   log: "JdbcSync",
   events: "StreamIngest",
   export: "EsToHdfsSync",
+  objects: "HdfsToEsSync",
+  archive: "EsToHdfsSync",
 };
 const KEYS = 300;
 const MAPPINGS = { dynamic: false, properties: { n: { type: "long" } } };
@@ -31,14 +34,16 @@ function manifestsOf(name, folder) {
   const keyed = (index, idExpression) => ({ ...common(index), target: { indexRef: index, idExpression } });
   const index = { connection: "search", settings: { number_of_shards: 1, number_of_replicas: 0 }, mappings: MAPPINGS };
   return [
-    ...["files", "rows", "log", "events"].map((each) =>
+    ...["files", "objects", "rows", "log", "events"].map((each) =>
       resource("EsIndex", each, { ...index, name: `${name}-${each}` }),
     ),
-    resource(SYNCS.files, "files", {
-      ...keyed("files", "doc.id"),
-      source: { connection: "lake", path: `${folder}/in` },
-      schedule: { cron: "*/10 * * * * *" },
-    }),
+    ...Object.entries({ files: "lake", objects: "inbox" }).map(([sync, connection]) =>
+      resource(SYNCS[sync], sync, {
+        ...keyed(sync, "doc.id"),
+        source: { connection, path: `${folder}/in` },
+        schedule: { cron: "*/10 * * * * *" },
+      }),
+    ),
     resource(SYNCS.rows, "rows", {
       ...common("rows"),
       source: {
@@ -63,17 +68,19 @@ function manifestsOf(name, folder) {
       ...keyed("events", "meta.key"),
       source: { kafka: { connection: "events", topics: [name] } },
     }),
-    resource(SYNCS.export, "export", {
-      source: { connection: "search", index: `${name}-files` },
-      target: { connection: "lake", path: `${folder}/out`, maxFileSize: "64Ki" },
-      parallelism: 2,
-      schedule: { cron: "*/20 * * * * *" },
-    }),
+    ...Object.entries({ export: "lake", archive: "outbox" }).map(([sync, connection]) =>
+      resource(SYNCS[sync], sync, {
+        source: { connection: "search", index: `${name}-files` },
+        target: { connection, path: `${folder}/out`, maxFileSize: "64Ki" },
+        parallelism: 2,
+        schedule: { cron: "*/20 * * * * *" },
+      }),
+    ),
   ];
 }
 
 /** Writes that fail are dropped. The checker reads the sources back, so it needs no account of them. */
-function startTraffic({ hdfs, folder, topic, sql }, seed) {
+function startTraffic({ hdfs, buckets, folder, topic, sql }, seed) {
   const { below } = seededRandom("traffic", seed);
   let [n, isOver] = [0, false];
   const values = () => ({ n: ++n, big: `${9_000_000_000_000_000_000n + BigInt(n)}`, text: `ação "${n}" 🌊\n` });
@@ -95,6 +102,13 @@ function startTraffic({ hdfs, folder, topic, sql }, seed) {
       const name = `part-${n}.json`;
       await hdfs.put(`${folder}/in/_${name}`, Array.from({ length: 120 }, () => `${line(`line-${n}`)}\n`).join(""));
       await hdfs.rename(`${folder}/in/_${name}`, `${folder}/in/${name}`);
+      await sleep(2500);
+    },
+    async function objects() {
+      await buckets.inbox.put(
+        `${folder}/in/part-${n}.json`,
+        Array.from({ length: 120 }, () => `${line(`line-${n}`)}\n`).join(""),
+      );
       await sleep(2500);
     },
     async function events() {
@@ -148,11 +162,22 @@ export async function openWorld(seed, reachable) {
     db: await startLink({ hostname: stack.postgres.host, port: stack.postgres.port }),
     lake: await startLink(new URL(stack.hdfs.url)),
   };
+  // Odd seeds read from S3 and export to Azure, and even ones the other way round.
+  const [buckets, bucketConnections] = [{}, []];
+  for (const [place, { shared, admin, connection }] of Object.values(OBJECT_STORES).entries()) {
+    const [role, server] = [(place + Number(seed)) % 2 === 1 ? "inbox" : "outbox", await shared()];
+    const url = new URL(server.url);
+    [buckets[role], links[role]] = [await admin(server), await startLink(new URL(url))];
+    url.port = links[role].port;
+    bucketConnections.push(...connection({ ...server, url: url.href }, {}, role));
+    onTestFinished(() => buckets[role].remove(folder));
+  }
   const login = { username: name, password: "first" };
   const manifests = [
     ...searchConnection({ ...stack.elasticsearch, ...login, url: `https://127.0.0.1:${links.search.port}` }),
     ...jdbcConnection("postgres", { host: "127.0.0.1", port: links.db.port, ...login }, name, login),
     lakeConnection(`http://127.0.0.1:${links.lake.port}`),
+    ...bucketConnections,
     kafkaConnection(),
     ...manifestsOf(name, folder),
   ];
@@ -160,7 +185,7 @@ export async function openWorld(seed, reachable) {
   // Before the links close, since the operator needs the database to drop the replication slot.
   onTestFinished(() => namespace.kubectl("delete", "tributary", "--all"));
 
-  const sources = { hdfs, folder, topic, sql };
+  const sources = { hdfs, buckets, folder, topic, sql };
   const stopTraffic = startTraffic(sources, seed);
   onTestFinished(stopTraffic);
   return { ...namespace, ...sources, links, stopTraffic };

@@ -3,6 +3,7 @@ import { seededRandom } from "../support/random.ts";
 import { hasOwnKeys } from "./model.ts";
 
 export const SOURCES = ["landing", "job-output", "postgres", "mysql", "kafka", "keyed-kafka", "debezium"];
+export const STORES = ["hdfs", "s3", "azureBlob"];
 export const DAYS = ["2026-01-01", "2026-01-02"];
 
 export function randomOf(seed) {
@@ -44,6 +45,7 @@ export function drawShape(seed, { chance, pick, weighted, shuffled }) {
   return {
     source,
     ...(isFiles && { format: pick(["jsonLines", "csv"]), scheduled: chance(50) }),
+    ...(isFiles && { store: STORES[Math.floor(seed / SOURCES.length) % STORES.length] }),
     ...(source === "job-output" && { waitForSuccess: chance(50) }),
     server: isDataStream ? "opensearch" : pick(["elasticsearch", "opensearch"]),
     target,

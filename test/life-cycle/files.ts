@@ -1,5 +1,4 @@
-// HDFS as a source: a folder that files land in, or the partitions that a job writes.
-import { lakeConnection } from "../support/manifests.ts";
+// HDFS or a bucket as a source: a folder that files land in, or the partitions that a job writes.
 import { brokenJson } from "./draw.ts";
 
 const COLUMNS = ["id", "label", "@timestamp", "state", "region", "quantity", "size", "card", "note"];
@@ -22,24 +21,26 @@ const FORMATS = {
 
 function openFolder({ name, shape, site, history }) {
   const [root, format] = [`/life-cycle/${name}`, FORMATS[shape.format]];
+  const { files, connections } = site.stores[shape.store];
   const lines = (rows) => rows.map(format.line).join("");
   const recorded = (rows) => rows.map((row) => history.add(row.id, row));
   return {
     root,
+    files,
     lines,
     recorded,
     extension: format.extension,
-    put: (path, rows) => site.hdfs.put(`${root}/${path}`, format.top + lines(rows)),
-    remove: (path) => site.hdfs.remove(`${root}/${path}`),
+    put: (path, rows) => files.put(`${root}/${path}`, format.top + lines(rows)),
+    remove: (path) => files.remove(`${root}/${path}`),
     common: {
       kind: "HdfsToEsSync",
-      connections: [lakeConnection(site.stack.hdfs.url)],
+      connections,
       spec: {
         source: { connection: "lake", path: root, format: format.spec, waitForSuccess: shape.waitForSuccess },
         ...(shape.scheduled && { schedule: { cron: "0 0 1 1 *" } }),
       },
       canBreakSyntax: true,
-      close: () => site.hdfs.remove(root),
+      close: () => files.remove(root),
     },
   };
 }
@@ -49,7 +50,7 @@ const holds = (file, key) => file.records.some((record) => record.key === key);
 const replacing = (rows, key, row) => rows.flatMap((old) => (old.id === key ? (row ?? []) : old));
 
 export function openLandingFolder(scenario) {
-  const { site, history, random } = scenario;
+  const { history, random } = scenario;
   const folder = openFolder(scenario);
   const [files, aged] = [[], []];
 
@@ -75,9 +76,9 @@ export function openLandingFolder(scenario) {
     rows: () => [...new Map(files.flatMap(rowsOf).map((row) => [row.id, row])).values()],
     deletable: () => rewritable().flatMap(rowsOf),
     async insert(rows) {
-      if (files.length < 2 || random.chance(70)) return land(rows);
+      if (files.length < 2 || random.chance(70) || !folder.files.append) return land(rows);
       files.at(-1).records.push(...folder.recorded(rows));
-      await site.hdfs.append(`${folder.root}/${files.at(-1).path}`, folder.lines(rows));
+      await folder.files.append(`${folder.root}/${files.at(-1).path}`, folder.lines(rows));
     },
     update(row) {
       const file = rewritable().find((each) => holds(each, row.id));
@@ -101,14 +102,14 @@ export function openLandingFolder(scenario) {
 }
 
 export function openJobOutput(scenario) {
-  const { shape, site, history, random } = scenario;
+  const { shape, history, random } = scenario;
   const folder = openFolder(scenario);
   const partitions = [];
   let [jobs, batches] = [0, 0];
 
   const putPart = (partition, rows, part = 0) =>
     folder.put(`${partition.path}/part-0000${part}-job${++jobs}.${folder.extension}`, rows);
-  const succeed = (partition) => site.hdfs.put(`${folder.root}/${partition.path}/_SUCCESS`, "");
+  const succeed = (partition) => folder.files.put(`${folder.root}/${partition.path}/_SUCCESS`, "");
   const partitionOf = (key) => partitions.find((partition) => holds(partition, key));
 
   /** As INSERT OVERWRITE does. `midway` is called when only some of the new files are there. */

@@ -1,11 +1,11 @@
 // `make life-cycle` runs 2,000 scenarios, and `make test` a few. The variables below replay any others.
 import { expect, test } from "vitest";
 import { local, root } from "../stack/processes.ts";
-import { SOURCES, TARGETS } from "./draw.ts";
+import { SOURCES, STORES, TARGETS } from "./draw.ts";
 import { EVENTS } from "./events.ts";
 import { runScenarios } from "./run.ts";
 
-// The seeds of the short run have every source, target and event among them.
+// The seeds of the short run have every source, store, target and event among them.
 const isDefaultRun = !process.env.LIFE_CYCLE_SEED && !process.env.LIFE_CYCLE_SCENARIOS;
 const {
   LIFE_CYCLE_SEED: first = isDefaultRun ? "350" : "1",
@@ -34,6 +34,7 @@ test(
     if (isDefaultRun) {
       expect(new Set(thorough.map(({ shape }) => shape.source))).toEqual(new Set(SOURCES));
       expect(new Set(thorough.map(({ shape }) => shape.target))).toEqual(new Set(TARGETS));
+      expect(new Set(thorough.flatMap(({ shape }) => shape.store ?? []))).toEqual(new Set(STORES));
       const expected = [...Object.keys(EVENTS), "restore in place", "restore under the old name"];
       expect(new Set(thorough.flatMap(({ events }) => events))).toEqual(new Set(expected));
     }

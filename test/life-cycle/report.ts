@@ -44,6 +44,7 @@ export function summary(results) {
     `${comparisons.length} comparisons of ${documents} documents held.`,
     `Those in which status admitted a difference: ${tally(comparisons.flatMap(({ admissions }) => admissions))}.`,
     `Sources compared: ${tally(compared.map(({ shape }) => shape.source))}.`,
+    `File stores compared: ${tally(compared.flatMap(({ shape }) => shape.store ?? []))}.`,
     `Targets compared: ${tally(compared.map(({ shape }) => shape.target))}.`,
     `Events: ${tally(results.flatMap(({ events }) => events))}.`,
     "Refusals:",

@@ -3,9 +3,10 @@ import { mkdtempDisposableSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { runFolder } from "../stack/processes.ts";
 import { readStack } from "../stack/stack.ts";
+import { OBJECT_STORES } from "../support/buckets.ts";
 import { createDatabase, DATABASES } from "../support/database.ts";
 import { hdfsAdmin } from "../support/hdfs.ts";
-import { uniqueName } from "../support/manifests.ts";
+import { lakeConnection, uniqueName } from "../support/manifests.ts";
 import { searchAdmin } from "../support/search.ts";
 import { loadProduct } from "./product.ts";
 import { PROPERTIES, SETTINGS } from "./target.ts";
@@ -64,7 +65,13 @@ export async function openSite(build) {
   }
   const runOnce = loadProduct(build, cleanup.use(mkdtempDisposableSync(`${tmpdir()}/tributary-`)).path);
 
+  const stores = { hdfs: { files: hdfsAdmin(stack.hdfs), connections: [lakeConnection(stack.hdfs.url)] } };
+  for (const [type, { shared, admin, connection }] of Object.entries(OBJECT_STORES)) {
+    const server = await shared();
+    stores[type] = { files: await admin(server), connections: connection(server) };
+  }
+
   const kept = cleanup.move();
-  const site = { name, stack, search, databases, hdfs: hdfsAdmin(stack.hdfs), runOnce };
+  const site = { name, stack, search, databases, stores, runOnce };
   return { ...site, [Symbol.asyncDispose]: () => kept.disposeAsync() };
 }

@@ -4,8 +4,14 @@ import { root } from "./processes.ts";
 
 export const OPERATOR_NAMESPACE = "tributary-system";
 export const CHART = `${root}/charts/tributary`;
+/** Where workers send their tokens in place of AWS's STS. A test listens there, below the ports of `freePort`. */
+export const STS_PORT = 9917;
 /** What the tests run the operator with. One that installs other values puts these back. */
-export const USUAL_VALUES = { resync: "3s", replicas: 1 };
+export const USUAL_VALUES = {
+  resync: "3s",
+  replicas: 1,
+  workloadIdentity: { stsEndpoint: `http://127.0.0.1:${STS_PORT}` },
+};
 
 /** The API server itself then refuses any pod that is short of the restricted Pod Security standard. */
 export function restrictedNamespace(name) {

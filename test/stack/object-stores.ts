@@ -120,7 +120,7 @@ export async function startAzurite({ name = `azurite-${randomText(4)}`, tls } = 
   const command = [
     ...[process.execPath, local("azurite/node_modules/azurite/dist/src/blob/main.js"), "--location", folder],
     ...["--blobHost", "127.0.0.1", "--blobPort", String(port)],
-    ...["--skipApiVersionCheck", "--disableTelemetry", "--silent"],
+    ...["--skipApiVersionCheck", "--disableTelemetry", "--disableProductStyleUrl", "--silent"],
     ...(tls ? ["--cert", write(`${folder}/tls.pem`, tls.cert), "--key", write(`${folder}/tls.key`, tls.key)] : []),
     ...(tls ? ["--oauth", "basic"] : []),
   ];

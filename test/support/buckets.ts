@@ -1,22 +1,23 @@
-// Object stores for tests. It shares no code with the product.
+// Object stores for tests. What they write and read back goes through no code of the product's.
 import { onTestFinished } from "vitest";
 import { blobClient, s3Client, sharedAzurite, sharedSeaweed } from "../stack/object-stores.ts";
-import { resource, secret, secretKey } from "./manifests.ts";
+import { resource, secret, secretKey, uniqueName } from "./manifests.ts";
+import { startProxy } from "./proxy.ts";
 
 const keyOf = (path) => path.slice(1);
 
-/** The Connection "lake" and its Secret. `settings` are merged into `spec.s3`. */
-export function s3Connection({ url, bucket, accessKeyId, secretAccessKey }, settings) {
-  const keys = { accessKeyId: secretKey("lake", "id"), secretAccessKey: secretKey("lake", "secret") };
+/** A Connection and its Secret. `settings` are merged into `spec.s3`. */
+export function s3Connection({ url, bucket, accessKeyId, secretAccessKey }, settings, name = "lake") {
+  const keys = { accessKeyId: secretKey(name, "id"), secretAccessKey: secretKey(name, "secret") };
   return [
-    secret("lake", { id: accessKeyId, secret: secretAccessKey }),
-    resource("Connection", "lake", { s3: { bucket, endpoint: url, ...keys, ...settings } }),
+    secret(name, { id: accessKeyId, secret: secretAccessKey }),
+    resource("Connection", name, { s3: { bucket, endpoint: url, ...keys, ...settings } }),
   ];
 }
 
-export function azureConnection({ url, account, container, accountKey }, settings) {
-  const azureBlob = { account, container, endpoint: url, accountKey: secretKey("lake", "key"), ...settings };
-  return [secret("lake", { key: accountKey }), resource("Connection", "lake", { azureBlob })];
+export function azureConnection({ url, account, container, accountKey }, settings, name = "lake") {
+  const azureBlob = { account, container, endpoint: url, accountKey: secretKey(name, "key"), ...settings };
+  return [secret(name, { key: accountKey }), resource("Connection", name, { azureBlob })];
 }
 
 /** Adds what both stores do alike. `paths(folder)` gives the path of every object below a folder. */
@@ -85,6 +86,41 @@ export const OBJECT_STORES = {
   s3: { shared: sharedSeaweed, admin: s3Admin, connection: s3Connection },
   azureBlob: { shared: sharedAzurite, admin: azureAdmin, connection: azureConnection },
 };
+
+/** A fault proxy in front of a store. `login` is the server as it is reached through that. */
+export async function proxied(server, tls) {
+  const { origin, pathname } = new URL(server.url);
+  const proxy = await startProxy(origin, tls);
+  onTestFinished(proxy[Symbol.dispose]);
+  return Object.assign(proxy, { login: { ...server, url: proxy.url + pathname.replace(/\/$/, "") } });
+}
+
+/** An error as both stores write it. */
+export const storeError = (status, code, headers) => ({
+  status,
+  headers: { "content-type": "application/xml", "x-ms-error-code": code, ...headers },
+  body: Buffer.from(`<?xml version="1.0"?><Error><Code>${code}</Code><Message>not for status</Message></Error>`),
+});
+
+/** Opens the store that a Connection's manifests describe, in this process. `secrets` may be changed. */
+export async function openStoreOf([{ stringData: secrets }, { spec }], identityToken) {
+  const { openStore } = await import("../../src/kinds/sync/endpoints.ts");
+  const { connectionKind } = await import("../../src/kinds/connection/schema.ts");
+  const [[type, settings]] = Object.entries(connectionKind.spec.parse(JSON.parse(JSON.stringify(spec))));
+  const readSecret = Object.assign(async ({ key }) => secrets[key], { identityToken });
+  const store = await openStore({ type, endpoint: { ...settings, name: "lake" } }, readSecret, { timeout: 60_000 });
+  onTestFinished(() => store[Symbol.dispose]());
+  return Object.assign(store, { secrets });
+}
+
+/** A prefix of a test's own, and the product's store behind a fault proxy. */
+export async function openBucket(type, name = uniqueName()) {
+  const { bucket, folder, put, store: direct } = await bucketSource(type)(name);
+  const proxy = await proxied(direct.login);
+  const connection = (settings, login) => OBJECT_STORES[type].connection({ ...proxy.login, ...login }, settings);
+  const open = (...changes) => openStoreOf(connection(...changes));
+  return { bucket, folder, put, proxy, connection, open, store: await open() };
+}
 
 /** For `openSync`: a prefix of a sync's own. Tests may change `login`, and add to the Connection's `settings`. */
 export const bucketSource = (type, given) => async (name) => {

@@ -107,3 +107,40 @@ export function addRegistryConnection(settings: Settings<unknown>, urls = "", us
     },
   }));
 }
+
+interface BucketAccess {
+  bucket: string;
+  region?: string;
+  endpoint?: string;
+  pathStyle: boolean;
+  hasKey: boolean;
+  hasSessionToken: boolean;
+  roleArn?: string;
+}
+
+export function addS3Connection(settings: Settings<unknown>, access: BucketAccess): string {
+  const { bucket, region, endpoint, pathStyle, hasKey, hasSessionToken, roleArn } = access;
+  const url =
+    endpoint && !isUnresolved(endpoint) && URL.parse(/^https?:/i.test(endpoint) ? endpoint : `https://${endpoint}`);
+  if (endpoint && !url) settings.blank("the store's address", "is a variable.", "endpoint");
+  const isRole = !hasKey && roleArn !== undefined && !isUnresolved(roleArn);
+  if (isRole) settings.note("the role", "must trust the service account tributary-worker.", "workloadIdentity");
+  else if (!hasKey) {
+    settings.note("the machine's own credentials", "are not used. Give a key, or set workloadIdentity.", "accessKeyId");
+  } else if (roleArn) settings.warn("the role", "cannot be assumed with a key. Set workloadIdentity.", "accessKeyId");
+  return settings.connect("lake", (name) => ({
+    s3: {
+      bucket,
+      region,
+      endpoint: endpoint && (url ? url.origin : `http://${UNKNOWN_HOST}`),
+      addressing: pathStyle === Boolean(endpoint) ? undefined : pathStyle ? "Path" : "VirtualHosted",
+      ...(isRole
+        ? { workloadIdentity: { roleArn } }
+        : {
+            accessKeyId: secretOf(name, "access-key-id"),
+            secretAccessKey: secretOf(name, "secret-access-key"),
+            sessionToken: hasSessionToken ? secretOf(name, "session-token") : undefined,
+          }),
+    },
+  }));
+}

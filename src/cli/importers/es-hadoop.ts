@@ -1,5 +1,13 @@
 // ES-Hadoop's settings, from a properties file or from a Hive table that is stored by it.
-import { addSearchConnection, TLS_ADVICE, UNKNOWN_HOST } from "./connections.ts";
+import { parseLocation } from "../../files/locations.ts";
+import {
+  addS3Connection,
+  addSearchConnection,
+  isUnresolved,
+  secretOf,
+  TLS_ADVICE,
+  UNKNOWN_HOST,
+} from "./connections.ts";
 import { type Conversion, type Entry, listIn, Settings, UNKNOWN_ACTION } from "./conversion.ts";
 import { unknownToken } from "./java-dates.ts";
 import { readProperties } from "./properties.ts";
@@ -9,6 +17,10 @@ export type Direction = "load" | "export";
 
 const NEEDLESS =
   /^es\.(nodes\.(wan\.only|discovery|client\.only|data\.only|resolve\.hostname)|batch\.write\..*|batch\.size\.bytes|http\.(timeout|retries)|scroll\.keepalive|read\.metadata\.field|input\.max\.docs\.per\.partition|input\.use\.sliced\.partitions|output\.json)$/;
+const FILE_SETTINGS = {
+  load: ["mapreduce.input.fileinputformat.inputdir", "mapred.input.dir"],
+  export: ["mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir"],
+};
 const STRING = String.raw`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"`;
 
 interface Job {
@@ -74,8 +86,44 @@ function addMetastore(settings: Settings): string {
   return settings.connect("metastore", { hive: { uris: [`thrift://${UNKNOWN_HOST}:9083`] } });
 }
 
-/** `search` and `lake` name the Connections to Elasticsearch and HDFS. */
-function loadSpec({ settings, table, from }: Job, search: string, lake: string): object {
+interface Lake {
+  connection: string;
+  path?: string;
+}
+
+/** A job's properties may name its files. A bucket's address is then all there, where HDFS's WebHDFS address never is. */
+function addLake(settings: Settings, isLoad: boolean): Lake {
+  const setting = FILE_SETTINGS[isLoad ? "load" : "export"].find((name) => settings.has(name));
+  const [uri = "", ...others] = setting ? (settings.take(setting) ?? "").split(/,(?![^{]*\})/) : [];
+  if (setting && others.length > 0) settings.warn(setting, "lists several paths. Make a sync for each.", "path");
+  const { scheme = "", authority = "", path } = (isUnresolved(uri) ? undefined : parseLocation(uri)) ?? {};
+  if (/^s3[an]?$/.test(scheme)) {
+    const access = {
+      bucket: authority.replace(/^.*@/s, ""),
+      region: settings.take("fs.s3a.endpoint.region"),
+      endpoint: settings.take("fs.s3a.endpoint"),
+      pathStyle: isOn(settings.take("fs.s3a.path.style.access")) ?? false,
+      hasKey: settings.has("fs.s3a.access.key"),
+      hasSessionToken: settings.has("fs.s3a.session.token"),
+      roleArn: settings.take("fs.s3a.assumed.role.arn"),
+    };
+    settings.ignore(/^fs\.s3a\.(access\.key|secret\.key|session\.token|impl|aws\.credentials\.provider)$/);
+    return { connection: addS3Connection(settings, access), path };
+  }
+  const [, container, account] = /^([^@]+)@(\w+)\.(dfs|blob)\.core\.windows\.net$/.exec(authority) ?? [];
+  if (account) {
+    settings.ignore(/^fs\.azure\.account\.key\b/);
+    const spec = (name: string): object => ({ azureBlob: { account, container, accountKey: secretOf(name, "key") } });
+    return { connection: settings.connect("lake", spec), path };
+  }
+  if (setting && !/^(hdfs|viewfs|s?webhdfs|)$/.test(scheme))
+    settings.warn(setting, "is in a store that is taken for HDFS.", "path");
+  settings.blank("HDFS's address", "is not in this file.", "namenodes");
+  return { connection: settings.connect("lake", { hdfs: { namenodes: [`http://${UNKNOWN_HOST}:9870`] } }), path };
+}
+
+/** `search` names the Connection to Elasticsearch. */
+function loadSpec({ settings, table, from }: Job, search: string, lake: Lake): object {
   const isJson = isOn(settings.take("es.input.json"));
   const readsTable = table !== undefined && !isJson;
   // Hive's names are in lower case, however the statement spells them.
@@ -105,17 +153,17 @@ function loadSpec({ settings, table, from }: Job, search: string, lake: string):
     settings.warn("es.write.operation", UNKNOWN_ACTION, "target");
   }
 
-  if (!from || !readsTable) {
-    settings.blank("the source", "is not in this file.", readsTable ? "table" : "path");
-  } else {
+  if (from && readsTable) {
     settings.note("the columns", `are taken by their names in ${from}, where Hive took them by position.`);
+  } else if (readsTable || !lake.path) {
+    settings.blank("the source", "is not in this file.", readsTable ? "table" : "path");
   }
   return {
     source: {
-      connection: lake,
+      connection: lake.connection,
       ...(readsTable
         ? { hive: { connection: addMetastore(settings), table: from ?? "fill_in" } }
-        : { path: "/fill-in" }),
+        : { path: lake.path ?? "/fill-in" }),
     },
     transforms: renames.size > 0 ? [{ rename: Object.fromEntries(renames) }] : undefined,
     target: {
@@ -148,17 +196,18 @@ function queryIn(settings: Settings): object {
   return {};
 }
 
-function exportSpec({ settings, table }: Job, search: string, lake: string): object {
+function exportSpec({ settings, table }: Job, search: string, lake: Lake): object {
   const fields = new Map(
     namesIn(settings).map(([column, field]) => [column.toLowerCase(), field.replace(/^_metadata\./, "")]),
   );
   const hasMetadata = isOn(settings.take("es.read.metadata"));
   const arrays = settings.take("es.read.field.as.array.include");
-  settings.blank(
-    "the destination",
-    `is not in this file.${table ? " Also drop or rename the old table." : ""}`,
-    "path",
-  );
+  if (!lake.path)
+    settings.blank(
+      "the destination",
+      `is not in this file.${table ? " Also drop or rename the old table." : ""}`,
+      "path",
+    );
   return {
     source: {
       connection: search,
@@ -170,8 +219,8 @@ function exportSpec({ settings, table }: Job, search: string, lake: string): obj
       pageSize: Number(settings.take("es.scroll.size")) || undefined,
     },
     target: {
-      connection: lake,
-      path: `/fill-in/${settings.conversion.name}`,
+      connection: lake.connection,
+      path: lake.path ?? `/fill-in/${settings.conversion.name}`,
       ...(table && {
         format: { parquet: {} },
         columns: table.columns.map((name) => ({ name, from: fields.get(name.toLowerCase()) })),
@@ -206,8 +255,7 @@ export function importEsHadoop(text: string, conversion: Conversion, direction?:
     username: settings.take("es.net.http.auth.user"),
     pathPrefix: settings.take("es.nodes.path.prefix"),
   });
-  settings.blank("HDFS's address", "is not in this file.", "namenodes");
-  const lake = settings.connect("lake", { hdfs: { namenodes: [`http://${UNKNOWN_HOST}:9870`] } });
+  const lake = addLake(settings, isLoad);
   const spec = (isLoad ? loadSpec : exportSpec)(job, search, lake);
   settings.reportRest(NEEDLESS, [TLS_ADVICE]);
   conversion.add(isLoad ? "HdfsToEsSync" : "EsToHdfsSync", "", settings.line, spec);

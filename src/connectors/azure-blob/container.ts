@@ -150,11 +150,7 @@ export class Container implements Bucket {
     let next: string | undefined;
     do {
       const page = await this.#page({ prefix, next }, true);
-      for (const { key, length } of page.objects) {
-        // Committing no blocks drops them all.
-        if (length === 0 && !(await this.head(key)) && (await this.put(key, Buffer.alloc(0), null)))
-          await this.remove(key);
-      }
+      for (const { key, length } of page.objects) if (length === 0 && !(await this.head(key))) await this.remove(key);
       next = page.next;
     } while (next);
   }

@@ -46,10 +46,10 @@ export class ObjectStore implements FileStore {
   async status(path: string): Promise<Entry | undefined> {
     const [key, name] = [keyOf(path), posix.basename(path)];
     if (prefixOf(path) === "") return folderEntry("", 0);
-    let refusal: Fault | undefined;
+    let wasRefused = false as boolean;
     const object = await this.#head(key).catch((error: unknown): undefined => {
       if (!(error instanceof Fault) || !VAGUE.has(error.reason)) throw error;
-      refusal = error;
+      wasRefused = true;
     });
     const entry = object && entryOf(posix.basename(key), object);
     if (entry && (entry.length > 0 || entry.type === "folder")) return entry;
@@ -58,9 +58,9 @@ export class ObjectStore implements FileStore {
       if (!entry || !isAccessDenied(error)) throw error;
     });
     if (below) return folderEntry(name, below.modified);
-    // S3 answers 403 for a missing key to those who may list only some prefixes.
-    if (refusal && (await firstAt(this.#bucket, key))?.key === key) throw refusal;
-    return entry;
+    // S3 answers 403 for a missing key to those who may list only some prefixes. If the key is there, a read will say why.
+    const listed = wasRefused ? await firstAt(this.#bucket, key) : undefined;
+    return listed?.key === key ? entryOf(posix.basename(key), listed) : entry;
   }
 
   async *list(folder: string): AsyncGenerator<Entry> {

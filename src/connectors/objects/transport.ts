@@ -15,6 +15,8 @@ const REPEATS = new Map([
   ["ServerUnavailable", 3],
   // A store may close an idle connection just as it is taken up again.
   ["Unreachable", 1],
+  // The AWS SDK takes the store's time from the refusal.
+  ["ClockSkew", 1],
 ]);
 const FIRST_PAUSE_MS = 50;
 const MAX_PAUSE_MS = 10_000;

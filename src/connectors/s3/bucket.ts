@@ -252,13 +252,14 @@ export class S3Bucket implements Bucket {
     if (code === "NoSuchBucket") return faults.missing("bucket", bucket);
     if (code === "RequestTimeTooSkewed") return faults.clockSkew();
     if (code === "InvalidObjectState") return faults.archived(refusal);
-    if (status === 400 || status === 403) this.#keys?.forget?.();
-    if (BAD_CREDENTIALS.test(code)) return faults.credentials(code);
+    if (BAD_CREDENTIALS.test(code)) {
+      this.#keys?.forget?.();
+      return faults.credentials(code);
+    }
 
     const actual = /^[a-z0-9-]{1,40}$/i.exec($response?.headers["x-amz-bucket-region"] ?? Region ?? "")?.[0];
     if (WRONG_REGION.test(code) || (actual && actual !== region && (status === 301 || status === 400))) {
-      const where = actual && actual !== region ? `is in ${actual}, not ${region}` : `is not served here for ${region}`;
-      return faults.of("WrongRegion", `the bucket "${bucket}" ${where}. Change spec.s3.region, or the endpoint.`);
+      return faults.wrongRegion(bucket, region, actual);
     }
     return faults.byStatus(refusal, !this.#keys);
   }

@@ -68,7 +68,7 @@ const column = z.strictObject({
 });
 
 const target = z.strictObject({
-  connection: resourceName.describe("The HDFS Connection, or under `tributary run` a folder Connection."),
+  connection: resourceName.describe("An HDFS, S3 or Azure Connection, or under `tributary run` a folder Connection."),
   path: hdfsPath.describe("The folder that each run replaces."),
   format: exportedFormat.prefault({}).describe("How files are written; JSON lines by default."),
   columns: z.array(column).min(1).max(10_000).optional().describe("What to write, in order. By default, every field."),

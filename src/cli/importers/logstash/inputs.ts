@@ -6,6 +6,7 @@ import { nameOf } from "./fields.ts";
 import { jdbcSource } from "./jdbc.ts";
 import type { Step } from "./known-fields.ts";
 import type { Options } from "./options.ts";
+import { globOfPrefix, s3Connection } from "./s3.ts";
 import type { Steps } from "./steps.ts";
 
 export interface Input {
@@ -157,6 +158,10 @@ function formatOf(options: Options): { format: object; content: "text" | "json" 
   return { format: { text: { encoding, multiline: multiline || undefined } }, content: "text" };
 }
 
+const IS_MULTILINE = 'doc.message.contains("\\n")';
+const multilineTags = (options: Options): string[] =>
+  options.text("codec") === "multiline" ? options.texts("codec.multiline_tag", ["multiline"]).filter(Boolean) : [];
+
 function fileInput(options: Options, mentions: Mentions, glob: string | undefined): Input {
   const { format, content } = formatOf(options);
   const [, folder = ".", path = "/fill-in"] = /^([^*?{[]*)(\/.*)$/s.exec(glob?.replaceAll("\\", "/") ?? "") ?? [];
@@ -172,15 +177,14 @@ function fileInput(options: Options, mentions: Mentions, glob: string | undefine
     options.warn("the pipeline", "reads host, which is the name of Logstash's machine.");
   }
   const pathField = options.usesEcs ? "[log][file][path]" : "path";
-  const tags =
-    options.text("codec") === "multiline" ? options.texts("codec.multiline_tag", ["multiline"]).filter(Boolean) : [];
+  const tags = multilineTags(options);
   return {
     kind: "HdfsToEsSync",
     needsTarget: true,
     content,
     stamp: "meta.modified",
     begin(steps) {
-      tagWhere('doc.message.contains("\\n")', tags, steps);
+      tagWhere(IS_MULTILINE, tags, steps);
       if (glob) steps.add({ set: { [nameOf(pathField)]: `${quoted(folder)} + meta.path` } }, not(steps.has(pathField)));
     },
     // A rotated log's lines stay in the index.
@@ -199,6 +203,32 @@ function file(options: Options, mentions: Mentions): Input[] {
   return options.texts("path").map((path) => fileInput(options, mentions, path));
 }
 
+function s3(options: Options, mentions: Mentions): Input[] {
+  const { format, content } = formatOf(options);
+  const [connection, path] = [s3Connection(options), globOfPrefix(options.text("prefix") ?? "")];
+  const minutes = Math.min(30, Math.max(1, Math.round(Number(options.text("interval")) / 60) || 1));
+  const schedule = options.flag("watch_for_new_files") === false ? undefined : { cron: `*/${minutes} * * * *` };
+  const tags = multilineTags(options);
+  options.accept({ delete: "false", include_object_properties: "false" });
+  options.note(
+    "this input",
+    "reads every object that is there when the sync starts, and skips names that begin with _ or a dot.",
+  );
+  return [
+    {
+      kind: "HdfsToEsSync",
+      needsTarget: true,
+      content,
+      stamp: "meta.modified",
+      begin(steps) {
+        tagWhere(IS_MULTILINE, tags, steps);
+        if (mentions("[@metadata][s3]")) steps.add({ set: { "@metadata.s3.key": "meta.path.substring(1)" } });
+      },
+      fields: () => ({ source: { connection, path, format, onFileReplaced: "Keep" }, schedule }),
+    },
+  ];
+}
+
 function jdbc(options: Options): Input[] {
   const isLowered = options.flag("lowercase_column_names") ?? true;
   return [
@@ -214,6 +244,6 @@ function jdbc(options: Options): Input[] {
 
 /** Each gives one sync, except for `file`, which gives one for each path. */
 export const INPUTS = new Map<string, (options: Options, mentions: Mentions) => Input[]>([
-  ...Object.entries({ kafka, rabbitmq, http, file, jdbc }),
+  ...Object.entries({ kafka, rabbitmq, http, file, s3, jdbc }),
   ["stdin", (options, mentions) => [fileInput(options, mentions, undefined)]],
 ]);

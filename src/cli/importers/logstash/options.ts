@@ -8,7 +8,7 @@ import type { Option, Plugin } from "./syntax.ts";
 const VARIABLE = /\$\{([a-z_.][\w.]*)(?::((?:(?!\$\{)[^}])*))?\}/gi;
 /** A variable in one of these becomes a blank or a Secret. Anywhere else it would change the documents. */
 const ACCESS =
-  /password|^(hosts?|port|url|user(name)?|address|queue|topics|api_key|cloud_(auth|id)|bootstrap_servers|cacert)$|^(jdbc_(conn|user|driver)|sasl_|ssl_(?!enabled)|schema_registry|last_run)/;
+  /password|^(hosts?|port|url|user(name)?|address|queue|topics|api_key|cloud_(auth|id)|bootstrap_servers|cacert|bucket|region|endpoint|role_arn|(secret_)?access_key(_id)?|session_token)$|^(jdbc_(conn|user|driver)|sasl_|ssl_(?!enabled)|schema_registry|last_run)/;
 
 const NEEDLESS =
   /^(id|enable_metric|ecs_compatibility|periodic_flush|jdbc_(driver_\w+|paging_\w+|page_size|fetch_size|validate_connection|validation_timeout|pool_timeout)|tracking_column_type|last_run_metadata_path|record_last_run|clean_run|sql_log_level|connection_retry_\w+|consumer_threads|client_id|\w+_ms|\w+_buffer_bytes|client_dns_lookup|resurrect_delay|validate_after_inactivity|max_poll_records|(max_partition_)?fetch_\w+|partition_assignment_strategy|enable_auto_commit|threads|workers|durable|ack|acks|retries|linger_ms|batch_size|compression_\w+|persistent|heartbeat|automatic_recovery|host|document_type|sniffing|timeout(_millis|_scope)?|tag_on_timeout|retry_\w+|http_compression|pool_max\w*|manage_template|template_(name|overwrite)|(lru_)?cache_size|sincedb_\w+|(stat|discover)_interval|close_older|max_open_files|file_(chunk|sort)_\w+|codec\.(auto_flush_interval|max_bytes))$/;
