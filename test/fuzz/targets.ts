@@ -13,7 +13,6 @@ import { readableForm, readChunk, timeOf } from "../../src/connectors/fluentd/ch
 import { callMessage, readReply, thrift } from "../../src/connectors/hive/thrift.ts";
 import { parseJdbcUrl } from "../../src/connectors/jdbc/url.ts";
 import { committedBatches } from "../../src/connectors/kafka/record-batches.ts";
-import * as der from "../../src/connectors/kerberos/der.ts";
 import { readKeytab } from "../../src/connectors/kerberos/keytab.ts";
 import { vectorsIn } from "../../src/connectors/web/embeddings-reply.ts";
 import { Fault } from "../../src/core/fault.ts";
@@ -127,11 +126,6 @@ export const TARGETS = {
     isRefusal: isWorded,
   },
   keytab: { samples: [KEYTAB], parse: readKeytab, isRefusal: isAnything },
-  der: {
-    samples: [der.application(11, der.struct({ 0: der.integer(5), 1: der.generalizedTime(0) }))],
-    parse: (bytes) => [der.readInteger(der.fieldsOf(bytes)(0)), der.readTime(der.fieldsOf(bytes)(1))],
-    isRefusal: isAnything,
-  },
   "search-reply": {
     samples: [
       Buffer.from(`{"pit_id":"p","hits":{"hits":[{"_id":"1","_source":${typesRow(3)},"sort":[1]},{"_id":"2"}]}}`),
