@@ -163,7 +163,10 @@ test("examples/shop follows PostgreSQL's log, and leaves no replication slot whe
 });
 
 test("examples/shop/clicks gives each click its country, from a file that the pod fetches", async () => {
-  const [clicks, topic] = [await openExample([], ["clicks-"]), await openTopic("clicks")];
+  const [clicks, topic] = [await openExample(["shop"], ["clicks-"]), await openTopic("clicks")];
+  const database = await createDatabase("postgres", "shop");
+  onTestFinished(database[Symbol.asyncDispose]);
+  await database.sql(example("shop/clicks/data/customers.sql"));
   const { password, ca } = readStack().elasticsearch;
   const countries = mmdb({ "192.0.2.0/24": { country: { iso_code: "PT", names: { en: "Portugal" } } } });
   await clicks.expose("files", 80, portOf((await startWebServer(() => ({ body: countries }))).url));
@@ -175,6 +178,7 @@ test("examples/shop/clicks gives each click its country, from a file that the po
   );
   const secrets = [
     secret("clicks-search", { password, "ca.crt": ca }),
+    secret("clicks-database", { password: database.server.password }),
     secret("clicks-key", { key: "a key that only the shop has" }),
   ];
 
@@ -189,6 +193,7 @@ test("examples/shop/clicks gives each click its country, from a file that the po
     email: expect.stringMatching(/^[0-9a-f]{64}$/),
     client: { geo: { country_name: "Portugal" } },
     user_agent: { name: "Firefox" },
+    tier: "gold",
   });
 });
 

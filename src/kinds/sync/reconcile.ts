@@ -6,6 +6,7 @@ import { identityOf } from "../../api/resource.ts";
 import type { SyncStatus } from "../../api/sync.ts";
 import type { Target } from "../../api/target.ts";
 import { identitiesIn } from "../../api/workload-identity.ts";
+import type { TransformSpec } from "../../api/transforms.ts";
 import { type Diagnosis, messageOf } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
@@ -13,6 +14,7 @@ import type { SearchEndpoint } from "../../elasticsearch/endpoint.ts";
 import { moveState } from "../../state/move.ts";
 import { RequestStore } from "../../state/request-store.ts";
 import { hasEarlierWrites } from "../../state/shared-indices.ts";
+import { looksUp } from "../../transforms/inputs.ts";
 import type { Host, Plan, Workload } from "../host.ts";
 import { deadLetterCounts } from "./dead-letters/counts.ts";
 import { distinctInputs, withDifferences, withStaleInputs } from "./differences.ts";
@@ -26,7 +28,7 @@ import {
 } from "./requests/handler.ts";
 import type { Sync } from "./schema.ts";
 
-type StatefulPlan = Plan & { search: SearchEndpoint };
+type StatefulPlan = Plan & { search: SearchEndpoint; transforms: TransformSpec[] };
 
 /** One pass over a sync that is not suspended. */
 export interface SyncPass<OwnSync, OwnPlan> {
@@ -161,6 +163,9 @@ export async function reconcileSync<OwnSync extends Sync, OwnPlan extends Statef
     const models = target.embedded && (await import("./embedding/models.ts"));
     status.outdatedVectors = await models?.countOutdated(search, target, outcome.state === "ready");
   }
-  const whole = { ...outcome, status, events: [...(outcome.events ?? []), ...events] };
+  // A sync that sweeps looks its records up again, and has `inSyncAsOf` to say when.
+  const keepsMatches = outcome.state === "ready" && !("inSyncAsOf" in status) && looksUp(plan.transforms);
+  const message = outcome.message + (keepsMatches ? " Looked-up values are as of when each record was read." : "");
+  const whole = { ...outcome, message, status, events: [...(outcome.events ?? []), ...events] };
   return (target ? withDifferences : withStaleInputs)(whole, previous) as Outcome<Status>;
 }
