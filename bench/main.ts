@@ -18,6 +18,7 @@ import { logBacklog, logDebezium, logLatency, logPgsync, logTransaction } from "
 import { builds, settings } from "./measure.ts";
 import { migration, replicatedMigration } from "./migration.ts";
 import { operatorScale } from "./operator-scale.ts";
+import { s3Load, s3SmallFiles } from "./s3-load.ts";
 import { startFront } from "./search-front.ts";
 import { slowLink } from "./slow-link.ts";
 import { slowPaths } from "./slow-paths.ts";
@@ -32,6 +33,8 @@ import { verify } from "./verify.ts";
 
 const BENCHMARKS = {
   "hdfs-load": hdfsLoad,
+  "s3-load": s3Load,
+  "s3-small-files": s3SmallFiles,
   "delimited-load": delimitedLoad,
   "sql-fold": sqlFold,
   "sql-changes": sqlChanges,
