@@ -45,7 +45,7 @@ test("the table follows the mapping, is repaired, and is left alone while nothin
 
   await index.deploy();
   expect((await index.reaches("EsIndex", "InSync")).hive).toMatchObject({ table: `default.${name}`, columns: 2 });
-  expect(await diff()).toBe(`EsIndex/${name}: unchanged\n`);
+  expect(await diff()).toBe(`EsIndex/${name}/${name}: unchanged\n`);
   expect(await diff({ mappings: withCode("long") })).toContain("changes the column code to bigint");
   const made = await admin.table(name);
   expect(JSON.stringify(made)).not.toContain(index.server.password);
@@ -58,7 +58,8 @@ test("the table follows the mapping, is repaired, and is left alone while nothin
   };
   await admin.alterTable(name, { ...made, columns: made.columns.slice(0, 1), parameters });
   await expect.poll(() => admin.table(name)).toMatchObject({ columns: made.columns });
-  const kept = { comment: "mine", transient_lastDdlTime: expect.any(String) };
+  // The metastore adds the others.
+  const kept = { comment: "mine", numFiles: "0", totalSize: "0", transient_lastDdlTime: expect.any(String) };
   expect((await admin.table(name)).parameters).toEqual({ ...made.parameters, ...kept });
 
   await index.search.call("PUT", `/${name}/_doc/1`, { code: "7", anExtra: true });

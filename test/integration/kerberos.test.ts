@@ -8,11 +8,12 @@ import { KerberosLogin } from "../../src/connectors/kerberos/login.ts";
 import { PARQUET } from "../../src/tables/hive/serdes.ts";
 import { startKdc } from "../stack/kdc.ts";
 import { startSecuredMetastore } from "../stack/secured-metastore.ts";
+import { startMetastore } from "../stack/spark.ts";
 import { openExport } from "../support/export.ts";
 import { fileSource } from "../support/file-source.ts";
 import { inProcess } from "../support/in-process.ts";
 import { resource, secret, secretKey } from "../support/manifests.ts";
-import { IS_FULL_SUITE } from "../support/suite.ts";
+import { inFullSuite, IS_FULL_SUITE } from "../support/suite.ts";
 import { openSync } from "../support/sync.ts";
 
 const timeouts = { timeout: 120_000 };
@@ -143,6 +144,14 @@ describe("a metastore with Kerberos", () => {
 
     expect(await sync.documents()).toEqual([{ id: 7 }]);
   });
+});
+
+test.for(inFullSuite("Kerberos"))("a metastore that has no %s is named as such", async () => {
+  await using plain = await startMetastore();
+  const user = userOf(lake);
+  const endpoint = { name: "hive", ...user.spec({}, { uris: [plain.uri.replace("127.0.0.1", "localhost")] }) };
+
+  await expect(Metastore.open(endpoint, user.readSecret, { timeout: 5000 })).rejects.toThrow("may not have Kerberos");
 });
 
 describe("trust between realms", () => {

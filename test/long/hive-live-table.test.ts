@@ -196,7 +196,7 @@ test("the table follows a new field, a migration and a Replace", async () => {
   const migrated = typed({ code: "long", z: "keyword" });
   expect((await table.apply(migrated)).index).toBe(`${table.name}-000002`);
   expect((await table.columns()).slice(0, 3)).toEqual(["_id string", "code bigint", "z string"]);
-  expect(await table.rows("code + 1")).toEqual([["42"]]);
+  expect(await table.rows("count(*), sum(code + 1)")).toEqual([["1", "42"]]);
 
   const folder = `/tests/${table.name}`;
   onTestFinished(() => hdfsAdmin(hdfs).remove(folder));

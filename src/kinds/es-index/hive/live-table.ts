@@ -97,7 +97,9 @@ export class LiveTable {
       const input = await this.#inputOf(hive, this.#timeouts.signal);
       using metastore = await this.#open(hive, this.#timeouts.signal);
       const existing = await ownedTable(metastore, hive.table, this.#owner);
-      const { table } = defineTable({ ...input, mappings: [...input.mappings, mappings] }, existing);
+      // An edit migrates one index to the declared types, but leaves those of a series as they are.
+      const coming = isSeries(this.#index) ? input.mappings : [...input.mappings, mappings];
+      const { table } = defineTable({ ...input, mappings: coming }, existing);
       // `--via` may have put other URLs in the Connection.
       const ignored = hive.urls ? [] : Object.keys(addressProperties(input.urls));
       const columns = table.columns.map(({ name, type }) => `${name} ${type}`).join(", ");
