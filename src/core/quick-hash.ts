@@ -12,25 +12,47 @@ function avalanche(lane: number): number {
   return lane ^ (lane >>> 16);
 }
 
-export function quickHash(seed: number, texts: readonly (string | null)[]): number {
-  let first = seed | 0;
-  let second = ~first;
-  for (const given of texts) {
-    const text = given === null ? "" : given.length < LONG_TEXT ? given : hash("sha256", given, "base64");
-    // The length comes first, and then two characters at a time.
-    let word = given === null ? -1 : given.length;
-    for (let position = 0; ; position += 2) {
-      first = Math.imul(first ^ word, 0x9e3779b1);
-      first = (first << 15) | (first >>> 17);
-      second = Math.imul(second + word, 0x27d4eb2f);
-      second = (second << 13) | (second >>> 19);
-      if (position >= text.length) break;
-      word = text.charCodeAt(position) | (position + 1 < text.length ? text.charCodeAt(position + 1) << 16 : 0);
-    }
+/** Hashes one list of texts after another, and does no work again for the first texts that a list shares with the last. */
+export class QuickHasher {
+  readonly #texts: (string | null)[] = [];
+  /** The two lanes at the start, and after each text. */
+  readonly #lanes: number[];
+
+  constructor(seed: number) {
+    this.#lanes = [seed | 0, ~seed];
   }
-  first = avalanche(first + avalanche(second));
-  return (first >>> 12) * 2 ** 32 + (avalanche(second ^ first) >>> 0);
+
+  hashOf(texts: readonly (string | null)[]): number {
+    const last = this.#texts;
+    const lanes = this.#lanes;
+    let index = 0;
+    while (index < texts.length && index < last.length && texts[index] === last[index]) index++;
+    let first = (lanes[2 * index] ?? 0) | 0;
+    let second = (lanes[2 * index + 1] ?? 0) | 0;
+    if (last.length > texts.length) last.length = texts.length;
+    for (; index < texts.length; index++) {
+      const given = (last[index] = texts[index] ?? null);
+      const text = given === null ? "" : given.length < LONG_TEXT ? given : hash("sha256", given, "base64");
+      // The length comes first, and then two characters at a time.
+      let word = given === null ? -1 : given.length;
+      for (let position = 0; ; position += 2) {
+        first = Math.imul(first ^ word, 0x9e3779b1);
+        first = (first << 15) | (first >>> 17);
+        second = Math.imul(second + word, 0x27d4eb2f);
+        second = (second << 13) | (second >>> 19);
+        if (position >= text.length) break;
+        word = text.charCodeAt(position) | (position + 1 < text.length ? text.charCodeAt(position + 1) << 16 : 0);
+      }
+      lanes[2 * index + 2] = first;
+      lanes[2 * index + 3] = second;
+    }
+    first = avalanche(first + avalanche(second));
+    return (first >>> 12) * 2 ** 32 + (avalanche(second ^ first) >>> 0);
+  }
 }
+
+export const quickHash = (seed: number, texts: readonly (string | null)[]): number =>
+  new QuickHasher(seed).hashOf(texts);
 
 /** One hash of several, whatever their order. */
 export const hashOfBoth = (first: number, second: number): number =>

@@ -1,7 +1,7 @@
 // Turns the rows that share a key into one document.
 import { at } from "../../core/collections.ts";
 import { invalidRecord, invalidSpec } from "../../core/fault.ts";
-import { type Document, setOwn, type Value } from "../../core/json.ts";
+import { blankDocuments, type Document, setOwn, type Value } from "../../core/json.ts";
 import type { Column as SourceColumn } from "../../core/records.ts";
 import type { Cell, Column, Row } from "./database.ts";
 import type { FoldSpec, SqlSourceSpec } from "./schema.ts";
@@ -33,6 +33,7 @@ type FoldSource = Pick<SqlSourceSpec, "fold" | "maxChildren">;
 
 /** One entry of an array. */
 interface Child {
+  id: Cell;
   row: Row;
   /** One for each fold within it. */
   arrays: Accumulator<Value[]>[];
@@ -42,7 +43,7 @@ const ascending = <T>(first: T, second: T): number => (first < second ? -1 : Num
 
 function valueAt(columns: Column[], row: Row, position: number): Value {
   const cell = row[position] ?? null;
-  return cell === null ? null : at(columns, position).decode(cell);
+  return cell === null ? null : (columns[position]?.decode(cell) ?? null);
 }
 
 /** Without its `Z`, a time with no fraction sorts before the same second with one. */
@@ -68,12 +69,107 @@ export function compareCells(column: Column, first: Cell, second: Cell): number 
 type Comparer = (first: Row, second: Row) => number;
 
 function comparerOf(columns: Column[], positions: number[]): Comparer {
+  const compared = positions.map((position) => ({ position, column: at(columns, position) }));
   return (first, second) => {
-    for (const position of positions) {
-      const difference = compareCells(at(columns, position), first[position] ?? null, second[position] ?? null);
+    for (const { position, column } of compared) {
+      const difference = compareCells(column, first[position] ?? null, second[position] ?? null);
       if (difference !== 0) return difference;
     }
     return 0;
+  };
+}
+
+/** What one fold does with its rows. */
+interface ChildRules {
+  foldName: string;
+  maxChildren: number;
+  /** The columns that are all null where a left join found no match. */
+  present: number[];
+  inner: Fold[];
+  byIdentity: Comparer;
+  byOrder?: Comparer;
+  /** Absent if each row is a child of its own. */
+  identityOf?: (row: Row) => Cell;
+  valueOf: (child: Child) => Value;
+}
+
+/** Up to this many, a search through the children is quicker than a Map of them. */
+const FEW_CHILDREN = 12;
+const NO_ARRAYS: Accumulator<Value[]>[] = [];
+
+const beginAll = (folds: Fold[]): Accumulator<Value[]>[] =>
+  folds.length === 0 ? NO_ARRAYS : folds.map((fold) => fold.begin());
+
+function isMatch(row: Row, present: number[]): boolean {
+  for (const position of present) if (row[position] !== null) return true;
+  return false;
+}
+
+/** They mostly arrive in order. */
+function sort(children: Child[], compare: Comparer): void {
+  let previous: Row | undefined;
+  for (const { row } of children) {
+    if (previous && compare(previous, row) > 0)
+      return void children.sort((first, second) => compare(first.row, second.row));
+    previous = row;
+  }
+}
+
+class Children implements Accumulator<Value[]> {
+  readonly #rules: ChildRules;
+  readonly #all: Child[] = [];
+  #byId?: Map<Cell, Child>;
+
+  constructor(rules: ChildRules) {
+    this.#rules = rules;
+  }
+
+  add(row: Row): void {
+    const { present, maxChildren, identityOf, byIdentity, inner } = this.#rules;
+    if (!isMatch(row, present) || this.#all.length > maxChildren) return;
+    const id = identityOf ? identityOf(row) : null;
+    let child = identityOf && this.#find(id);
+    if (!child) {
+      this.#all.push((child = { id, row, arrays: beginAll(inner) }));
+      this.#byId?.set(id, child);
+    } else if (byIdentity(row, child.row) < 0) {
+      child.row = row;
+    }
+    for (const array of child.arrays) array.add(row);
+  }
+
+  result(): Value[] {
+    const { foldName, maxChildren, byIdentity, byOrder, valueOf } = this.#rules;
+    if (this.#all.length > maxChildren) {
+      throw invalidRecord(`"${foldName}" has more than ${maxChildren} children. Raise spec.source.maxChildren.`);
+    }
+    sort(this.#all, byIdentity);
+    if (byOrder) sort(this.#all, byOrder);
+    return this.#all.map(valueOf);
+  }
+
+  #find(id: Cell): Child | undefined {
+    if (this.#all.length > FEW_CHILDREN)
+      return (this.#byId ??= new Map(this.#all.map((each) => [each.id, each]))).get(id);
+    for (const child of this.#all) if (child.id === id) return child;
+    return undefined;
+  }
+}
+
+/** Gives a function that makes an object of some of a row's columns, and then of the arrays of some folds. */
+function objectMaker(
+  columns: Column[],
+  members: { name: string; position: number }[],
+  folds: Fold[],
+): (row: Row, arrays: Accumulator<Value[]>[]) => Document {
+  const arrayNames = folds.map(({ field }) => field.name);
+  const blank = blankDocuments([...members.map(({ name }) => name), ...arrayNames]);
+  return (row, arrays) => {
+    const object = blank();
+    for (const { name, position } of members) setOwn(object, name, valueAt(columns, row, position));
+    let index = 0;
+    for (const name of arrayNames) setOwn(object, name, arrays[index++]?.result() ?? []);
+    return object;
   };
 }
 
@@ -115,42 +211,22 @@ function compileFold(foldName: string, field: string, spec: FoldSpec, source: Fo
     }
   }
 
-  function valueOf({ row, arrays }: Child): Value {
-    if (spec.column) return valueAt(columns, row, at(values, 0));
-    const child: Document = {};
-    members.forEach(([name], index) => setOwn(child, name, valueAt(columns, row, at(values, index))));
-    inner.forEach((fold, index) => setOwn(child, fold.field.name, at(arrays, index).result()));
-    return child;
-  }
-  const isMatch = (row: Row): boolean => present.some((position) => row[position] !== null);
-  const sorted = (children: Child[], compare: Comparer): Child[] =>
-    children.some(({ row }, index) => index > 0 && compare(at(children, index - 1).row, row) > 0)
-      ? children.sort((first, second) => compare(first.row, second.row))
-      : children;
+  const [only, named] = [values[0] ?? 0, members.map(([name], index) => ({ name, position: at(values, index) }))];
+  const objectOf = objectMaker(columns, named, inner);
+  const firstIdentity = identity[0] ?? 0;
   const identityOf = (row: Row): Cell =>
-    identity.length === 1 ? (row[at(identity, 0)] ?? null) : JSON.stringify(identity.map((position) => row[position]));
-
-  function begin(): Accumulator<Value[]> {
-    const children = new Map<Cell | number, Child>();
-    return {
-      add(row) {
-        // A left join with no match gives one row of nulls.
-        if (!isMatch(row) || children.size > maxChildren) return;
-        const id = identity.length > 0 ? identityOf(row) : children.size;
-        let child = children.get(id);
-        if (!child) children.set(id, (child = { row, arrays: inner.map((fold) => fold.begin()) }));
-        else if (byIdentity(row, child.row) < 0) child.row = row;
-        for (const array of child.arrays) array.add(row);
-      },
-      result() {
-        if (children.size > maxChildren) {
-          throw invalidRecord(`"${foldName}" has more than ${maxChildren} children. Raise spec.source.maxChildren.`);
-        }
-        const all = sorted([...children.values()], byIdentity);
-        return (order.length > 0 ? sorted(all, byOrder) : all).map(valueOf);
-      },
-    };
-  }
+    identity.length === 1 ? (row[firstIdentity] ?? null) : JSON.stringify(identity.map((position) => row[position]));
+  const rules: ChildRules = {
+    foldName,
+    maxChildren,
+    present,
+    inner,
+    byIdentity,
+    byOrder: order.length > 0 ? byOrder : undefined,
+    identityOf: identity.length > 0 ? identityOf : undefined,
+    valueOf: ({ row, arrays }) => (spec.column ? valueAt(columns, row, only) : objectOf(row, arrays)),
+  };
+  const begin = (): Accumulator<Value[]> => new Children(rules);
   const typeAt = (index: number): Column["type"] => at(columns, at(values, index)).type;
   const fields = [
     ...members.map(([name], index) => ({ name, type: typeAt(index) })),
@@ -170,13 +246,16 @@ export function compileFolding(source: FoldSource, columns: Column[], key: Colum
     throw invalidSpec(`spec.source.fold.${clash.field.name}`, "is also the name of one of the query's columns.");
   }
 
+  const members = own.map(([position, { name }]) => ({ name, position }));
+  const objectOf = objectMaker(columns, members, folds);
+
   function begin(first: Row): Accumulator<Document> {
-    const arrays = folds.map((each) => each.begin());
+    const arrays = beginAll(folds);
     for (const array of arrays) array.add(first);
     let differing: string | undefined;
     return {
       add(row) {
-        for (const [position, { name }] of own) {
+        for (const { name, position } of members) {
           if (row[position] !== first[position]) differing ??= name;
           // A row that a fold keeps must not hold another copy of the parent.
           row[position] = first[position] ?? null;
@@ -189,10 +268,7 @@ export function compileFolding(source: FoldSource, columns: Column[], key: Colum
             `Rows with this key differ in "${differing}". Fold that column, or add it to spec.source.key.`,
           );
         }
-        const document: Document = {};
-        for (const [position, { name }] of own) setOwn(document, name, valueAt(columns, first, position));
-        folds.forEach(({ field }, index) => setOwn(document, field.name, at(arrays, index).result()));
-        return document;
+        return objectOf(first, arrays);
       },
     };
   }

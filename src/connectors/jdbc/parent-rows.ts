@@ -1,7 +1,7 @@
 // Gathers a query's rows into parents. A parent is the rows that share a key, which make one document.
 import { type Fault, invalidRecord, isBlamedOn } from "../../core/fault.ts";
 import type { Document } from "../../core/json.ts";
-import { hashOfBoth, quickHash } from "../../core/quick-hash.ts";
+import { hashOfBoth, type QuickHasher } from "../../core/quick-hash.ts";
 import type { Column as SourceColumn } from "../../core/records.ts";
 import type { Column, Row } from "./database.ts";
 import type { Accumulator, Folding } from "./fold.ts";
@@ -32,8 +32,8 @@ export interface RowLayout {
   keyset: Keyset;
   keyPositions: number[];
   folding: Folding;
-  /** The seed of `rowsDigest`. */
-  seed: number;
+  /** Makes each row's part of `rowsDigest`. */
+  hasher: QuickHasher;
 }
 
 export const tooManyRows = (): Fault =>
@@ -62,13 +62,13 @@ export class ParentRows {
     this.first = first;
     this.bytes = bytesOf(first);
     this.#layout = layout;
-    this.rowsDigest = quickHash(layout.seed, first);
+    this.rowsDigest = layout.hasher.hashOf(first);
     this.#fault = rejected?.fault;
   }
 
   add(row: Row): void {
     if (++this.rows > MAX_ROWS_PER_PARENT) return void (this.#fault ??= tooManyRows());
-    this.rowsDigest = hashOfBoth(this.rowsDigest, quickHash(this.#layout.seed, row));
+    this.rowsDigest = hashOfBoth(this.rowsDigest, this.#layout.hasher.hashOf(row));
     this.bytes += bytesOf(row);
     if (this.bytes > MAX_UNFOLDED_BYTES) this.#folded().add(row);
     else (this.#unfolded ??= []).push(row);
@@ -105,8 +105,12 @@ export function gatherParents(
     if (open) onParent(open);
     open = undefined;
   }
+  function hasSameKey(row: Row, other: Row): boolean {
+    for (const position of layout.keyPositions) if (row[position] !== other[position]) return false;
+    return true;
+  }
   function add(row: Row): void {
-    if (open && layout.keyPositions.every((position) => row[position] === open?.first[position])) return open.add(row);
+    if (open && hasSameKey(row, open.first)) return open.add(row);
     end();
     open = new ParentRows(layout, row);
   }

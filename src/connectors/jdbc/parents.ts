@@ -2,6 +2,7 @@
 import { at, sum } from "../../core/collections.ts";
 import { digest } from "../../core/digest.ts";
 import { invalidRecord, invalidSpec } from "../../core/fault.ts";
+import { QuickHasher } from "../../core/quick-hash.ts";
 import type { Column, Database, Row, Sql } from "./database.ts";
 import { compileFolding, type Folding } from "./fold.ts";
 import {
@@ -106,9 +107,9 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
     const key = source.key.map((name, index) => keyColumn(columns, name, `spec.source.key[${index}]`));
     const keyset = (this.keyset = new Keyset(database, key));
     const folding = (this.folding = compileFolding(source, columns, key));
-    const seed = parseInt(digest([columns, options.salt]).slice(0, 8), 16) | 0;
+    const hasher = new QuickHasher(parseInt(digest([columns, options.salt]).slice(0, 8), 16));
     this.itemOf = (parent) => toItem(parent.toParent());
-    this.#layout = { columns, keyset, folding, seed, keyPositions: key.map((column) => columns.indexOf(column)) };
+    this.#layout = { columns, keyset, folding, hasher, keyPositions: key.map((column) => columns.indexOf(column)) };
     this.#database = database;
     this.#statements = new TimedStatements(database, PATH);
     this.#connectAgain = options.connectAgain;

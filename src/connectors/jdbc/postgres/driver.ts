@@ -1,10 +1,11 @@
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { checkServerIdentity } from "node:tls";
 import pg from "pg";
 import { at } from "../../../core/collections.ts";
 import { type Fault, invalidSpec, messageOf } from "../../../core/fault.ts";
 import type { Clock, Row, Session, Sql } from "../database.ts";
 import type { Connect, ConnectOptions } from "../dialect.ts";
+import { splitRows } from "./data-rows.ts";
 import { postgresType, TYPE_CATALOG } from "./types.ts";
 
 type Result = Pick<pg.QueryArrayResult<Row>, "rows" | "fields">;
@@ -14,7 +15,6 @@ type Result = Pick<pg.QueryArrayResult<Row>, "rows" | "fields">;
  * each transaction, because a pooler would leave a session's name on the connection for the next client.
  */
 const READER = "tributary (read-only)";
-const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
 /** They decide the text of values, which must be the same in a query's rows and in the log. */
 export const TEXT_SETTINGS = [
@@ -73,14 +73,17 @@ function sessionOn(client: pg.Client, options: ConnectOptions): Session {
   /** The result has no rows if `onRow` takes them. */
   async function run(config: pg.QueryConfig, path?: string, onRow?: (row: Row) => void): Promise<Result> {
     // The extended protocol takes one statement only, so no query can end the read-only transaction and go on.
-    const query = { ...config, rowMode: "array", types: AS_TEXT, queryMode: "extended" } as const;
+    const query = { ...config, queryMode: "extended" } as const;
     try {
       const begun = client.query(begin);
       // Sent behind a BEGIN that the server cannot parse, the query would run outside the read-only transaction.
       if (!client.pipeline || !hasBegunBefore) await begun;
       hasBegunBefore = true;
       const rows: Row[] = [];
-      const running = client.query(new pg.Query<Row>(query)).on("row", onRow ?? ((row) => rows.push(row)));
+      const take = onRow ?? ((row: Row) => rows.push(row));
+      // The client calls this with each row, which then stays an array of the server's text.
+      const handleDataRow = ({ fields }: { fields: Row }): unknown => take(fields);
+      const running = client.query(Object.assign(new pg.Query<Row>(query), { handleDataRow }));
       const ended = once(running, "end") as Promise<[Result]>;
       if (!client.pipeline) await ended;
       const [[{ fields }]] = await Promise.all([ended, begun, client.query("ROLLBACK")]);
@@ -142,8 +145,23 @@ export function newClient(options: ConnectOptions, more?: { replication?: "datab
   return client.on("error", () => undefined);
 }
 
+function decodeRowsOf({ connection }: pg.Client): void {
+  const parsing = connection as unknown as { attachListeners: (stream: EventEmitter) => void };
+  const [attach, others] = [parsing.attachListeners.bind(connection), new EventEmitter()];
+  const onRow = (fields: Row): unknown => connection.emit("dataRow", { fields });
+  // The connection calls this with the socket that it will read, which is another once TLS has begun.
+  parsing.attachListeners = (stream) => {
+    attach(others);
+    stream.on(
+      "data",
+      splitRows(onRow, (message) => others.emit("data", message)),
+    );
+  };
+}
+
 export const connect: Connect = async (options) => {
   const client = newClient(options, { pipeline: options.isDirect });
+  decodeRowsOf(client);
   try {
     await client.connect();
   } catch (error) {
