@@ -89,3 +89,25 @@ spec:
   hive:
     uris: ["thrift://metastore:9083"]
     user: etl
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Connection
+metadata:
+  name: warehouse
+spec:
+  s3:
+    bucket: warehouse
+    endpoint: http://objects:9000 # leave out for AWS
+    accessKeyId:
+      secretKeyRef: { name: warehouse, key: id }
+    secretAccessKey:
+      secretKeyRef: { name: warehouse, key: secret }
+---
+apiVersion: tributary.dev/v1alpha1
+kind: Connection
+metadata:
+  name: catalog
+spec:
+  icebergRest:
+    url: http://catalog:8181
+    prefix: warehouse

@@ -4,7 +4,7 @@ import type { Records } from "../core/records.ts";
 import type { PieceLimits, ReadOptions } from "../formats/reader.ts";
 import { openRecordFile } from "../formats/record-file.ts";
 import { HEAD_BYTES, type StoredFile, withCachedHead } from "../formats/stored-file.ts";
-import { documentIds, endingOf, type SplitState, type Start, type Task } from "./split-state.ts";
+import { documentIds, endingOf, type SplitState, type Start, type Task, type TrackedFile } from "./split-state.ts";
 import type { FileAccess } from "./store.ts";
 
 export interface Reader extends ReadOptions {
@@ -15,6 +15,8 @@ export interface Reader extends ReadOptions {
   isLoad?: boolean;
   /** Set for an Iceberg or Delta table, whose data files are read through it. */
   openDataFile?: (task: Task, reader: Reader) => OpenTask;
+  /** Set once reading a table has stalled: whether a later snapshot has removed or changed a data file. */
+  isOutdated?: (file: TrackedFile) => boolean;
 }
 
 /** Reads a task from its start, or from a cursor. It is called once. */

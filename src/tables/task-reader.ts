@@ -1,7 +1,7 @@
 // Reads the tasks of an Iceberg or Delta table. A data file is one split, so a record's ordinal is its row's position,
 // which is also what the table's deletes name.
 import { at, range } from "../core/collections.ts";
-import { isBlamedOn } from "../core/fault.ts";
+import { isBlamedOn, unreadableFile } from "../core/fault.ts";
 import { type Document, getOwn, isDocument, setOwn } from "../core/json.ts";
 import type { Records } from "../core/records.ts";
 import { RowSet } from "../files/row-set.ts";
@@ -95,6 +95,7 @@ async function* readDataFile(
   }
 
   try {
+    if (reader.isOutdated?.(file)) throw unreadableFile("A later snapshot has removed or changed it.");
     const { deleted, isWanted, rows } = await open();
     // Every run tries a damaged file again, and must not write the rows before the damage each time.
     if (rows && earlier?.reading === "failed" && cursor.ordinal === 0) {

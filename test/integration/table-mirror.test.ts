@@ -80,6 +80,19 @@ test("a missing or damaged data file is named, and no document goes until the sn
   await sync.expectMirror();
 });
 
+test("a sync that stalled on bad rows goes on once a later snapshot has mended them", async () => {
+  const sync = await open(BY_ID);
+  await refuseLarge(sync);
+  await sync.table.append({ rows: rowsOf("a", 0, 300) });
+  expect((await sync.runToFailure()).ready.status).toBe("False");
+
+  await sync.table.delete({ where: "n > 100" });
+
+  expect((await sync.run()).snapshot.id).toBe("2");
+  await sync.expectMirror();
+  expect(await sync.deadLetters({ stall: true })).toEqual([]);
+});
+
 test("a table that has gone is waited for, and keeps its documents", async () => {
   const sync = await open({});
   await sync.table.append({ rows: rowsOf("a", 0, 3) });

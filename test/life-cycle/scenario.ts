@@ -5,6 +5,7 @@ import { drawShape, randomOf, rowMaker } from "./draw.ts";
 import { EVENTS, restore, snapshot } from "./events.ts";
 import { openJobOutput, openLandingFolder } from "./files.ts";
 import { openHistory } from "./history.ts";
+import { openLakeTable } from "./lake.ts";
 import { openTable } from "./tables.ts";
 import { openTarget } from "./target.ts";
 import { openTopic } from "./topics.ts";
@@ -139,7 +140,8 @@ export async function runScenario(seed, site, wave) {
   try {
     await using cleanup = new AsyncDisposableStack();
     scenario.target = cleanup.adopt(openTarget(scenario), (target) => target.close());
-    scenario.source = cleanup.adopt(await (OPENERS[shape.source] ?? openTopic)(scenario), (source) => source.close());
+    const open = shape.table ? openLakeTable : (OPENERS[shape.source] ?? openTopic);
+    scenario.source = cleanup.adopt(await open(scenario), (source) => source.close());
     result.spec = scenario.spec = specOf(scenario);
     await live(scenario, result);
   } catch (error) {

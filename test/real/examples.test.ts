@@ -10,6 +10,7 @@ import { kubectl } from "../stack/kubernetes.ts";
 import { root } from "../stack/processes.ts";
 import { sparkSql, startMetastore } from "../stack/spark.ts";
 import { readStack } from "../stack/stack.ts";
+import { startPythonWriter } from "../stack/table-writers.ts";
 import { amqpConnection, openQueue } from "../support/amqp-source.ts";
 import { createDatabase } from "../support/database.ts";
 import { exportedFolder } from "../support/export.ts";
@@ -20,6 +21,7 @@ import { startMailServer } from "../support/mail-server.ts";
 import { counters, ready, resource, secret, uniqueName } from "../support/manifests.ts";
 import { mmdb } from "../support/mmdb.ts";
 import { searchAdmin } from "../support/search.ts";
+import { createOrders } from "../support/shop-orders.ts";
 import { startWebServer } from "../support/web-server.ts";
 import { IMAGE } from "./images.ts";
 import { exposeOpenSearch, openTeam, portOf, throughServices } from "./services.ts";
@@ -195,6 +197,20 @@ test("examples/shop/clicks gives each click its country, from a file that the po
     user_agent: { name: "Firefox" },
     tier: "gold",
   });
+});
+
+test("examples/shop/orders reads its table through the Services of a bucket and a catalog", async () => {
+  await using python = startPythonWriter();
+  const orders = await openExample(["warehouse", "catalog"], ["shop-orders"]);
+  const { lake, table } = await createOrders(python, "warehouse");
+  await orders.expose("objects", 9000, portOf(lake.url));
+  await orders.expose("catalog", 8181, portOf(lake.catalogUrl));
+  await orders.apply([secret("warehouse", { id: lake.accessKeyId, secret: lake.secretAccessKey })]);
+
+  await orders.applyExample("shop/orders");
+
+  expect((await orders.get("HdfsToEsSync", "orders")).status.snapshot.id).toBe((await table.describe()).snapshot);
+  expect(Object.keys(await orders.search.byId("shop-orders"))).toEqual(["1001", "1002", "1003", "1004"]);
 });
 
 test("examples/news/feed writes files that the example's sync indexes", async () => {

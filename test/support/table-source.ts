@@ -33,16 +33,15 @@ export function expectSameRows(documents, rows, message) {
   expect(inOrder(documents), message).toEqual(inOrder(rows));
 }
 
-/** Collects the ids that bulk requests delete from a sync's target. */
+/** Collects the ids that bulk requests have deleted from a sync's target. */
 export function watchDeletes(sync) {
   const ids = [];
-  sync.proxy.on(({ url, body }) => {
-    const lines = url.includes("_bulk") ? body.toString().split("\n") : [];
-    for (const line of lines.filter((each) => each.startsWith('{"delete"'))) {
-      const { _index = url.split("/")[1], _id } = JSON.parse(line).delete;
-      if (_index.startsWith(sync.name)) ids.push(_id);
-    }
-    return false;
+  const mayDelete = ({ url, body }) =>
+    url.includes("_bulk") && body.includes('{"delete"') && !`${url}${body}`.includes("tributary-");
+  sync.proxy.on(mayDelete, async ({ url }, pass) => {
+    const reply = await pass({ url: url.replace(/filter_path=[^&]*&?/, "") });
+    for (const { delete: item } of JSON.parse(reply.body).items) if (item?.result === "deleted") ids.push(item._id);
+    return reply;
   });
   return ids;
 }

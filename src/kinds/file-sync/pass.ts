@@ -4,12 +4,14 @@ import { Fault } from "../../core/fault.ts";
 import type { Column } from "../../core/records.ts";
 import { type Diff, emptyDiff } from "../../files/comparison.ts";
 import { diff } from "../../files/diff.ts";
-import { storedId, type Task } from "../../files/split-state.ts";
+import { storedId, type Task, type TrackedFile } from "../../files/split-state.ts";
+import type { Reader } from "../../files/task-reader.ts";
 import { diffSnapshot } from "../../tables/diff.ts";
 import type { Snapshot, VersionedTable } from "../../tables/table.ts";
 import type { FileWork } from "./context.ts";
 import { matchingFiles } from "./matching.ts";
-import { diffContextOf, keyContextOf, schemasOf } from "./source.ts";
+import type { Source } from "./plan.ts";
+import { currentSnapshot, diffContextOf, keyContextOf, schemasOf } from "./source.ts";
 import type { RunState, StoredSplit, TableProgress } from "./state.ts";
 
 /** A file that is appended to all the time must not keep a run from ending. */
@@ -123,6 +125,22 @@ async function tablePass(work: FileWork, table: VersionedTable, runState: RunSta
   }
 
   return { schemas: () => [snapshot.columns], contentDigest: () => digestOf(snapshot), compare };
+}
+
+/**
+ * A data file never changes, so rows that stall a sync can be mended only in a later snapshot. If there is one, this gives
+ * the test for the files to give up on. They then count as failed, and the next pass takes that snapshot.
+ */
+export async function outdatedSince(
+  pinned: Snapshot,
+  source: Source,
+  table: VersionedTable,
+): Promise<Reader["isOutdated"]> {
+  const { snapshot, files } = await currentSnapshot(source, table);
+  if (digestOf(snapshot) === digestOf(pinned)) return undefined;
+  const formOf = (file: TrackedFile): string => digest([file.key, file.table?.schema, file.table?.deletes]);
+  const current = new Set(await Array.fromAsync(files, formOf));
+  return (file) => !current.has(formOf(file));
 }
 
 export function beginPass(work: FileWork, runState: RunState | undefined): Promise<Pass> {

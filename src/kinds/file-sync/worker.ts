@@ -1,6 +1,7 @@
 // What each pod of a run does: plan if nobody has, read its share, and end the run if it is the last.
 import { randomUUID } from "node:crypto";
 import type { Counters } from "../../api/sync.ts";
+import { isBlamedOn } from "../../core/fault.ts";
 import type { Records } from "../../core/records.ts";
 import { timestamp } from "../../core/time.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
@@ -8,6 +9,7 @@ import { compileChanges } from "../../engine/addressing.ts";
 import { addCounters } from "../../engine/counters.ts";
 import { deliver } from "../../engine/deliver.ts";
 import { readShare, type SharePosition } from "../../files/shares.ts";
+import type { Reader } from "../../files/task-reader.ts";
 import { UnitClaim } from "../../state/claim.ts";
 import { superseded } from "../../state/fence.ts";
 import { RequestStore } from "../../state/request-store.ts";
@@ -20,6 +22,7 @@ import { retry, WORKER_TIMEOUT_MS } from "../sync/retry.ts";
 import { advance, type Restart } from "./advance.ts";
 import { type FileWork, openIndices } from "./context.ts";
 import { targetOf } from "./indices.ts";
+import { outdatedSince } from "./pass.ts";
 import type { Source } from "./plan.ts";
 import { openSource, readerOf } from "./source.ts";
 import { FileState, type RunState, tallyOf, unitOf } from "./state.ts";
@@ -32,6 +35,8 @@ class FilePod {
   readonly #watch = new LoadWatch();
   /** The run state under which this pod holds, or held, an unfinished share. */
   #reading?: RunState;
+  /** Set once this pod has stalled on the table's snapshot that was taken then, and has found a later one. */
+  #outdated?: { takenAt: number; isOutdated: Reader["isOutdated"] };
 
   constructor(work: FileWork) {
     this.#work = work;
@@ -106,7 +111,8 @@ class FilePod {
       if (!claim.targets.has(name)) claim.targets.set(name, lineage);
     }
 
-    const reader = readerOf(this.#work, runState.load.id, runState);
+    const isOutdated = this.#outdated?.takenAt === runState.table?.takenAt ? this.#outdated?.isOutdated : undefined;
+    const reader = { ...readerOf(this.#work, runState.load.id, runState), isOutdated };
     const isLoad = runState.earlierRuns.read === 0 && runState.load.startTime === timestamp(runState.startedAt);
     const toChange = compileChanges(plan.transforms, target);
     const delivery = destinations.deliveryFor<SharePosition, Records>(claim, {
@@ -124,9 +130,20 @@ class FilePod {
         }),
       );
     } catch (error) {
+      // The first time, the stall is not reported before the later snapshot has had its chance.
+      if (isBlamedOn("spec", error) && (await this.#findOutdated(runState)) && !isOutdated) return;
       this.#watch.noteReplaced(runState.load, error);
     }
     this.#reading = undefined;
+  }
+
+  /** Returns whether the source is a table that has moved on from the run's snapshot. */
+  async #findOutdated({ table: pinned }: RunState): Promise<boolean> {
+    const { table } = this.#work;
+    if (!table || !pinned) return false;
+    const isOutdated = await outdatedSince(pinned.snapshot, this.#work, table);
+    this.#outdated = { takenAt: pinned.takenAt, isOutdated };
+    return isOutdated !== undefined;
   }
 }
 
