@@ -80,7 +80,7 @@ class StreamPod {
       }
     }
     const onCheckpoint = (): void => {
-      if (source.leftToLoad) this.#destinations.leanLoad.noteCheckpoint(source.leftToLoad(claim.cursors) === 0);
+      this.#destinations.leanLoad.noteCheckpoint((source.leftToLoad?.(claim.cursors) ?? 0) === 0);
       onProgress();
     };
     const awaited = ([source.rewind && "reset", source.pollNow && "trigger"] as const).filter((action) => !!action);

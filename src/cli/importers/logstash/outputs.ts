@@ -7,6 +7,7 @@ import { indexTarget, textExpression } from "../templates.ts";
 import { interpolated } from "./fields.ts";
 import { kafkaConnection, rabbitmqConnection } from "./inputs.ts";
 import type { Options } from "./options.ts";
+import { s3Connection } from "./s3.ts";
 
 export interface IndexOutput {
   connection: string;
@@ -19,6 +20,7 @@ export interface IndexOutput {
   action?: string;
 }
 
+const NO_FORMAT = "has a format. The sync writes JSON lines or delimited text.";
 const ACTIONS: Record<string, string | undefined> = { create: "Create", update: "Upsert" };
 
 /** Logstash would write every record that lacks the field to the one id `%{field}`. Here each is a dead letter. */
@@ -186,16 +188,34 @@ function webhdfs(options: Options): object {
   const connection = options.connect("lake", {
     hdfs: { namenodes: isKnown ? namenodes : [`http://${UNKNOWN_HOST}:9870`], user },
   });
-  if (bodyOf(options, "line") !== "doc") {
-    options.warn("codec", "has a format. The sync writes JSON lines or delimited text.");
-  }
+  if (bodyOf(options, "line") !== "doc") options.warn("codec", NO_FORMAT);
   options.note("path", "names a file. The sync writes files with names of its own into the folder above it.");
   options.ignore(/^(flush_size|idle_flush_time|single_file_per_thread)$/);
   const path = posix.dirname(`${options.text("path")?.split("%{")[0] ?? ""}_`);
   return { hdfs: { connection, path, compression: options.text("compression") } };
 }
 
+function s3(options: Options): object {
+  const connection = s3Connection(options);
+  if (bodyOf(options, "line") !== "doc") options.warn("codec", NO_FORMAT);
+  const prefix = options.text("prefix") ?? "";
+  if (prefix.includes("%{"))
+    options.note("prefix", "varies. The sync writes into the folder above the part that does.");
+  options.ignore(/^(restore|tags|upload_\w+|validate_credentials_on_root_bucket|rotation_strategy)$/);
+  options.accept({ canned_acl: "private", storage_class: "STANDARD", server_side_encryption: "false" });
+  const [bytes, minutes] = [Number(options.text("size_file")) || 5 * 2 ** 20, Number(options.text("time_file")) || 15];
+  return {
+    hdfs: {
+      connection,
+      path: posix.resolve("/", prefix.includes("%{") ? posix.dirname(`${prefix.split("%{")[0] ?? ""}_`) : prefix),
+      compression: options.text("encoding"),
+      rollSize: `${Math.ceil(bytes / 1024)}Ki`,
+      rollInterval: `${Math.ceil(minutes * 60)}s`,
+    },
+  };
+}
+
 /** Each gives an entry of `outputs`, without its name. */
 export const OUTPUTS = new Map<string, (options: Options) => object>(
-  Object.entries({ stdout, kafka, rabbitmq, http, email, webhdfs }),
+  Object.entries({ stdout, kafka, rabbitmq, http, email, webhdfs, s3 }),
 );
