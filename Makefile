@@ -4,11 +4,11 @@ export PATH := $(CURDIR)/.local/node/bin:$(CURDIR)/.local/hadoop-java/lib/jvm/bi
 
 tools = $(foreach name,$(1),.local/$(name)/.installed)
 STACK := $(call tools,java hadoop-java kubernetes opensearch elasticsearch hdfs postgres mysql kafka rabbitmq spark kerberos)
-STACK += $(call tools,seaweedfs azurite embeddings)
+STACK += $(call tools,seaweedfs azurite embeddings table-writers)
 # kafkajs, which asks whether the broker is up, sets a timer in the past.
 STACK_NODE := node --disable-warning=TimeoutNegativeWarning
 FURTHER_SERVERS := $(call tools,debezium debezium-mysql avro-converter schema-registry serializers hive3 mariadb)
-FURTHER_SERVERS += $(call tools,s3a hive-driver pgbouncer pgvector locales opensearch-knn)
+FURTHER_SERVERS += $(call tools,table-formats s3a hive-driver pgbouncer pgvector locales opensearch-knn)
 REAL_NODE := $(call tools,containerd coredns network-policies argocd)
 CHECKERS := $(call tools,promtool lua actionlint)
 FROM_MAVEN := $(call tools,elasticsearch schema-registry opensearch-knn $(basename $(notdir $(wildcard test/stack/maven/*.xml))))

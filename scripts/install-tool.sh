@@ -148,6 +148,10 @@ case $name in
       sentence-transformers/all-MiniLM-L6-v2 "$into/model.gguf" "$into/converter/downloads"
     rm -r "$into/converter"
     ;;
+  table-writers)
+    python3 -m venv "$into"
+    "$into/bin/pip" install --quiet "pyiceberg[pyarrow,sql-sqlite,pyiceberg-core]==0.12.*" "deltalake==1.7.*"
+    ;;
   pgvector)
     conda pgvector=0.8.1 postgresql=18
     ;;
