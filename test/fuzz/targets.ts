@@ -24,6 +24,7 @@ import { compileGrok } from "../../src/transforms/grok.ts";
 import { avroFile, fixture, parquetFile, typesRow } from "../support/container-files.ts";
 import { jsonLines, numbered } from "../support/manifests.ts";
 import { decoded, storedFile } from "../support/memory-files.ts";
+import { TABLE_TARGETS } from "./table-targets.ts";
 
 const CUTS = { splitSize: Infinity, maxBytes: 2 ** 21, maxRecords: 1000 };
 /** A few bytes can rightly declare a billion empty rows, which are streamed. */
@@ -88,6 +89,7 @@ export const TARGETS = {
   ),
   orc: fileOf({}, fixture("types.orc")),
   avro: fileOf({}, ...["null", "deflate", "snappy", "zstandard"].map((codec) => avroFile(ROWS, 20, codec))),
+  ...TABLE_TARGETS,
 
   fluentd: {
     samples: [

@@ -45,6 +45,12 @@ export function java(name, folder, properties, args = [], tools = ["spark"]) {
   ];
 }
 
+/** Adds jars or folders to a command that `java` gave. */
+export function withClassPath(command, entries) {
+  const place = command.indexOf("-cp") + 1;
+  return command.with(place, [command[place], ...entries].join(":"));
+}
+
 /** `command` gives the server's command line from its folder, its settings and its port. */
 export async function serveMetastore(command) {
   const [name, port] = [`metastore-${randomBytes(4).toString("hex")}`, await freePort()];
@@ -85,7 +91,7 @@ export async function startMetastore3() {
 }
 
 /** Gives each statement's rows as JSON text. Paths are those of the stack's HDFS. */
-export async function sparkSql(statements, metastore) {
+export async function sparkSql(statements, metastore, classPath = []) {
   const folder = runFolder("spark", randomBytes(4).toString("hex"));
   const settings = {
     "spark.hadoop.fs.defaultFS": readStack().hdfs.rpc,
@@ -96,7 +102,7 @@ export async function sparkSql(statements, metastore) {
     "spark.sql.warehouse.dir": `/${basename(folder)}`,
     ...(metastore && { "spark.sql.catalogImplementation": "hive", "spark.hadoop.hive.metastore.uris": metastore.uri }),
   };
-  const [program, ...args] = java("Sql", folder, settings);
+  const [program, ...args] = withClassPath(java("Sql", folder, settings), classPath);
   const env = { ...process.env, HADOOP_USER_NAME: "hdfs", SPARK_LOCAL_IP: "127.0.0.1" };
   const running = promisify(execFile)(program, args, { cwd: folder, env, maxBuffer: 2 ** 28 });
   running.child.stdin.end(statements.join("\0"));

@@ -76,6 +76,26 @@ describe("Iceberg", () => {
     expect(await faultOf(table(edit))).toMatch(new RegExp(`^spec/TableUnsupported: .*${words}`));
   });
 
+  test("reads a table again once a column that cannot be read has been dropped", async () => {
+    const step = table(({ schemas }) =>
+      schemas.push({ "schema-id": 7, fields: [{ id: 9, name: "x", type: "interval" }] }),
+    );
+    expect((await readRecorded(step)).rows).toEqual(step.rows);
+  });
+
+  test("reads the earliest form of metadata, which has one schema and lists its manifests itself", async () => {
+    const step = recorded("iceberg-types").parquet;
+    const [path] = pathsIn(step, /v2\.metadata/);
+    const { location, schemas, snapshots } = parseExact(step.files.get(path).toString());
+    const manifests = pathsIn(step, /-m0\.avro/).map((each) => `file:${RECORDED_IN}${each}`);
+    const earliest = {
+      ...{ "format-version": 1, location, schema: schemas[0], "partition-spec": [], "current-snapshot-id": 5 },
+      snapshots: [{ "snapshot-id": 5, "timestamp-ms": snapshots[0]["timestamp-ms"], manifests }],
+    };
+    step.files.set(path, Buffer.from(JSON.stringify(earliest)));
+    expect((await readRecorded(step)).rows).toEqual(step.rows);
+  });
+
   test("refuses a file whose column cannot be of the table's type", async () => {
     const step = table((metadata) => (metadata.schemas[0].fields[2].type = "long"));
     expect(await faultOf(step)).toMatch(

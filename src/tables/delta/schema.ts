@@ -54,7 +54,7 @@ export interface DeltaSchema {
   partitions: { name: string; key: string }[];
 }
 
-export function checkProtocol({ minReaderVersion, readerFeatures }: Action<"protocol">): void {
+function checkProtocol({ minReaderVersion, readerFeatures }: Action<"protocol">): void {
   if (minReaderVersion > MAX_READER_VERSION) {
     throw unsupported(
       `The Delta table needs reader version ${minReaderVersion}, and only 1 to ${MAX_READER_VERSION} can be read.`,
@@ -105,13 +105,16 @@ function fieldOf(json: z.output<typeof field>, prefix: string, mode: string): Ta
   return { name, type, id };
 }
 
-export function schemaOf({ format, schemaString, partitionColumns, configuration }: Action<"metaData">): DeltaSchema {
+export function schemaOf(protocol: Action<"protocol">, metaData: Action<"metaData">): DeltaSchema {
+  const { format, schemaString, partitionColumns, configuration } = metaData;
+  checkProtocol(protocol);
   if (format.provider.toLowerCase() !== "parquet") {
     throw unsupported(
       `The Delta table's files are in the format "${excerpt(format.provider, 60)}", which cannot be read.`,
     );
   }
-  const mode = configuration?.["delta.columnMapping.mode"]?.toLowerCase() ?? "none";
+  const mayMap = protocol.minReaderVersion === 2 || protocol.readerFeatures?.includes("columnMapping");
+  const mode = (mayMap ? configuration?.["delta.columnMapping.mode"]?.toLowerCase() : undefined) ?? "none";
   if (!["none", "name", "id"].includes(mode)) {
     throw unsupported(`The Delta table maps its columns by "${excerpt(mode, 60)}", which cannot be read.`);
   }

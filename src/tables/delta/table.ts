@@ -14,7 +14,7 @@ import type { SnapshotReader, VersionedTable } from "../table.ts";
 import { type Action, locateUri, type VectorDescriptor } from "./actions.ts";
 import { latestSegment, type LogSegment } from "./log.ts";
 import { commitTime, liveFiles, tableActions, vectorId } from "./replay.ts";
-import { checkProtocol, type DeltaSchema, schemaOf } from "./schema.ts";
+import { type DeltaSchema, schemaOf } from "./schema.ts";
 import { readVector } from "./vectors.ts";
 
 type State = LogSegment & DeltaSchema;
@@ -99,8 +99,7 @@ export function deltaTable(spec: DeltaSourceSpec, context: TableContext): Versio
     async current() {
       const segment = await latestSegment(files, (await rootOf(spec, files, context)).replace(/\/+$/, ""));
       const { protocol, metaData } = await tableActions(files, segment);
-      checkProtocol(protocol);
-      const schema = schemaOf(metaData);
+      const schema = schemaOf(protocol, metaData);
       return {
         tableId: metaData.id,
         id: String(segment.version),

@@ -1,7 +1,7 @@
 // An Iceberg table's metadata, boiled down to what reading one snapshot takes.
 import { z } from "zod";
 import { digest } from "../../core/digest.ts";
-import { excerpt, Fault, unreadableFile } from "../../core/fault.ts";
+import { excerpt, Fault, isBlamedOn, unreadableFile } from "../../core/fault.ts";
 import { ExactNumber, getOwn } from "../../core/json.ts";
 import { asText } from "../../transforms/convert.ts";
 import { checked, unsupported } from "../shared/faults.ts";
@@ -103,6 +103,18 @@ function chosenSnapshot(metadata: Metadata, name: string): NonNullable<Metadata[
   throw unreadableFile(`${WHAT} lacks its snapshot ${excerpt(id, 30)}, or that snapshot's manifests.`);
 }
 
+/** A column that cannot be read does not matter once it has been dropped. */
+function readableFields({ fields }: z.output<typeof schema>, mapping: NameMapping): TableField[] {
+  return fields.flatMap((field) => {
+    try {
+      return fieldsOf({ fields: [field] }, mapping);
+    } catch (error) {
+      if (isBlamedOn("spec", error)) return [];
+      throw error;
+    }
+  });
+}
+
 /** Only primitives outside lists and maps can partition a table or match a delete. */
 function droppedColumns(
   schemas: z.output<typeof schema>[],
@@ -111,7 +123,7 @@ function droppedColumns(
 ): TableField[][] {
   const [known, dropped] = [new Set(allFields(current).map(({ id }) => id)), [] as TableField[][]];
   for (const each of schemas.toReversed()) {
-    for (const path of pathsIn(fieldsOf(each, mapping))) {
+    for (const path of pathsIn(readableFields(each, mapping))) {
       const [leaf, outer] = [path.at(-1), path.slice(0, -1)];
       if (!leaf || known.has(leaf.id) || /^(struct|list|map)$/.test(leaf.type.kind)) continue;
       if (outer.some(({ type }) => type.kind !== "struct")) continue;
