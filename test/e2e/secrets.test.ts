@@ -49,6 +49,8 @@ test("a password planted in every type of Connection, each of them broken, is in
       kafka: { brokers: [kafka.sasl], tls: { ca: secretKey("planted", "ca") }, sasl: { mechanism: "PLAIN", ...login } },
     },
     registry: { schemaRegistry: { url: echo.url, ...login } },
+    catalog: { icebergRest: { url: echo.url, oauth2: { clientId: "etl", clientSecret: planted } } },
+    "catalog-token": { icebergRest: { url: echo.url, token: planted } },
     amqp: { amqp: { url: rabbitmq.url, ...login } },
     smtp: { smtp: { ...mail.manifests[1].spec.smtp, password: planted } },
     listener: { listener: { token: planted, tls: notPem } },
