@@ -213,14 +213,15 @@ export async function advanceLeanLoad(client: SearchClient, given: LeanLoad, isO
   let copies = await readCopies(client, index);
   const isPending = async (): Promise<boolean> =>
     missingSince(copies) !== undefined || (await isRecovering(client, index, copies));
-  let isWaiting = phase === "loading" || (await isPending());
-  if (isWaiting && phase === "replicating") {
+  let isWaiting = phase === "replicating" && (await isPending());
+  if (isWaiting) {
     await brieflyAwaitGreen(client, index);
     copies = await readCopies(client, index);
     isWaiting = await isPending();
   }
   const since = missingSince(copies);
   if (since !== undefined) return { state: "missing", since };
+  if (phase === "loading") return { state: phase };
 
   const primaries = await readPrimaries(client, index, shardsOf(settings));
   // After a restore from a snapshot, syncs start over by themselves.

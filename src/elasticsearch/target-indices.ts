@@ -17,6 +17,8 @@ export const isOfOutput = (name: string): boolean => name.includes("/");
 /** For a target whose index name is computed from each record. Indices beyond these are no longer watched. */
 export const MAX_KNOWN_INDICES = 1000;
 const CHECK_INTERVAL_MS = 5000;
+/** For this long, the look after one write also serves as the look before the next. */
+const FRESH_MS = 250;
 
 /** Markers in the lineage of a computed name. Retention deletes such indices, so the sync does not start over. */
 const [DELETED, RECREATED] = ["(deleted)", "(recreated)"];
@@ -44,6 +46,7 @@ export class TargetIndices {
   /** The incarnations behind each name, as this object last read them. */
   readonly #seen = new Map<string, string[]>();
   #checkedAt = 0;
+  #confirmed?: { indices: DescribedIndex[]; at: number };
 
   constructor(
     client: SearchClient,
@@ -59,7 +62,8 @@ export class TargetIndices {
 
   /** Called before each write. Creates a missing index, and throws TargetReplaced if the checkpoint is void. */
   async prepare(name: string): Promise<DescribedIndex[]> {
-    let indices = await this.#describe(name);
+    const isFresh = this.#confirmed && performance.now() - this.#confirmed.at < FRESH_MS;
+    let indices = (isFresh && this.#confirmed?.indices) || (await this.#describe(name));
     if (indices.length === 0) {
       if (this.#target.createIndex) await this.#create(name);
       indices = await this.#describe(name);
@@ -84,6 +88,8 @@ export class TargetIndices {
     if (discontinuity(lineageOf(written), lineageOf(indices))) {
       throw restartFromCheckpoint(this.#client.subjectOf(name), "deleted");
     }
+    // Only a write that requires an alias cannot create its index, and so is harmless if that has just gone.
+    if (this.#target.indexRef) this.#confirmed = { indices, at: performance.now() };
     if (!this.#identity) return;
     // The wait for another sync's lean load may have ended with the loss of the index.
     for (const index of indices)

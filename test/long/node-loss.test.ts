@@ -1,4 +1,5 @@
 // Elasticsearch on three nodes with replicas, while shards move and a node is killed.
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { countDocuments } from "../../src/elasticsearch/documents.ts";
 import { asJson } from "../contract/records.ts";
@@ -104,6 +105,15 @@ function disturbDuring(requests, { prepare, disturb }) {
   return prepared.then(disturb);
 }
 
+/** Gives the results of both. A run that ends before the request that a disturbance waits for fails, and does not hang. */
+function together(disturbances, runs) {
+  const missed = Promise.all(runs).then(async () => {
+    await sleep(30_000, undefined, { ref: false });
+    throw new Error("The runs ended before they were disturbed.");
+  });
+  return Promise.all([Promise.race([disturbances, missed]), ...runs]);
+}
+
 test("loads and an export lose and double nothing while shards move and the master is killed", async () => {
   const { server, admin, victim, movePrimaries, loadVictim, settled, kill } = await chooseNodes(true);
   const sources = [fileSource, kafkaSourceWith({ numPartitions: 2 }), recordSource("postgres")];
@@ -130,7 +140,7 @@ test("loads and an export lose and double nothing while shards move and the mast
     disturbDuring(nth(11), { prepare: () => loadVictim(indices), disturb: kill }),
   ]);
   const exporting = exported.run({ source: { pageSize: 100 } }, { giveUpAfter: "5m" });
-  const [[moved], , ...outcomes] = await Promise.all([disturbances, exporting, ...syncs.map((sync) => sync.run())]);
+  const [[moved], , ...outcomes] = await together(disturbances, [exporting, ...syncs.map((sync) => sync.run())]);
 
   expect(moved).toBe(13);
   for (const [each, sync] of syncs.entries()) {
@@ -165,7 +175,7 @@ test("a migration keeps every write and delete while shards move and a node with
       prepare: () => loadVictim([source, target, "tributary-state-default"]),
     }).then(() => disturbDuring([[index.proxy, 2, ({ url }) => url.startsWith("/_search?")]], { disturb: kill })),
   ]);
-  const [[moved], outcome] = await Promise.all([disturbances, index.run(replicated(afterWith({})))]);
+  const [[moved], outcome] = await together(disturbances, [index.run(replicated(afterWith({})))]);
 
   expect(moved).toBe(5);
   expect(outcome).toMatchObject({ reason: "InSync", index: target });
