@@ -7,16 +7,7 @@ import { startOutsideWriter } from "../test/support/outside-writer.ts";
 import { searchAdmin } from "../test/support/search.ts";
 import { bulkBodies, replay } from "./limit.ts";
 import { tributary, TWO_SHARDS } from "./loads.ts";
-import {
-  interleave,
-  medianOf,
-  printRatio,
-  printResults,
-  printTarget,
-  RECORDS,
-  timed,
-  watchServers,
-} from "./measure.ts";
+import { interleave, medianOf, printRatio, printResults, printTarget, RECORDS, timed } from "./measure.ts";
 import { BY_HAND, LEAN, REPLICATED, twoNodes, withReplicas } from "./two-nodes.ts";
 
 const [REINDEX, AT_REST, UNDER_WRITES] = ["_reindex", "Tributary", "Tributary, under 1,000 writes a second"];
@@ -110,7 +101,6 @@ export async function migration({ opensearch }, _front, rounds) {
 
 export async function replicatedMigration(_stack, _front, rounds) {
   const { nodes } = await twoNodes("opensearch");
-  using _servers = watchServers(nodes.map(({ name }) => name));
   console.log(`Migrating ${RECORDS} documents on two nodes of OpenSearch:`);
   await using index = await original(nodes[0], REPLICATED);
   const toGreen = (copy, isLean) => async () => withReplicas(await copy(), index.search, index.target, isLean);

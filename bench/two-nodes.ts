@@ -16,7 +16,7 @@ export const BY_HAND = ", lean by hand";
 let running;
 
 export async function stopTwoNodes() {
-  running?.front[Symbol.dispose]();
+  for (const each of [running?.front, running?.watched]) each?.[Symbol.dispose]();
   await running?.stop();
   running = undefined;
 }
@@ -39,6 +39,7 @@ export async function twoNodes(server) {
   await stopTwoNodes();
   const cluster = await startSearchCluster(server, [{}, {}]);
   running = { ...cluster, server, search: searchAdmin(cluster.nodes[0]), front: await startFront(cluster.nodes[0]) };
+  running.watched = watchServers(cluster.nodes.map(({ name }) => name));
   await running.search.call("GET", "/_cluster/health?wait_for_nodes=2&timeout=2m");
   await warmUp(running);
   return running;
@@ -64,8 +65,7 @@ export async function withReplicas(result, search, index, isLean) {
  * lean by hand, as the limit's is. `goal` is the most of the peer's usual time that Tributary should take.
  */
 export async function replicatedContest(cluster, rounds, expected, { limit, sync, peer }, goal) {
-  const { nodes, search, front } = cluster;
-  using _servers = watchServers(nodes.map(({ name }) => name));
+  const { search, front } = cluster;
   const [{ mappings, count }, [kind, connections, spec], [peerName, runPeer]] = [expected, sync, peer];
   const into = (settings, contender) => async (index) => {
     await search.call("PUT", `/${index}`, { settings, mappings });

@@ -272,7 +272,8 @@ export async function noteWrite(
   const { loader, deadline = Infinity } = load.marker;
   // A sync whose user may not manage the index can only write as any outside client does.
   if (loader !== writer) await awaitReplicas(client, name).catch(ignoreRefusal(403));
-  else if (load.phase === "loading" && deadline - Date.now() < 0.75 * LEASE_MS)
+  else if (load.phase === "loading" && deadline - Date.now() < 0.75 * LEASE_MS) {
     await renewLease(client, load.markerAlias);
+  }
   return loader !== writer;
 }

@@ -92,8 +92,9 @@ export class TargetIndices {
     if (this.#target.indexRef) this.#confirmed = { indices, at: performance.now() };
     if (!this.#identity) return;
     // The wait for another sync's lean load may have ended with the loss of the index.
-    for (const index of indices)
+    for (const index of indices) {
       if (await noteWrite(this.#client, name, index, this.#identity)) await this.#describe(name);
+    }
   }
 
   /** Checks every known index, idle ones included, every few seconds at most. */

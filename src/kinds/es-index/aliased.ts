@@ -103,8 +103,9 @@ export class AliasedIndex {
     const status = { ...UNMEASURED, ...measured, ...outcome.status, leanLoad: this.#leanLoadStatus() };
     const [lean] = this.#leanLoads;
     if (lean) outcome = { ...outcome, requeueAfter: lean.outcome?.requeueAfter ?? LEAN_INTERVAL_MS };
-    if (lean?.isServing && outcome.state === "ready")
+    if (lean?.isServing && outcome.state === "ready") {
       outcome = { ...outcome, ...lean.outcome, requeueAfter: outcome.requeueAfter };
+    }
     if (status.health === "red" && outcome.state === "ready") {
       const message = `${this.#client.subjectOf(status.index ?? "")} has an unassigned primary shard. Check the cluster's nodes.`;
       outcome = { state: "waiting", reason: "IndexRed", message };

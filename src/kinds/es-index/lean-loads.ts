@@ -11,8 +11,16 @@ import {
   type LeanLoad,
   restoreSettings,
 } from "../../elasticsearch/lean-load.ts";
-import { deleteIfExists, discardedAlias, type Generation, type Generations, swapAlias } from "./generations.ts";
+import {
+  deleteIfExists,
+  discardedAlias,
+  type Generation,
+  type Generations,
+  readGenerations,
+  swapAlias,
+} from "./generations.ts";
 import { openReplacement, type Replaced } from "./replacement.ts";
+import { aliasOf } from "./schema.ts";
 
 export interface Tended {
   index: string;
@@ -87,4 +95,16 @@ export function leanLoadsIn({ alias, all }: Generations): { generation: Generati
     const load = generation.leanLoad;
     return load?.markerAlias.startsWith(`${alias}-tributary-`) ? [{ generation, load }] : [];
   });
+}
+
+/** Tends the load that one sync has begun, if there is one. */
+export async function tendLoadOf(
+  client: SearchClient,
+  resource: Replaced,
+  loader: string,
+  isOver: boolean,
+): Promise<Tended | undefined> {
+  const generations = await readGenerations(client, aliasOf(resource));
+  const own = leanLoadsIn(generations).find(({ load }) => load.marker.loader === loader);
+  return own && tendLeanLoad(client, resource, generations, { ...own, isOver });
 }

@@ -47,11 +47,12 @@ export class LeanLoader implements AsyncDisposable {
   noteCheckpoint(isLoaded: boolean): void {
     this.#isLoaded = isLoaded;
     if (!isLoaded) this.#ending = undefined;
-    else
+    else {
       this.#ending ??= this.end().then(
         () => true,
         () => ((this.#ending = undefined), false),
       );
+    }
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

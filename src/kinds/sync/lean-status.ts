@@ -2,9 +2,7 @@
 import { type Outcome, readyCondition } from "../../api/conditions.ts";
 import type { SyncStatus } from "../../api/sync.ts";
 import type { Target } from "../../api/target.ts";
-import { readGenerations } from "../es-index/generations.ts";
-import { leanLoadsIn, tendLeanLoad } from "../es-index/lean-loads.ts";
-import { aliasOf } from "../es-index/schema.ts";
+import { tendLoadOf } from "../es-index/lean-loads.ts";
 import type { Plan } from "../host.ts";
 import type { SyncPass } from "./reconcile.ts";
 import { resolveIndex } from "./references.ts";
@@ -22,14 +20,11 @@ export async function withLeanLoad<Status>(
   { sync, plan, host, search }: SyncPass<Sync, Plan>,
   { indexRef }: Target,
 ): Promise<Outcome<Status>> {
-  if (!indexRef || staysReady(sync, outcome as Outcome<SyncStatus>)) return outcome;
+  if (!indexRef || staysReady(sync, outcome)) return outcome;
   const resource = resolveIndex(host.namespace, indexRef, "spec.target.indexRef");
-  const generations = await readGenerations(search, aliasOf(resource));
-  const own = leanLoadsIn(generations).find(({ load }) => load.marker.loader === plan.identity);
-  if (!own) return outcome;
-
   const isOver = outcome.state === "stalled";
-  const tended = await tendLeanLoad(search, resource, generations, { ...own, isOver });
+  const tended = await tendLoadOf(search, resource, plan.identity, isOver);
+  if (!tended) return outcome;
   if (tended.phase === "Lost") host.workers.runAgain?.();
   const [lean, events] = [tended.outcome, [...(outcome.events ?? []), ...tended.events]];
   if (!lean) return outcome;

@@ -90,8 +90,9 @@ export class Watched {
     for (const [other, { reconciler, cache }] of this.kinds) {
       if (other === kind) continue;
       for (const used of reconciler.isChangedBySyncs ? referenced : []) {
-        if (used && cache.get(namespace, used))
+        if (used && cache.get(namespace, used)) {
           this.#listener.needsPass({ namespace, kind: other, name: used }, "look");
+        }
       }
       for (const dependent of cache.within(namespace)) {
         if (reconciler.references(dependent.spec).includes(name)) {
