@@ -24,8 +24,8 @@ const LAYERS = [
 const KINDS = readdirSync(new URL("src/kinds", import.meta.url)).filter(
   (name) => !name.endsWith(".ts") && name !== "sync",
 );
-/** Syncs refer to Connections and EsIndexes, and `mode: Replace` swaps an EsIndex's alias. */
-const PUBLIC_FILES = "connection/schema|es-index/schema|es-index/replacement";
+/** Syncs refer to Connections and EsIndexes, `mode: Replace` swaps an EsIndex's alias, and a sync tends its lean load. */
+const PUBLIC_FILES = "connection/schema|es-index/schema|es-index/replacement|es-index/lean-loads";
 
 function forbidden(layer) {
   const above = LAYERS.slice(0, LAYERS.indexOf(layer)).map((name) => ({

@@ -88,7 +88,8 @@ using front = await startFront(stack.elasticsearch);
 console.log(
   `${availableParallelism()} cores of ${cpus()[0].model}, shared by clients and servers; Node ${process.version}\n`,
 );
-await using _cluster = { [Symbol.asyncDispose]: stopTwoNodes };
+await using cleanUp = new AsyncDisposableStack();
+cleanUp.defer(stopTwoNodes);
 const contests = {};
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
   if (!name.startsWith("replicated-")) await stopTwoNodes();
