@@ -214,6 +214,21 @@ describe.for(["s3", "azureBlob"])("an export to %s", (type) => {
   );
 });
 
+test("an export needs neither copies nor conditional writes, which some stores with S3's interface lack", async () => {
+  const lake = await openBucket("s3");
+  const isLacking = ({ method, headers }) =>
+    method === "PUT" && ["x-amz-copy-source", "if-match", "if-none-match"].some((name) => name in headers);
+  lake.proxy.on(isLacking, () => storeError(501, "NotImplemented"));
+  const folder = lake.store.stage(lake.folder, "owner");
+  for (const snapshot of ["one", "two"]) {
+    await folder.write(snapshot, snapshot, snapshot);
+    await folder.publish({ format: 1, owner: "owner", snapshot, files: [{ name: snapshot, bytes: 3 }] }, isCurrent);
+    await folder.discard(snapshot);
+  }
+  expect(await lake.bucket.list(lake.folder)).toEqual(["_SUCCESS", "_manifest.json", "two"]);
+  expect(String(await lake.bucket.get(`${lake.folder}/two`))).toBe("two");
+});
+
 describe.for(["s3", "azureBlob"])("rolling files in %s", (type) => {
   async function open() {
     const lake = await openBucket(type);

@@ -12,7 +12,8 @@ const KEY_DIGEST_LENGTH = 16;
 
 /** A key may be long, and the path has it already, so the id has only its digest. */
 const idOf = ({ key, etag }: StoredObject): string =>
-  `${hash("sha256", key, "base64url").slice(0, KEY_DIGEST_LENGTH)}:${etag}`;
+  // `join` copies, where a template would keep alive the page of XML that the ETag was cut from.
+  [hash("sha256", key, "base64url").slice(0, KEY_DIGEST_LENGTH), etag].join(":");
 
 export const etagOf = ({ fileId }: FileRef): string => fileId.slice(KEY_DIGEST_LENGTH + 1);
 
@@ -31,21 +32,23 @@ export function entryOf(part: string, object: StoredObject): Entry | undefined {
 
 /** One folder's entries. A folder is there once, however it is marked, and has the time of the newest key below it. */
 export class Level {
-  readonly files: Entry[] = [];
-  readonly folders = new Map<string, Entry>();
+  files: Entry[] = [];
+  /** Absent in a folder that has none, since a tree may have as many of those as files. */
+  #folders?: Map<string, Entry>;
 
   add(entry: Entry | undefined): void {
-    if (entry?.type === "file") this.files.push(entry);
-    else if (entry && entry.modified >= (this.folders.get(entry.name)?.modified ?? 0))
-      this.folders.set(entry.name, entry);
+    if (entry?.type !== "file") {
+      if (entry && entry.modified >= (this.#folders?.get(entry.name)?.modified ?? 0))
+        (this.#folders ??= new Map<string, Entry>()).set(entry.name, entry);
+    } else if (this.files.length > 0) this.files.push(entry);
+    // A push would make room for 17.
+    else this.files = [entry];
   }
 
   /** An empty object with a folder's name is that folder's marker. */
   entries(): Entry[] {
-    return [
-      ...this.files.filter(({ name, length }) => length > 0 || !this.folders.has(name)),
-      ...this.folders.values(),
-    ];
+    const files = this.files.filter(({ name, length }) => length > 0 || !this.#folders?.has(name));
+    return [...files, ...(this.#folders?.values() ?? [])];
   }
 }
 
@@ -64,7 +67,8 @@ export class Trees implements Lister {
   }
 
   add(object: StoredObject): void {
-    const { key, modified } = object;
+    // The parts that are kept of it would otherwise keep its whole page alive.
+    const [key, { modified }] = [structuredClone(object.key), object];
     let [isWanted, isInHidden] = [false, false];
     for (let start = 0, end = 0; end >= 0; start = end + 1) {
       const prefix = key.slice(0, start);

@@ -32,6 +32,7 @@ interface ObjectName {
 }
 
 const isMissing = ({ status, code }: Refusal): boolean => status === 404 && /^(NoSuchKey|NoSuchUpload|)$/.test(code);
+const isNotImplemented = ({ status, code }: Refusal): boolean => status === 501 || code === "NotImplemented";
 /** S3 answers 409 to the loser of two conditional writes at once. */
 const isUnexpected = ({ status, code }: Refusal): boolean => status === 412 || code === "ConditionalRequestConflict";
 
@@ -171,7 +172,7 @@ export class S3Bucket implements Bucket {
     const copied = await this.#call(
       { verb: "write", key },
       (object) => this.#s3.copyObject({ ...object, CopySource }),
-      ({ status }) => status === 501,
+      isNotImplemented,
     );
     return copied !== undefined;
   }
@@ -215,8 +216,8 @@ export class S3Bucket implements Bucket {
         writing,
         (object) => write({ ...object, ...condition }),
         (refusal) => {
-          if (refusal.status === 501) this.#hasConditionalWrites = false;
-          return refusal.status === 501 || isUnexpected(refusal) || refusal.code === "NoSuchKey";
+          if (isNotImplemented(refusal)) this.#hasConditionalWrites = false;
+          return isNotImplemented(refusal) || isUnexpected(refusal) || refusal.code === "NoSuchKey";
         },
       );
       if (written) return true;
