@@ -73,8 +73,9 @@ export async function readTable(source, context, mostPieces = Infinity) {
       { from: 0, to: Infinity },
       CUTS,
     )) {
-      for (const row of decoded(piece.records(String), parseExact))
+      for (const row of decoded(piece.records(String), parseExact)) {
         if (!deleted || !deleted.has(position++)) rows.push(row);
+      }
       if (--mostPieces <= 0) break;
     }
   }

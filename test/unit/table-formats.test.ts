@@ -5,7 +5,7 @@ import { parseExact } from "../../src/core/json.ts";
 import { asTexts, memoryStore, plan, readRecorded, recorded } from "../support/table-reading.ts";
 
 const RECORDINGS = [
-  ...["types", "evolution", "imported", "positions", "equality"].map((name) => `iceberg-${name}`),
+  ...["types", "evolution", "imported", "positions", "equality", "partitions"].map((name) => `iceberg-${name}`),
   ...["types", "evolution", "log"].map((name) => `delta-${name}`),
 ];
 const documentsOf = async (step, context) => (await readRecorded(step, context)).rows.map((row) => JSON.parse(row));

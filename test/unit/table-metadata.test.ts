@@ -40,11 +40,12 @@ describe.each([
       if (outcome.rows) {
         // With its newest commit gone, a table is rightly read as it was before.
         if (outcome.snapshot.id === snapshot.id) expect(outcome.rows, path).toEqual(step.rows);
-        else
+        else {
           expect([damage, path]).toEqual([
             "missing",
             pathsIn(step, /\d\.json$|v\d+\.metadata/).findLast((each) => store.opened.includes(each)),
           ]);
+        }
         continue;
       }
       expect(outcome.blame, path).toBe("file");

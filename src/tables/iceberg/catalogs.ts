@@ -74,8 +74,9 @@ async function hintedFile(files: TableFiles, folder: string): Promise<string | u
     return /^\d+-[\w-]+$/.test(stem) ? withEnding(files, `${folder}/${stem}`) : undefined;
   }
   let newest;
-  for (let version = Number(hint), path; (path = await withEnding(files, `${folder}/v${version}`)); version++)
+  for (let version = Number(hint), path; (path = await withEnding(files, `${folder}/v${version}`)); version++) {
     newest = path;
+  }
   return newest;
 }
 
@@ -83,8 +84,9 @@ async function listedFile(files: TableFiles, root: string, mayGuess: boolean): P
   const found = [];
   for await (const { name, modified } of files.store.list(`${root}/metadata`)) {
     const [, own, managed] = METADATA_FILE.exec(name) ?? [];
-    if (own ?? managed)
+    if (own ?? managed) {
       found.push({ path: `${root}/metadata/${name}`, version: Number(own ?? managed), isManaged: !own, modified });
+    }
   }
   const [newest, next] = found.sort((first, second) => second.version - first.version);
   if (!newest) throw tableNotFound(`There is no Iceberg table at ${root || "/"}: it has no metadata file.`);

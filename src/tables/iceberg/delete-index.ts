@@ -158,8 +158,9 @@ export class DeleteIndex {
     // Neighbouring vectors are mostly in one Puffin file, whose name is then held once.
     const uri = (this.#lastUri = file.file_path === this.#lastUri ? this.#lastUri : file.file_path);
     const hash = quickHash(0, [uri, `${offset ?? ""}/${sequence}`]);
-    if (content === EQUALITY_DELETES)
+    if (content === EQUALITY_DELETES) {
       return this.#addEquality(file, isPartitioned ? partition : GLOBAL, { uri, sequence, rows, hash });
+    }
     if (content !== POSITION_DELETES) {
       throw unsupported(`The Iceberg table has delete files of the unknown kind ${content ?? 0}.`);
     }

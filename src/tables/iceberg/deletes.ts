@@ -102,8 +102,9 @@ export class DeleteReader {
         count += rows.length;
         yield rows;
       }
-      if (count < deletes.rows)
+      if (count < deletes.rows) {
         throw unreadableFile(`It has ${count} rows, but the table lists it with ${deletes.rows}.`);
+      }
     } catch (error) {
       throw inFile(file.path, error);
     }
@@ -121,8 +122,9 @@ export class DeleteReader {
       let size = KEY_BYTES;
       for await (const rows of this.#rowsOf(deletes, found, POSITION_FIELDS)) {
         for (const { file_path: path, pos } of rows) {
-          if (typeof path !== "string" || typeof pos !== "number")
+          if (typeof path !== "string" || typeof pos !== "number") {
             throw inFile(found.path, unreadableFile("A row is no position."));
+          }
           if (path === uri) deleted.add(pos);
           if ((size += 8) > CACHE_BYTES.positions || byFile.get(path)?.push(pos)) continue;
           byFile.set(path, [pos]);
@@ -136,7 +138,10 @@ export class DeleteReader {
   /** The keys that a group's first `count` files delete, and perhaps older ones, in as many parts as memory calls for. */
   async *#keysOf(group: EqualityGroup, count: number, paths: TableField[][], names: string[][]): AsyncGenerator<Keys> {
     const cached = this.#keys.get(group);
-    if (cached && cached.count >= count) return yield cached.keys;
+    if (cached && cached.count >= count) {
+      yield cached.keys;
+      return;
+    }
     this.#keys.delete(group);
 
     const fields = narrowed(paths);

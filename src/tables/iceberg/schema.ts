@@ -83,8 +83,9 @@ function convertFields(fields: z.output<typeof field>[], prefix: string, mapping
     const column = excerpt(prefix + name, 100);
     const type = typeOf(json, column, mapping);
     const initial = given === null ? null : defaultOf(given as Value, type);
-    if (initial === undefined)
+    if (initial === undefined) {
       throw unsupported(`The Iceberg table's column "${column}" has a default that cannot be read.`);
+    }
     return {
       id,
       name,

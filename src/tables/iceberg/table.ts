@@ -48,8 +48,9 @@ function readerOf(state: IcebergState, files: TableFiles, timeZone?: string): Sn
         for (const entry of entries) {
           const [{ file, sequence, partition, modified }, deletes] = [entry, index.digestOf(entry)];
           const path = await manifests.locate(file.file_path);
-          if ((file.content ?? DATA) !== DATA)
+          if ((file.content ?? DATA) !== DATA) {
             throw unreadableFile(`${path}: It is a delete file in a manifest of data files.`);
+          }
           const details = { format: formatOf(file), sequence, partition, uri: deletes && file.file_path };
           yield { path, length: file.file_size_in_bytes, modified, deletes, details };
         }

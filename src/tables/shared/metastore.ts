@@ -6,8 +6,9 @@ import { tableNotFound } from "./faults.ts";
 
 /** What a Hive metastore says of an Iceberg or Delta table, which is little more than where it lies. */
 export async function metastoreEntry(name: string, field: string, context: TableContext): Promise<MetastoreTable> {
-  if (name.split(".").length > 2)
+  if (name.split(".").length > 2) {
     throw invalidSpec(field, "must be database.name, since a metastore nests no databases.");
+  }
   using metastore = await Metastore.open(
     context.catalog?.endpoint as HiveEndpoint,
     context.readSecret,

@@ -61,8 +61,9 @@ const CONVERSIONS: Partial<Record<`${TableType["kind"]} from ${StoredType["kind"
 function leafConverter(stored: StoredType, type: TableType): Convert | undefined {
   if (type.kind === "void") return () => null;
   if (type.kind === "any" || stored.kind === "other") return same;
-  if (type.kind !== "decimal")
+  if (type.kind !== "decimal") {
     return type.kind === stored.kind ? same : CONVERSIONS[`${type.kind} from ${stored.kind}`];
+  }
   const scale = stored.kind === "decimal" ? stored.scale : stored.kind === "integer" ? 0 : Infinity;
   if (scale > type.scale) return undefined;
   return scale === type.scale ? same : (value) => rescaled(asText(value), type.scale) ?? value;
@@ -138,8 +139,9 @@ class Projector {
   }
 
   #nested(stored: StoredType, type: TableType, column: string): Convert | undefined {
-    if (type.kind === "struct" && stored.kind === "struct")
+    if (type.kind === "struct" && stored.kind === "struct") {
       return this.struct(stored.fields, type.fields, `${column}.`).convert;
+    }
     if (type.kind === "list" && stored.kind === "list") {
       const convert = this.#converter(stored.element, type.element, column);
       return convert === same ? same : (value) => (value as Value[]).map(convert);
