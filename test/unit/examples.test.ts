@@ -15,6 +15,7 @@ test("every example is valid", async () => {
     "news/feed",
     "shop",
     "shop/clicks",
+    "shop/orders",
     "weblogs",
     "weblogs/live",
   ];
