@@ -165,7 +165,13 @@ test("batches are written whole and in order, in bounded portions, whether their
   claim.save = async ({ counters }) => void (claim.counters = counters);
   async function write(changes) {
     const portion = [...changes];
-    expect(portion.length).toBeLessThanOrEqual(8);
+    // Twice `maxBytes`, and the change that passes that.
+    expect(
+      portion
+        .slice(0, -1)
+        .map(({ source }) => source)
+        .join("").length,
+    ).toBeLessThan(400);
     written.push(...portion);
     await tick();
     return { written: portion.length, superseded: 0, rejections: [] };
