@@ -9,17 +9,18 @@ export async function kerberosLogin(tributary) {
   const servers = new AsyncDisposableStack();
   onTestFinished(() => servers.disposeAsync());
   const kdc = servers.use(await startKdc("RELEASE.TEST"));
-  const { uris, servicePrincipal } = servers.use(await startSecuredMetastore(kdc));
+  const { uri } = servers.use(await startSecuredMetastore(kdc));
   kdc.add("etl", "+requires_preauth");
   const kerberos = {
     principal: "etl@RELEASE.TEST",
     keytab: secretKey("login", "keytab"),
     kdcs: [kdc.address],
-    servicePrincipal,
+    // The image is entered with no /etc/hosts, so the metastore goes by its address.
+    servicePrincipal: "hdfs/localhost",
   };
   const manifests = [
     { ...secret("login", {}), data: { keytab: readFileSync(kdc.newKeytab(["etl"]), "base64") } },
-    resource("Connection", "metastore", { hive: { uris: [uris.privacy], kerberos } }),
+    resource("Connection", "metastore", { hive: { uris: [uri], kerberos } }),
   ];
   return () => tributary(["run", "--once", "--give-up-after=10s", "-f", "-"], asYaml(manifests));
 }
