@@ -84,7 +84,11 @@ function closingQuote(text: string, opening: number): number {
 /** True of most numbers that a double spells the same, which spares converting them. It takes none with an exponent. */
 function isPlainNumber(text: string, start: number, point: number, end: number): boolean {
   const first = text.charCodeAt(start) === MINUS ? start + 1 : start;
-  if (point < 0) return end - first <= DOUBLE_DIGITS && (first === start || text.charCodeAt(first) !== ZERO);
+  if (point < 0) {
+    // Times in microseconds have one digit more, and are still below 2^53.
+    const mostDigits = DOUBLE_DIGITS + Number(text.charCodeAt(first) < NINE);
+    return end - first <= mostDigits && (first === start || text.charCodeAt(first) !== ZERO);
+  }
   if (end - first > DOUBLE_DIGITS + 1 || text.charCodeAt(end - 1) === ZERO) return false;
   // Below a millionth, a double is spelled with an exponent.
   return end - point <= 7 || text.charCodeAt(point + 6) !== ZERO || !text.startsWith("0.000000", first);

@@ -1,7 +1,7 @@
 // The values of binary formats as JSON, digit for digit.
 import { isUtf8 } from "node:buffer";
 import { at, range } from "../core/collections.ts";
-import { invalidRecord } from "../core/fault.ts";
+import { type Fault, invalidRecord } from "../core/fault.ts";
 import { ExactNumber, numberOf, type Value } from "../core/json.ts";
 import { memoized } from "../core/memoized.ts";
 import type { FromLocal } from "../core/zones.ts";
@@ -103,11 +103,15 @@ export const uuidOf = (bytes: Uint8Array): string =>
 export const base64Of = (bytes: Uint8Array): string =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");
 
-export function utf8Of(bytes: Buffer): string {
-  const text = bytes.toString();
-  if (text.includes("\uFFFD") && !isUtf8(bytes)) throw invalidRecord("A text value is not valid UTF-8.");
+export const notUtf8 = (): Fault => invalidRecord("A text value is not valid UTF-8.");
+
+export function utf8Within(bytes: Buffer, start: number, end: number): string {
+  const text = bytes.toString(undefined, start, end);
+  if (text.includes("\uFFFD") && !isUtf8(bytes.subarray(start, end))) throw notUtf8();
   return text;
 }
+
+export const utf8Of = (bytes: Buffer): string => utf8Within(bytes, 0, bytes.length);
 
 const FIRST_GREGORIAN_DAY = -141_427;
 /** 1 March of the year 0, by the Julian calendar. */

@@ -14,6 +14,16 @@ function pastSeparators(bytes: Buffer, from: number): number {
   return at;
 }
 
+/** Moves to the next byte that may end a string or begin an escape, or else to the last one. */
+function pastPlainText(bytes: Buffer, from: number): number {
+  let at = from;
+  for (; at < bytes.length - 1; at++) {
+    const byte = bytes[at] ?? 0;
+    if (byte === QUOTE || byte === BACKSLASH || byte < SPACE) break;
+  }
+  return at;
+}
+
 /** Finds the end of one record by its brackets, in bytes that may come in several parts. */
 class RecordScanner {
   /** Whether the record has been seen not to be JSON. */
@@ -31,6 +41,7 @@ class RecordScanner {
   /** The index after the record, or -1 if it goes on past these bytes. */
   scan(bytes: Buffer, from: number): number {
     for (let at = from; at < bytes.length; at++) {
+      if (this.#inString && !this.#isEscaped) at = pastPlainText(bytes, at);
       const byte = bytes[at] ?? 0;
       if (byte === LF || byte === CR) {
         // No string holds a line break, so a missing quote spoils only its own line.

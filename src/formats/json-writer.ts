@@ -3,14 +3,12 @@
 import { isUtf8 } from "node:buffer";
 import { DOUBLE_DIGITS, ExactNumber, type Value } from "../core/json.ts";
 import { exponentOf, powerOfTen } from "./decimal-digits.ts";
-import { utf8Of } from "./exact-values.ts";
+import { notUtf8 } from "./exact-values.ts";
 
 const [QUOTE, MINUS, POINT, ZERO, COLON, BACKSLASH] = [0x22, 0x2d, 0x2e, 0x30, 0x3a, 0x5c];
 export const [COMMA, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [0x2c, 0x5b, 0x5d, 0x7b, 0x7d];
 /** From this length on, a call into Node is quicker than a loop. */
 const LONG_TEXT = 64;
-// eslint-disable-next-line no-control-regex
-const NEEDS_ESCAPES = /["\\\x00-\x1f\ud800-\udfff]/;
 /** So many digits fit a 32-bit integer, whose arithmetic is the quickest. */
 const SMALL_DIGITS = 9;
 const MAX_NUMBER_BYTES = 32;
@@ -85,40 +83,41 @@ export class JsonWriter {
 
   /** Writes stored text as a string. If it is not UTF-8, this writes nothing and throws a Fault that blames the record. */
   utf8(source: Buffer, start: number, end: number): void {
+    if (end - start >= 4 * LONG_TEXT) return this.#anyUtf8(source.subarray(start, end));
     const bytes = this.#reserve(end - start + 2);
     let length = this.length;
     let bits = 0;
     bytes[length++] = QUOTE;
     for (let at = start; at < end; at++) {
       const byte = source[at] ?? 0;
-      if (byte < 0x20 || byte === QUOTE || byte === BACKSLASH) return this.#string(utf8Of(source.subarray(start, end)));
+      if (byte < 0x20 || byte === QUOTE || byte === BACKSLASH) return this.#anyUtf8(source.subarray(start, end));
       bits |= byte;
       bytes[length++] = byte;
     }
-    if (bits >= 0x80 && !isUtf8(source.subarray(start, end))) return this.#string(utf8Of(source.subarray(start, end)));
+    if (bits >= 0x80 && !isUtf8(source.subarray(start, end))) throw notUtf8();
     bytes[length++] = QUOTE;
     this.length = length;
   }
 
+  /** Only ASCII is ever escaped, so the other bytes can pass through as if each were a character. */
+  #anyUtf8(text: Buffer): void {
+    if (!isUtf8(text)) throw notUtf8();
+    const quoted = JSON.stringify(text.toString("latin1"));
+    this.length += this.#reserve(quoted.length).write(quoted, this.length, "latin1");
+  }
+
   #string(text: string): void {
-    if (text.length >= LONG_TEXT) return this.#anyString(text);
+    if (text.length >= LONG_TEXT) return this.raw(JSON.stringify(text));
     const bytes = this.#reserve(text.length + 2);
     let length = this.length;
     bytes[length++] = QUOTE;
     for (let at = 0; at < text.length; at++) {
       const code = text.charCodeAt(at);
-      if (code < 0x20 || code >= 0x80 || code === QUOTE || code === BACKSLASH) return this.#anyString(text);
+      if (code < 0x20 || code >= 0x80 || code === QUOTE || code === BACKSLASH) return this.raw(JSON.stringify(text));
       bytes[length++] = code;
     }
     bytes[length++] = QUOTE;
     this.length = length;
-  }
-
-  #anyString(text: string): void {
-    if (NEEDS_ESCAPES.test(text)) return this.raw(JSON.stringify(text));
-    this.byte(QUOTE);
-    this.raw(text);
-    this.byte(QUOTE);
   }
 
   #ascii(text: string): void {

@@ -72,7 +72,9 @@ const isEmpty = (bytes: Buffer, start: number, end: number): boolean =>
 
 /** Whatever ended the lines in the file, the text has one line feed between them. */
 export const withPlainLineBreaks = (text: string): string =>
-  text
-    .split(/[\r\n]+/)
-    .filter(Boolean)
-    .join("\n");
+  text.includes("\r") || text.includes("\n\n") || text.startsWith("\n") || text.endsWith("\n")
+    ? text
+        .split(/[\r\n]+/)
+        .filter(Boolean)
+        .join("\n")
+    : text;

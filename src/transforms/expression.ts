@@ -63,6 +63,19 @@ function follow(doc: Document, path: string[]): Value | undefined {
   return value;
 }
 
+/** For the commonest expressions: a path, and a path compared with a text. The function gives undefined to leave it to CEL. */
+function shortcutOf(ast: ASTNode): ((doc: Document) => Value | undefined) | undefined {
+  const [subject, other] = ast.op === "==" || ast.op === "!=" ? ast.args : [ast];
+  const steps = plainPath(subject);
+  if (!steps?.length) return undefined;
+  if (!other) return (doc) => follow(doc, steps);
+  if (other.op !== "value" || typeof other.args !== "string") return undefined;
+  return (doc) => {
+    const value = follow(doc, steps);
+    return typeof value === "string" ? (value === other.args) === (ast.op === "==") : undefined;
+  };
+}
+
 function celView(document: Document, fields: string[] | undefined, exact: ExactNumbers): unknown {
   if (!fields) return toCel(document, exact);
   const view = new Map<string, unknown>();
@@ -94,9 +107,9 @@ function expressionFault(path: string, problem: string): Fault {
 export function compileExpression(source: string, path: string, types?: string[]): Expression {
   const { run, ast } = checkedProgram(source, path, types);
   const [docFields, metaFields] = [fieldsRead(ast, "doc"), fieldsRead(ast, "meta")];
-  const steps = plainPath(ast);
+  const shortcut = shortcutOf(ast);
   return (doc, meta) => {
-    const direct = steps?.length ? follow(doc, steps) : undefined;
+    const direct = shortcut?.(doc);
     if (direct !== undefined) return direct;
     const exact: ExactNumbers = new Map();
     try {

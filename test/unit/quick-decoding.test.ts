@@ -1,4 +1,5 @@
 // Each quick way to decode or encode, against the plain way that it stands in for.
+import { compileExpression } from "../../src/transforms/expression.ts";
 import * as fc from "fast-check";
 import { isUtf8 } from "node:buffer";
 import { expect, test } from "vitest";
@@ -92,7 +93,7 @@ test("stored text is written as its string would be, or not at all", () => {
     { weight: 9, arbitrary: fc.string({ unit: "binary" }) },
     { weight: 1, arbitrary: fc.uint8Array() },
   );
-  const property = fc.property(fc.array(fc.oneof(piece, fc.string()), { maxLength: 3 }), (pieces) => {
+  const property = fc.property(fc.array(fc.oneof(piece, fc.string(), fc.constant("é".repeat(130))), { maxLength: 3 }), (pieces) => {
     const [text, json] = [Buffer.concat(pieces.map((each) => Buffer.from(each))), new JsonWriter(1)];
     const write = () => json.utf8(Buffer.concat([Buffer.of(0xff), text, Buffer.of(0xff)]), 1, text.length + 1);
     if (isUtf8(text)) write();
@@ -183,4 +184,12 @@ test.for(["ISO8601", "Number"])("a Connect schema that has been seen before read
   const decode = (payload) =>
     connectJson(timeFormat).decode(Buffer.from(`{"schema":${schemas[1]},"payload":${payload}}`));
   expect(decode("{}").schema).toBe(decode('{"a":1}').schema);
+});
+
+test.for(['doc.a == "x"', 'doc.a.b != "x"', 'doc["é"] != "1.0"'])("%s gives what CEL itself does", (source) => {
+  const [quick, plain] = [source, `true ? (${source}) : false`].map((each) => compileExpression(each, "filter"));
+  const property = fc.property(OBJECT_TEXT.map(parseExact), (doc) => {
+    expect(outcomeOf(() => quick(doc))).toBe(outcomeOf(() => plain(doc)));
+  });
+  fc.assert(property, { ...seeded(500), examples: [[{ a: "x" }], [{ a: { b: "x" }, é: "1.0" }], [{ a: { b: "y" } }]] });
 });

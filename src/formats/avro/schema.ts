@@ -1,6 +1,6 @@
 // Compiles a writer's schema into a function that reads its values as exact JSON.
 import { excerpt, invalidRecord } from "../../core/fault.ts";
-import { type Document, isDocument, nestedTooDeeply, setOwn, type Value } from "../../core/json.ts";
+import { blankDocuments, type Document, isDocument, nestedTooDeeply, setOwn, type Value } from "../../core/json.ts";
 import { MAX_NESTING } from "../../core/limits.ts";
 import type { Column, ColumnType } from "../../core/records.ts";
 import type { FromLocal } from "../../core/zones.ts";
@@ -16,7 +16,7 @@ import {
   timeOfDay,
   timestampOf,
   unscaledOf,
-  utf8Of,
+  utf8Within,
   uuidOf,
 } from "../exact-values.ts";
 import { decimalType, rowColumns, unionType } from "../reader.ts";
@@ -65,7 +65,7 @@ const skipBytes = (reader: ByteReader): number => reader.skip(reader.signed());
 export const avroColumns = ({ type, isList }: ReadAvro): readonly Column[] | undefined => rowColumns(type, isList);
 
 const bytesOf = (reader: ByteReader): Buffer => reader.take(reader.signed());
-const string = (reader: ByteReader): string => utf8Of(bytesOf(reader));
+const string = (reader: ByteReader): string => utf8Within(reader.bytes, skipBytes(reader), reader.position);
 
 function long(reader: ByteReader): Value {
   const start = reader.position;
@@ -217,10 +217,13 @@ interface RecordField {
   isWanted: boolean;
 }
 
+/** `fields` is filled in before the first record is read. */
 function recordOf(fields: RecordField[]): ReadAvro {
+  let blank: (() => Document) | undefined;
   const readFields: ReadAvro = (reader, depth) => {
     if (depth > MAX_NESTING) throw nestedTooDeeply();
-    const document: Document = {};
+    blank ??= blankDocuments(fields.filter(({ isWanted }) => isWanted).map(({ name }) => name));
+    const document = blank();
     for (const { name, read, isWanted } of fields) {
       if (isWanted) setOwn(document, name, read(reader, depth + 1));
       else skipperOf(read)(reader, depth + 1);

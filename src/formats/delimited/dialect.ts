@@ -13,16 +13,37 @@ export interface Dialect {
   padded?: { columns: number };
 }
 
-/** Reads past the end as undefined, so that one scan serves both bytes and text. */
-type CodeAt = (index: number) => number | undefined;
+/** Within so many bytes, a loop finds a quote sooner than a call into Node does. */
+const NEARBY_BYTES = 24;
 
-function closingQuote(codeAt: CodeAt, open: number, limit: number, quote: number, escape: number): number {
-  for (let at = open + 1; at < limit; at++) {
-    const code = codeAt(at);
-    if (code === escape && (codeAt(at + 1) === quote || codeAt(at + 1) === escape)) at++;
-    else if (code === quote) return at;
+/** Gives -1 if there is none. It reads bytes and text alike. */
+function closingQuote(row: Buffer | string, open: number, quote: number, escape: number, nextQuote: (from: number) => number): number {
+  for (let at = nextQuote(open + 1); at >= 0; at = nextQuote(at + 1)) {
+    if (escape === quote) {
+      if (codeAt(row, at + 1) !== quote) return at;
+      at++;
+    } else {
+      let before = at - 1;
+      while (codeAt(row, before) === escape) before--;
+      if ((at - before) % 2 === 1) return at;
+    }
   }
   return -1;
+}
+
+const codeAt = (row: Buffer | string, at: number): number | undefined =>
+  typeof row === "string" ? row.charCodeAt(at) : row[at];
+
+/** It remembers its last long search, so that rows with no quotes do not each search the rest of the buffer. */
+function quoteFinder(quote: number): (bytes: Buffer, from: number) => number {
+  let last: { bytes: Buffer; from: number; found: number } | undefined;
+  return (bytes, from) => {
+    if (last?.bytes === bytes && from >= last.from && (last.found < 0 || from <= last.found)) return last.found;
+    const end = Math.min(bytes.length, from + NEARBY_BYTES);
+    for (let at = from; at < end; at++) if (bytes[at] === quote) return at;
+    last = { bytes, from, found: bytes.indexOf(quote, end) };
+    return last.found;
+  };
 }
 
 /**
@@ -32,21 +53,23 @@ function closingQuote(codeAt: CodeAt, open: number, limit: number, quote: number
 function quotedRowEnd({ newline, ...dialect }: Dialect): Framing["findEnd"] {
   const [quote, escape] = [dialect.quote.charCodeAt(0), dialect.escape.charCodeAt(0)];
   const delimiter = Buffer.from(dialect.delimiter);
-  const isDelimiterAt = (bytes: Buffer, at: number): boolean =>
-    delimiter.every((byte, index) => bytes[at + index] === byte);
+  function isDelimiterAt(bytes: Buffer, at: number): boolean {
+    for (let index = 0; index < delimiter.length; index++) if (bytes[at + index] !== delimiter[index]) return false;
+    return true;
+  }
   const startsField = (bytes: Buffer, at: number): boolean =>
     isDelimiterAt(bytes, at - delimiter.length - (dialect.padded && bytes[at - 1] === SPACE ? 1 : 0));
-  const plain = lineFraming(newline);
+  const [plain, findQuote] = [lineFraming(newline), quoteFinder(quote)];
 
   return (bytes, start, final) => {
     const firstLineEnd = plain.findEnd(bytes, start, final);
     const limit = Math.min(bytes.length, start + MAX_RECORD_BYTES - 3);
     const undecided = final || limit < bytes.length ? firstLineEnd : -1;
     let lineEnd = firstLineEnd;
-    for (let at = start; at < lineEnd; at++) {
-      if (bytes[at] !== quote || (at > start && !startsField(bytes, at))) continue;
-      at = closingQuote((index) => bytes[index], at, limit, quote, escape);
-      if (at < 0) return undecided;
+    for (let at = findQuote(bytes, start); at >= 0 && at < lineEnd; at = findQuote(bytes, at + 1)) {
+      if (at > start && !startsField(bytes, at)) continue;
+      at = closingQuote(bytes, at, quote, escape, (from) => findQuote(bytes, from));
+      if (at < 0 || at >= limit) return undecided;
       if (at < lineEnd) continue;
       lineEnd = plain.findEnd(bytes, at, final);
       if (lineEnd < 0 || lineEnd > limit) return undecided;
@@ -78,7 +101,10 @@ function splitter({ delimiter, quote, escape, padded }: Dialect): (row: string) 
 
   function quotedField(row: string, start: number, close: number, end: number): string {
     const inner = row.slice(start + 1, close);
-    if (row.slice(close + 1, end).trim() === "") return inner.includes(escape) ? inner.replace(escaped, "$1") : inner;
+    if (close + 1 === end || row.slice(close + 1, end).trim() === "") {
+      if (!inner.includes(escape)) return inner;
+      return escape === quote ? inner.split(quote + quote).join(quote) : inner.replace(escaped, "$1");
+    }
     if (inner.includes(delimiter) || inner.endsWith("\\")) {
       throw badQuoting(row, start, "goes on after its closing quote");
     }
@@ -92,7 +118,7 @@ function splitter({ delimiter, quote, escape, padded }: Dialect): (row: string) 
       if (padded && start > 0 && row.charCodeAt(start) === SPACE) start++;
       const isQuoted = start < row.length && row.charCodeAt(start) === quoteCode;
       const close = isQuoted
-        ? closingQuote((index) => row.charCodeAt(index), start, row.length, quoteCode, escapeCode)
+        ? closingQuote(row, start, quoteCode, escapeCode, (from) => row.indexOf(quote, from))
         : start;
       if (close < 0) throw badQuoting(row, start, "opens a quote that never closes");
       end = row.indexOf(delimiter, close);

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { DelimitedSpec } from "../../api/format.ts";
 import { invalidRecord, unreadableFile } from "../../core/fault.ts";
-import { type Document, setOwn } from "../../core/json.ts";
+import { blankDocuments, type Document, setOwn } from "../../core/json.ts";
 import { plural } from "../../core/units.ts";
 import { type Layout, notEncodedAs, textDecoder } from "../decoding.ts";
 import { type Dialect, fieldSplitter, rowFraming } from "./dialect.ts";
@@ -57,6 +57,8 @@ function rowReader(names: Header["names"], dialect: Dialect, overflowColumn?: st
   const split = fieldSplitter(dialect);
   const overflow = overflowColumn ? names.indexOf(overflowColumn) : -1;
   const joint = dialect.padded ? `${dialect.delimiter} ` : dialect.delimiter;
+  const kept = names.flatMap((name, column) => (name === undefined ? [] : { name, column }));
+  const blank = blankDocuments(kept.map(({ name }) => name));
   return (row) => {
     const fields = split(row);
     const surplus = fields.length - names.length;
@@ -67,10 +69,8 @@ function rowReader(names: Header["names"], dialect: Dialect, overflowColumn?: st
       const found = `${plural(fields.length, "field")} separated by ${JSON.stringify(dialect.delimiter)}`;
       throw invalidRecord(`The row has ${found}, but there are ${plural(names.length, "column")}.${remedy}`);
     }
-    const document: Document = {};
-    names.forEach((name, column) => {
-      if (name !== undefined) setOwn(document, name, fields[column] ?? "");
-    });
+    const document = blank();
+    for (const { name, column } of kept) setOwn(document, name, fields[column] ?? "");
     return document;
   };
 }

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { HiveColumn } from "../../api/format.ts";
 import { isBlamedOn } from "../../core/fault.ts";
-import { type Document, getOwn, isDocument, setOwn, type Value } from "../../core/json.ts";
+import { blankDocuments, type Document, getOwn, isDocument, setOwn, type Value } from "../../core/json.ts";
 import type { Column, ColumnType } from "../../core/records.ts";
 import type { FromLocal } from "../../core/zones.ts";
 import type { Shape } from "../reader.ts";
@@ -29,9 +29,8 @@ export function named<T extends { name: string }>(items: readonly T[], name: str
   return items.find((item) => item.name === name) ?? items.find((item) => item.name.toLowerCase() === folded);
 }
 
-/** A file's row with the table's columns. Hive matches names in any case, and its old ORC files have only positions. */
-function asTableRow(columns: string[], row: Document): Document {
-  const result: Document = {};
+/** Fills in the table's columns from a file's row. Hive matches names in any case, and its old ORC files have only positions. */
+function asTableRow(columns: string[], row: Document, result: Document): Document {
   let folded: Map<string, Value> | undefined;
   columns.forEach((name, position) => {
     let value = getOwn(row, name);
@@ -57,8 +56,9 @@ function widened(stored: ColumnType | undefined, declared: ColumnType | undefine
 /** For Parquet, ORC and Avro, whose files have types of their own. */
 export function typedTableRows(fields: HiveField[]): Shape {
   const names = fields.map(({ name }) => name);
+  const blank = blankDocuments(names);
   return {
-    document: (row) => asTableRow(names, row),
+    document: (row) => asTableRow(names, row, blank()),
     appends: (own) => (isDeepStrictEqual(own, names) ? {} : undefined),
     columns: (own = []) =>
       fields.map(({ name, type }, position): Column => {
@@ -105,6 +105,7 @@ function timestampsIn(type: HiveType, column: string | undefined, fromLocal: Fro
 /** For Hive's JsonSerDe, which writes a timestamp as `2024-03-31 01:30:00`, and bytes in more than one way. */
 export function jsonTableRows(fields: HiveField[], fromLocal: FromLocal): Shape {
   const names = fields.map(({ name }) => name);
+  const blank = blankDocuments(names);
   const convert = timestampsIn({ kind: "struct", fields }, undefined, fromLocal) ?? ((row) => row);
   const withoutBytes = (columns: readonly Column[]): Column[] =>
     columns.map(({ name, type }) => ({
@@ -112,7 +113,7 @@ export function jsonTableRows(fields: HiveField[], fromLocal: FromLocal): Shape 
       type: typeof type === "object" ? withoutBytes(type) : type === "binary" ? undefined : type,
     }));
   return {
-    document: (row) => convert(asTableRow(names, row)) as Document,
+    document: (row) => convert(asTableRow(names, row, blank())) as Document,
     columns: () => withoutBytes(columnsOf(fields)),
   };
 }

@@ -86,9 +86,10 @@ function asScalar(value: string | number | boolean | ExactNumber, type: ColumnTy
 
 /** Reports a field that is not a member. Like the server, it reads `{"a.b": 1}` as `{"a": {"b": 1}}`. */
 function withOnly(members: Member[], document: Document, prefix: string, report: OnMisfit): Document {
-  const isMember = (key: string): boolean => members.some(({ name }) => name === key);
   const present = members.reduce((count, { name }) => count + Number(Object.hasOwn(document, name)), 0);
   if (present === Object.keys(document).length) return document;
+  const names = new Set(members.map(({ name }) => name));
+  const isMember = (key: string): boolean => names.has(key);
   let known: Document = Object.fromEntries(Object.entries(document).filter(([key]) => isMember(key)));
   for (const [key, value] of Object.entries(document)) {
     // A field that has only ever been null or empty is in no mapping.
@@ -158,7 +159,15 @@ function valueAt(value: Value | undefined, path: string): Value | undefined {
 
 /** `areChosen` says that the spec lists the columns. Otherwise they come from the mapping, and must hold every field. */
 export function rowOf(document: Document, columns: Column[], areChosen: boolean, report = refuse): Value[] {
-  if (areChosen) return columns.map(({ from, type }) => fitted(valueAt(document, from), type, from, report));
+  if (areChosen) {
+    // `valueAt` goes through every key for each column that a document lacks, which only a dotted key makes worthwhile.
+    const hasDottedKey = Object.keys(document).some((key) => key.includes("."));
+    const valueOf = (from: string): Value | undefined =>
+      hasDottedKey || Object.hasOwn(document, from) || Object.hasOwn(document, from.split(".", 1).join())
+        ? valueAt(document, from)
+        : undefined;
+    return columns.map(({ from, type }) => fitted(valueOf(from), type, from, report));
+  }
   const known = withOnly(columns, document, "", report);
   return columns.map(({ from, type }) => fitted(getOwn(known, from), type, from, report));
 }

@@ -68,10 +68,10 @@ export function parquetEncoder(columns: Member[], codec: Codec): Encoder {
     }
     if (type.kind === "array") return (value as Value[]).map((element) => stored(element, type.of));
     if (type.kind === "struct") {
-      const struct = value as Document;
-      return Object.fromEntries(
-        type.fields.map((field) => [field.name, stored(struct[field.name] ?? null, field.type)]),
-      );
+      // The copy has its fields already, so even `__proto__` can be assigned.
+      const struct: Record<string, unknown> = { ...(value as Document) };
+      for (const field of type.fields) struct[field.name] = stored((struct[field.name] ?? null) as Value, field.type);
+      return struct;
     }
     const number = value instanceof ExactNumber ? value.text : (value as number);
     if (type.kind === "decimal") return unscaled(String(number), type.scale);
