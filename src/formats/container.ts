@@ -15,8 +15,6 @@ import type { StoredType, Wanted } from "./stored-schema.ts";
 import { keepsOrder } from "./structs.ts";
 import type { Windows } from "./windows.ts";
 
-export { RowState };
-
 const SKIPPED_AT_ONCE = 10_000;
 /** About how much of a large row group or stripe is held at a time. */
 const HELD_BYTES = 16 * 2 ** 20;
@@ -47,8 +45,6 @@ export interface Container {
   columns?: readonly Column[];
   /** The type of a row as it is decoded. */
   storedType(): StoredType;
-  /** How many rows lie in the blocks that start before an offset. */
-  rowsBefore(offset: number): Promise<number>;
   /**
    * The blocks that start from `from` up to `to`, in order. Each is valid until the next is asked for. With `heldBytes`,
    * a block that is much larger than that may come with `windows`, which the caller must refill.

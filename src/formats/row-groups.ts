@@ -1,5 +1,4 @@
 // Reads the row groups of Parquet and the stripes of ORC, which a file's footer lists. One is held at a time, compressed.
-import { sum } from "../core/collections.ts";
 import { requireMemory } from "../core/memory-limit.ts";
 import { ByteReader } from "./byte-reader.ts";
 import type { Block, Container } from "./container.ts";
@@ -68,7 +67,6 @@ export function listedGroups(format: GroupFormat, file: StoredFile, groups: Grou
     if (!isSound) throw corrupt(format.name, "its footer lists rows that are not in the file");
   });
   return {
-    rowsBefore: (offset) => Promise.resolve(sum(filled, ({ start, rows }) => (start < offset ? rows : 0))),
     async *blocks(from, to, heldBytes = Infinity) {
       for (const group of filled.filter(({ start }) => start >= from && start < to)) {
         const isLarge = group.end - group.start > 2 * heldBytes;

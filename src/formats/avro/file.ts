@@ -5,7 +5,7 @@ import type { Value } from "../../core/json.ts";
 import { ByteReader, ByteWindow, Truncated } from "../byte-reader.ts";
 import { type Decompress, deflate, snappy, uncompressed, unknownCodec, zstd } from "../compression/blocks.ts";
 import { bzip2 } from "../compression/bzip2.ts";
-import type { Block, Container, DecodeOptions, RowState } from "../container.ts";
+import type { Block, Container, DecodeOptions } from "../container.ts";
 import {
   checkCount,
   checkSize,
@@ -15,6 +15,7 @@ import {
   MAX_PAGE_BYTES,
   maxAvroBlockBytes,
 } from "../limits.ts";
+import type { RowState } from "../row-values.ts";
 import { HEAD_BYTES, readRange, type StoredFile } from "../stored-file.ts";
 import { avroColumns, AvroTypes, storedTypeOf } from "./schema.ts";
 
@@ -115,12 +116,5 @@ export async function open(file: StoredFile, { fromLocal, wanted }: DecodeOption
     }
   }
 
-  /** Avro lists its blocks nowhere, so this reads through them, without decompressing any. */
-  async function rowsBefore(offset: number): Promise<number> {
-    let total = 0;
-    if (offset > length) for await (const { rows } of blocks(0, offset)) total += rows;
-    return total;
-  }
-
-  return { columns: avroColumns(read), storedType: () => storedTypeOf(read), rowsBefore, blocks };
+  return { columns: avroColumns(read), storedType: () => storedTypeOf(read), blocks };
 }
