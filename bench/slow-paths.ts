@@ -23,10 +23,10 @@ const WIDE_COLUMNS = [
   (hash) => `CASE WHEN ${hash} % 10 > 0 THEN (${hash} % 50000)::INT END`,
   (hash) => `'user-' || ${hash} % 100000000`,
 ];
-export const wideQuery = (count) =>
+const wideQuery = (count) =>
   `SELECT ${range(200).map((column) => `${WIDE_COLUMNS[column % 5](`hash(n, ${column})`)} AS column_${column}`)}
   FROM range(${count}) AS numbers(n)`;
-export const vectorQuery = (count) =>
+const vectorQuery = (count) =>
   `SELECT n AS id, list_transform(range(768), lambda i: (hash(n * 768 + i) / 1.8e19 - 0.5)::FLOAT) AS embedding
   FROM range(${count}) AS numbers(n)`;
 
@@ -85,23 +85,26 @@ const ZONED = {
 };
 
 /**
- * Each makes its input, and gives a count of records and how to `run` them. The goal is either `most` times the CPU of a
+ * Each makes a share of its input, and gives a count of records and how to `run` them. The goal is either `most` times the CPU of a
  * `reference` or a `peer`, or `speedUp` times the speed of commit 103222a, which `--against` can run.
  */
 const PATHS = {
-  "idExpression, 500 fields"({ writeLines, runFile }, count = scaled(30_000)) {
+  "idExpression, 500 fields"({ writeLines, runFile }, share) {
+    const count = scaled(share * 30_000);
     const some = range(100).map((n) => JSON.stringify(wideRecord(n)).replace(/^.*?,/, ""));
     writeLines("wide.json", count, (n) => `{"id":"r${n}",${some[n % 100]}`);
     const reference = ["untouched", () => runFile("wide.json", count)];
     return { count, run: () => runFile("wide.json", count, BY_ID), reference, most: 1.3 };
   },
-  "idExpression, 5 MB of numbers"({ writeLines, runFile }, count = scaled(50)) {
+  "idExpression, 5 MB of numbers"({ writeLines, runFile }, share) {
+    const count = scaled(share * 50);
     const values = JSON.stringify(floats(0, 440_000));
     writeLines("long.json", count, (n) => `{"values":${values},"id":${n}}`);
     const reference = ["untouched", () => runFile("long.json", count)];
     return { count, run: () => runFile("long.json", count, BY_ID), reference, most: 1.3 };
   },
-  "A step, with one 10.50 among 768 floats"({ writeLines, runFile }, count = scaled(8000)) {
+  "A step, with one 10.50 among 768 floats"({ writeLines, runFile }, share) {
+    const count = scaled(share * 8000);
     const some = range(100).map((n) => JSON.stringify(floats(n, 768)));
     for (const price of ["10.50", "10.51"]) {
       writeLines(`${price}.json`, count, (n) => `{"id":${n},"price":${price},"embedding":${some[n % 100]}}`);
@@ -109,30 +112,36 @@ const PATHS = {
     const reference = ["with 10.51", () => runFile("10.51.json", count, WITH_A_STEP)];
     return { count, run: () => runFile("10.50.json", count, WITH_A_STEP), reference, most: 1.1 };
   },
-  async "Debezium JSON with its schema"({ run, stack, cleanUp }, count = scaled(80_000)) {
+  async "Debezium JSON with its schema"({ run, stack, cleanUp }, share) {
+    const count = scaled(share * 80_000);
     const { topic } = cleanUp.use(await filledTopic(stack, 1, range(count).map(changeEvent)));
     const source = { kafka: { connection: "events", topics: [topic], envelope: "Debezium" } };
     return { count, run: () => run("StreamIngest", kafkaConnection(), { source }, count), speedUp: 4 };
   },
-  async "Parquet, 200 columns"({ pathOf, runFile }, count = scaled(50_000)) {
+  async "Parquet, 200 columns"({ pathOf, runFile }, share) {
+    const count = scaled(share * 50_000);
     await writeRows(wideQuery(count), pathOf("wide.parquet"));
     const peer = ["DuckDB", () => parquetToJson(pathOf("wide.parquet"))];
     return { count, run: () => runFile("wide.parquet", count), peer, most: 1 };
   },
-  async "Parquet, 768 floats"({ pathOf, runFile }, count = scaled(12_000)) {
+  async "Parquet, 768 floats"({ pathOf, runFile }, share) {
+    const count = scaled(share * 12_000);
     await writeRows(vectorQuery(count), pathOf("floats.parquet"));
     const peer = ["DuckDB", () => parquetToJson(pathOf("floats.parquet"))];
     return { count, run: () => runFile("floats.parquet", count), peer, most: 1 };
   },
-  "Grok, lines of 230 bytes"({ writeLines, runFile }, count = scaled(150_000)) {
+  "Grok, lines of 230 bytes"({ writeLines, runFile }, share) {
+    const count = scaled(share * 150_000);
     writeLines("short.log", count, apacheLine);
     return { count, run: () => runFile("short.log", count, GROK), speedUp: 4 };
   },
-  "Grok, lines of 1 kB"({ writeLines, runFile }, count = scaled(30_000)) {
+  "Grok, lines of 1 kB"({ writeLines, runFile }, share) {
+    const count = scaled(share * 30_000);
     writeLines("long.log", count, (n) => apacheLine(n, 1000));
     return { count, run: () => runFile("long.log", count, GROK), speedUp: 30 };
   },
-  "A date in a named zone"({ writeLines, runFile }, count = scaled(300_000)) {
+  "A date in a named zone"({ writeLines, runFile }, share) {
+    const count = scaled(share * 300_000);
     writeLines("times.json", count, (n) => JSON.stringify({ n, time: localTime(n) }));
     return { count, run: () => runFile("times.json", count, ZONED), speedUp: 3 };
   },
@@ -160,16 +169,14 @@ export async function slowPaths(stack, front, rounds) {
   for (const [name, prepare] of Object.entries(PATHS)) {
     if (!new RegExp(process.env.SLOW_PATHS ?? "").test(name)) continue;
     await using cleanUp = new AsyncDisposableStack();
-    const { count, run, reference, peer, most, speedUp } = await prepare({ ...runs, stack, cleanUp });
-    const [ours, compared, earlier, peaks] = [[], [], [], []];
+    const { count, run, reference, peer, most, speedUp } = await prepare({ ...runs, stack, cleanUp }, 1);
+    const [ours, compared, peaks] = [[], [], []];
     for (let round = 0; round < rounds; round++) {
       const { cpu, megabytes } = await run();
       ours.push(cpu - startUp);
       peaks.push(megabytes);
       if (reference) compared.push((await reference[1]()).cpu - startUp);
       if (peer && settings.hasPeers) compared.push(await peer[1]());
-      // One round is enough to show a gap this wide, and takes up to a minute.
-      if (other && round === 0) earlier.push((await withBuild(other.build, run)).cpu - otherStartUp);
     }
     const rate = (times) => Number((count / median(times)).toPrecision(3));
     console.log(`\n${name}: ${rate(ours)}, in ${Math.max(...peaks).toFixed(0)} MB`);
@@ -177,10 +184,15 @@ export async function slowPaths(stack, front, rounds) {
       const ratio = median(ours.map((cpu, round) => cpu / compared[round]));
       printTarget(`  ${(reference ?? peer)[0]}: ${rate(compared)}. CPU over that`, ratio, most);
     }
-    if (other) {
-      const what = `  at ${other.commit}: ${rate(earlier)}. CPU over that`;
-      if (speedUp) printTarget(what, ours[0] / earlier[0], 1 / speedUp);
-      else console.log(`${what}: ${(ours[0] / earlier[0]).toFixed(2)}`);
-    }
+    if (!other) continue;
+
+    // An earlier build may take a minute over the whole of these.
+    const share = /idExpression|Parquet|1 kB/.test(name) ? 0.2 : 1;
+    const smaller = cleanUp.use(sinkRuns(stack, front));
+    const input = await prepare({ ...smaller, stack, cleanUp }, share);
+    const earlier = (((await withBuild(other.build, input.run)).cpu - otherStartUp) * count) / input.count;
+    const what = `  at ${other.commit}: ${rate([earlier])}. CPU over that`;
+    if (speedUp) printTarget(what, median(ours) / earlier, 1 / speedUp);
+    else console.log(`${what}: ${(median(ours) / earlier).toFixed(2)}`);
   }
 }

@@ -1,5 +1,4 @@
 // Each quick way to decode or encode, against the plain way that it stands in for.
-import { compileExpression } from "../../src/transforms/expression.ts";
 import * as fc from "fast-check";
 import { isUtf8 } from "node:buffer";
 import { expect, test } from "vitest";
@@ -11,6 +10,7 @@ import { shortestFloat } from "../../src/formats/decimal-digits.ts";
 import { decimalOf, timestampOf, unscaledOf } from "../../src/formats/exact-values.ts";
 import { JsonWriter } from "../../src/formats/json-writer.ts";
 import { jsonMessages, jsonValueOf } from "../../src/formats/messages.ts";
+import { compileExpression } from "../../src/transforms/expression.ts";
 
 const seeded = (numRuns) => ({ seed: 20_270_102, numRuns });
 
@@ -93,13 +93,16 @@ test("stored text is written as its string would be, or not at all", () => {
     { weight: 9, arbitrary: fc.string({ unit: "binary" }) },
     { weight: 1, arbitrary: fc.uint8Array() },
   );
-  const property = fc.property(fc.array(fc.oneof(piece, fc.string(), fc.constant("é".repeat(130))), { maxLength: 3 }), (pieces) => {
-    const [text, json] = [Buffer.concat(pieces.map((each) => Buffer.from(each))), new JsonWriter(1)];
-    const write = () => json.utf8(Buffer.concat([Buffer.of(0xff), text, Buffer.of(0xff)]), 1, text.length + 1);
-    if (isUtf8(text)) write();
-    else expect(write).toThrow(/not valid UTF-8/);
-    expect(json.bytes.toString()).toBe(isUtf8(text) ? JSON.stringify(text.toString()) : "");
-  });
+  const property = fc.property(
+    fc.array(fc.oneof(piece, fc.string(), fc.constant("é".repeat(130))), { maxLength: 3 }),
+    (pieces) => {
+      const [text, json] = [Buffer.concat(pieces.map((each) => Buffer.from(each))), new JsonWriter(1)];
+      const write = () => json.utf8(Buffer.concat([Buffer.of(0xff), text, Buffer.of(0xff)]), 1, text.length + 1);
+      if (isUtf8(text)) write();
+      else expect(write).toThrow(/not valid UTF-8/);
+      expect(json.bytes.toString()).toBe(isUtf8(text) ? JSON.stringify(text.toString()) : "");
+    },
+  );
   fc.assert(property, seeded(2000));
 });
 

@@ -17,7 +17,13 @@ export interface Dialect {
 const NEARBY_BYTES = 24;
 
 /** Gives -1 if there is none. It reads bytes and text alike. */
-function closingQuote(row: Buffer | string, open: number, quote: number, escape: number, nextQuote: (from: number) => number): number {
+function closingQuote(
+  row: Buffer | string,
+  open: number,
+  quote: number,
+  escape: number,
+  nextQuote: (from: number) => number,
+): number {
   for (let at = nextQuote(open + 1); at >= 0; at = nextQuote(at + 1)) {
     if (escape === quote) {
       if (codeAt(row, at + 1) !== quote) return at;
