@@ -15,6 +15,7 @@ import { growth } from "./growth.ts";
 import { hdfsLoad, replicatedJson } from "./hdfs-load.ts";
 import { kafkaLoad, replicatedKafka } from "./kafka-load.ts";
 import { logBacklog, logDebezium, logLatency, logPgsync, logTransaction } from "./log-capture.ts";
+import { lookup } from "./lookup.ts";
 import { builds, settings } from "./measure.ts";
 import { migration, replicatedMigration } from "./migration.ts";
 import { operatorScale } from "./operator-scale.ts";
@@ -65,6 +66,7 @@ const BENCHMARKS = {
   "slow-paths": slowPaths,
   grok,
   steps,
+  lookup,
 };
 
 const { values, positionals } = parseArgs({
