@@ -10,6 +10,7 @@ import { columnarLoad, replicatedParquet } from "./columnar-load.ts";
 import { dateCursor } from "./date-cursor.ts";
 import { delimitedLoad } from "./delimited-load.ts";
 import { exportIndex } from "./export.ts";
+import { formatGrowth } from "./format-growth.ts";
 import { grok } from "./grok.ts";
 import { growth } from "./growth.ts";
 import { hdfsLoad, replicatedJson } from "./hdfs-load.ts";
@@ -18,6 +19,7 @@ import { logBacklog, logDebezium, logLatency, logPgsync, logTransaction } from "
 import { lookup } from "./lookup.ts";
 import { builds, settings } from "./measure.ts";
 import { migration, replicatedMigration } from "./migration.ts";
+import { oddInputs } from "./odd-inputs.ts";
 import { operatorScale } from "./operator-scale.ts";
 import { s3Load, s3SmallFiles } from "./s3-load.ts";
 import { startFront } from "./search-front.ts";
@@ -64,6 +66,8 @@ const BENCHMARKS = {
   "operator-scale": operatorScale,
   growth,
   "slow-paths": slowPaths,
+  "odd-inputs": oddInputs,
+  "format-growth": formatGrowth,
   grok,
   steps,
   lookup,
