@@ -78,7 +78,12 @@ export async function tendLeanLoad(
     return { ...base, phase, outcome: { state: "waiting", reason: "IndexRed", message, requeueAfter } };
   }
   if (progress.state === "missing" || progress.state === "emptied") {
-    const result = await replaceLost(client, resource, generations, generation, load);
+    // Another pass may have dealt with it meanwhile, and a new index may have its name by now.
+    const current = await readGenerations(client, generations.alias);
+    const lost = current.all.find(
+      ({ uuid, leanLoad, isReplaced }) => uuid === generation.uuid && leanLoad && !isReplaced,
+    );
+    const result = lost ? await replaceLost(client, resource, current, lost, load) : "It is loaded again.";
     const message = `"${index}" lost a shard before it had a replica. ${result}`;
     const outcome = { state: "working", reason: "Loading", message, requeueAfter: 0 } as const;
     return { ...base, phase: "Lost", outcome, events: [{ type: "Warning", reason: "LeanLoadLost", message }] };
