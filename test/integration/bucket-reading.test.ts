@@ -243,6 +243,7 @@ describe.for(["s3", ...inFullSuite("azureBlob")])("a sync from %s", (type) => {
     expect((await overwritten).status).toBe(412);
     expect(byNumber(await sync.documents())).toEqual(latest);
     expect((await sync.command("verify")).exitCode).toBe(0);
+    expect((await sync.command("preview")).stdout).toContain(jsonLines(latest.slice(0, 1)));
   });
 
   test("loads an object again whose earlier content returns while its documents are being deleted", async () => {

@@ -289,7 +289,7 @@ describe.for(["s3", "azureBlob"])("rolling files in %s", (type) => {
   });
 });
 
-test.for(["s3", ...inFullSuite("azureBlob")])(
+test.for(inFullSuite("s3", "azureBlob"))(
   "an output to %s keeps what was acknowledged when its worker is killed",
   async (type) => {
     const [lake, sync] = [await openBucket(type), await openSync(bareListener("http"))];
