@@ -4,6 +4,8 @@ import { hasOwnKeys } from "./model.ts";
 
 export const SOURCES = ["landing", "job-output", "postgres", "mysql", "kafka", "keyed-kafka", "debezium"];
 export const STORES = ["hdfs", "s3", "azureBlob"];
+/** Two in five jobs write to a table, and not to plain files. */
+const TABLES = { 3: "iceberg", 4: "delta" };
 export const DAYS = ["2026-01-01", "2026-01-02"];
 
 export function randomOf(seed) {
@@ -36,6 +38,8 @@ export function drawShape(seed, { chance, pick, weighted, shuffled }) {
   // Consecutive seeds take the sources in turn, so that a short run has them all.
   const source = SOURCES[seed % SOURCES.length];
   const isFiles = source === "landing" || source === "job-output";
+  const round = Math.floor(seed / SOURCES.length);
+  const table = source === "job-output" && TABLES[round % 5];
   const target = weighted(targetWeights(source));
   const isDataStream = target === "dataStream";
   const Create = source === "debezium" ? 1 : 3;
@@ -45,7 +49,7 @@ export function drawShape(seed, { chance, pick, weighted, shuffled }) {
   return {
     source,
     ...(isFiles && { format: pick(["jsonLines", "csv"]), scheduled: chance(50) }),
-    ...(isFiles && { store: STORES[Math.floor(seed / SOURCES.length) % STORES.length] }),
+    ...(isFiles && (table ? { table } : { store: STORES[round % STORES.length] })),
     ...(source === "job-output" && { waitForSuccess: chance(50) }),
     server: isDataStream ? "opensearch" : pick(["elasticsearch", "opensearch"]),
     target,
@@ -62,7 +66,7 @@ export const brokenJson = ({ label, card }) => `{"label": "${label}", "card": "$
 /** Every version of a row has a label of its own, by which its document and its dead letter are known. */
 export function rowMaker(shape, { below, pick, weighted, chance }) {
   let [keys, labels] = [0, 0];
-  const hasObjects = shape.format !== "csv" && shape.source !== "debezium";
+  const hasObjects = shape.format !== "csv" && shape.source !== "debezium" && !shape.table;
 
   function version(id, time, state) {
     const label = `v${++labels}v`;

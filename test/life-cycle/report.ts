@@ -7,7 +7,7 @@ const kindsOf = ({ kind, differences = [] }) => [...new Set([kind, ...difference
 export function progressLine(result) {
   const { seed, shape, comparisons, stalls } = result;
   const counts = `${comparisons.length} comparisons, ${stalls.length} stalls`;
-  return `${new Date().toISOString()} seed ${seed}, ${shape.source} to ${shape.target}: ${verdictOf(result)} (${counts})`;
+  return `${new Date().toISOString()} seed ${seed}, ${shape.table ?? shape.source} to ${shape.target}: ${verdictOf(result)} (${counts})`;
 }
 
 export function failureReport({ seed, shape, spec, log, stalls, failure: { kind, differences = [], ...details } }) {
@@ -43,7 +43,7 @@ export function summary(results) {
     `${results.length} scenarios: ${tally(results.map((result) => verdictOf(result).split(",")[0]))}.`,
     `${comparisons.length} comparisons of ${documents} documents held.`,
     `Those in which status admitted a difference: ${tally(comparisons.flatMap(({ admissions }) => admissions))}.`,
-    `Sources compared: ${tally(compared.map(({ shape }) => shape.source))}.`,
+    `Sources compared: ${tally(compared.map(({ shape }) => shape.table ?? shape.source))}.`,
     `File stores compared: ${tally(compared.flatMap(({ shape }) => shape.store ?? []))}.`,
     `Targets compared: ${tally(compared.map(({ shape }) => shape.target))}.`,
     `Events: ${tally(results.flatMap(({ events }) => events))}.`,
@@ -54,7 +54,7 @@ export function summary(results) {
     "Failures:",
     ...grouped(
       results,
-      ({ failure, shape }) => failure && kindsOf(failure).map((kind) => `${kind}, from ${shape.source}`),
+      ({ failure, shape }) => failure && kindsOf(failure).map((kind) => `${kind}, from ${shape.table ?? shape.source}`),
     ),
   ].join("\n");
 }

@@ -3,6 +3,7 @@ import { mkdtempDisposableSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { runFolder } from "../stack/processes.ts";
 import { readStack } from "../stack/stack.ts";
+import { startPythonWriter } from "../stack/table-writers.ts";
 import { OBJECT_STORES } from "../support/buckets.ts";
 import { createDatabase, DATABASES } from "../support/database.ts";
 import { hdfsAdmin } from "../support/hdfs.ts";
@@ -63,7 +64,11 @@ export async function openSite(build) {
     const { server, sql } = cleanup.use(await createDatabase(dialect, name));
     databases[dialect] = { server, sql: oneAtATime(sql) };
   }
-  const runOnce = loadProduct(build, cleanup.use(mkdtempDisposableSync(`${tmpdir()}/tributary-`)).path);
+  const scratch = cleanup.use(mkdtempDisposableSync(`${tmpdir()}/tributary-`)).path;
+  const runOnce = loadProduct(build, scratch);
+  let writer;
+  const python = () => (writer ??= startPythonWriter());
+  cleanup.defer(() => writer?.[Symbol.asyncDispose]());
 
   const stores = { hdfs: { files: hdfsAdmin(stack.hdfs), connections: [lakeConnection(stack.hdfs.url)] } };
   for (const [type, { shared, admin, connection }] of Object.entries(OBJECT_STORES)) {
@@ -72,6 +77,6 @@ export async function openSite(build) {
   }
 
   const kept = cleanup.move();
-  const site = { name, stack, search, databases, stores, runOnce };
+  const site = { name, stack, search, databases, stores, scratch, python, runOnce };
   return { ...site, [Symbol.asyncDispose]: () => kept.disposeAsync() };
 }
