@@ -61,6 +61,8 @@ export function startSparkWriter({ warehouse, metastore = undefined, settings = 
     ...(metastore && catalog("hive", { type: "hive", uri: metastore.uri })),
     // Its cache of equality deletes outlasts a change of their columns' types, and then fails.
     "spark.sql.iceberg.executor-cache.enabled": false,
+    // The stack's metastore has no tables for locks.
+    "spark.hadoop.iceberg.engine.hive.lock-enabled": false,
     "spark.sql.jsonGenerator.ignoreNullFields": false,
     // On a few rows, generating code takes longer than running it.
     "spark.sql.codegen.wholeStage": false,
