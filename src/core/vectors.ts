@@ -13,6 +13,6 @@ export const base64Of = ({ buffer, byteOffset, byteLength }: Float32Array): stri
 /** False for a vector of zeros, or with NaN or infinity, whose cosine with any other is undefined. */
 export function hasDirection(vector: Float32Array): boolean {
   let squares = 0;
-  for (const value of vector) squares += value * value;
+  for (let place = 0; place < vector.length; place++) squares += (vector[place] ?? NaN) ** 2;
   return Math.fround(squares) > 0 && Math.fround(squares) < Infinity;
 }

@@ -27,6 +27,9 @@ interface Entry {
   size?: number;
 }
 
+/** A key, with its vector or with why the server gives none. */
+type Keyed = [key: string, outcome: Float32Array | string];
+
 const refusalId = (key: string): string => `${key}.refused`;
 
 /** One model's part of the index. */
@@ -36,6 +39,8 @@ export class EmbeddingStore {
   readonly #model: string;
   readonly #keptMs: number;
   #checkedAt = 0;
+  #writing: Promise<unknown> = Promise.resolve();
+  #next?: { all: Keyed[]; stored: Promise<(Float32Array | string)[]> };
 
   constructor(client: SearchClient, identity: string, model: string, keptDays = Infinity) {
     this.index = embeddingIndexOf(identity);
@@ -64,7 +69,22 @@ export class EmbeddingStore {
    * Stores vectors and refusals, and gives them as they are now stored. Two calls for one text differ in their last
    * digits, so if another pod was first, its vector is the one that every document gets.
    */
-  async add(outcomes: [key: string, outcome: Float32Array | string][]): Promise<(Float32Array | string)[]> {
+  async add(outcomes: Keyed[]): Promise<(Float32Array | string)[]> {
+    // What arrives during one write goes into the next together.
+    if (!this.#next) {
+      const all: Keyed[] = [];
+      const stored = this.#writing.then(() => {
+        this.#next = undefined;
+        return this.#write(all);
+      });
+      [this.#next, this.#writing] = [{ all, stored }, stored.catch(() => undefined)];
+    }
+    const { all, stored } = this.#next;
+    const end = all.push(...outcomes);
+    return (await stored).slice(end - outcomes.length, end);
+  }
+
+  async #write(outcomes: Keyed[]): Promise<(Float32Array | string)[]> {
     await this.#ensureIndex();
     const operations = outcomes.map(([key, outcome]) =>
       typeof outcome === "string"

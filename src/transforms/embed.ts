@@ -22,7 +22,7 @@ export interface Text {
 
 export interface Embedding {
   /** Empty if `verify` finds none stored, since it calls no server. */
-  vector: number[];
+  numbers(): number[];
   /** Why the server gives no vector for the text. */
   refusal?: string;
   /** Set from the call that made it until its first use, which is no reuse. */
@@ -69,7 +69,7 @@ function compileText(source: string, path: string): Expression<string> {
 }
 
 const NO_SERVER: Pick<Embeddings, "cached" | "countUses"> = {
-  cached: () => ({ vector: [] }),
+  cached: () => ({ numbers: () => [] }),
   countUses: () => undefined,
 };
 
@@ -102,7 +102,7 @@ export function compileEmbed(spec: EmbedSpec, path: string): Expression<Document
     if (embeddings.length > 0) onceDone(() => currentService().countUses(embeddings));
 
     // With no text the fields are still set, so that Upsert takes away the vector of an earlier one.
-    const vectors = embeddings.map(({ vector }) => vector);
+    const vectors = embeddings.map((embedding) => embedding.numbers());
     target.set(
       doc,
       passages ? parts.map((text, place) => ({ text, vector: vectors[place] ?? null })) : (vectors[0] ?? null),

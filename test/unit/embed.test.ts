@@ -56,7 +56,8 @@ describe("the text", () => {
   /** What the step asks for, or its fault. */
   async function textsOf(embed, doc) {
     const asked = [];
-    const ask = async (texts) => texts.map(({ text }) => (asked.push(text), { result: { vector: [1] }, bytes: 0 }));
+    const ask = async (texts) =>
+      texts.map(({ text }) => (asked.push(text), { result: { numbers: () => [1] }, bytes: 0 }));
     const content = { batchSize: 9, concurrency: 1, cached: () => undefined, countUses: () => undefined, ask };
     const [step] = transforms.parse([{ embed: { ...EMBED, ...embed } }]);
     const transform = compileTransforms([inputOf(step, 0).carrying({ content })]);

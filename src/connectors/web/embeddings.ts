@@ -11,7 +11,7 @@ import { retryAfter, saysTooLong, vectorsIn } from "./embeddings-reply.ts";
 
 const HARMLESS = "test";
 const CONTENT_REFUSED = new Set([400, 413, 422]);
-/** How often a text must fail, each time just before the harmless text succeeds, to be blamed for it. */
+/** How often a text must fail alone to be blamed for it. An error that names no cause may be chance. */
 const [REFUSALS_TO_BLAME, ERRORS_TO_BLAME] = [2, 4];
 /** A shorter wait is how a server paces its clients, and no trouble to report. */
 const REPORTED_WAIT_MS = 5000;
@@ -122,12 +122,12 @@ export class EmbeddingClient {
   async #judge(text: string, first: Failure): Promise<Outcome> {
     const { subject } = this.#web;
     for (let [failure, failures] = [first, 1]; ; failures++) {
-      if (failure.isTooLong) {
-        return `${subject} refuses a text of ${text.length} characters as too long for the model. Set passages, or lower passages.size.`;
-      }
-      await this.#checkServer();
-      if (failures >= (CONTENT_REFUSED.has(failure.status) ? REFUSALS_TO_BLAME : ERRORS_TO_BLAME)) {
-        return `${subject} answers HTTP ${failure.status} to this text, but embeds others.`;
+      const { status, isTooLong } = failure;
+      if (!isTooLong) await this.#checkServer();
+      if (failures >= (isTooLong || CONTENT_REFUSED.has(status) ? REFUSALS_TO_BLAME : ERRORS_TO_BLAME)) {
+        return isTooLong
+          ? `${subject} refuses a text of ${text.length} characters as too long for the model. Set passages, or lower passages.size.`
+          : `${subject} answers HTTP ${status} to this text, but embeds others.`;
       }
       const result = await this.#request([text]);
       if (!Array.isArray(result)) failure = result;

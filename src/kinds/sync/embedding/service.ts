@@ -18,22 +18,40 @@ import type { Answer } from "../../../transforms/waiting.ts";
 import { resolveEndpoint } from "../references.ts";
 import type { ServiceType, StepContext } from "../services.ts";
 
-const CACHE_BYTES = 2 ** 23;
+const CACHE_BYTES = 2 ** 22;
 const MAX_REPLY_BYTES = 2 ** 26;
 /** Spares the server the repeats of a stalled sync and of frequent sweeps, and yet notices a raised limit soon. */
 const REFUSAL_KEPT_MS = 60_000;
+/** Only a read of the store renews an entry there. */
+const VECTOR_KEPT_MS = 3_600_000;
 const [PRUNED_EVERY_MS, PRUNING_AWAITED_MS] = [3_600_000, 5000];
 /** The store is read for this many requests' worth of texts at once. */
 const REQUESTS_PER_READ = 4;
+const OVERHEAD_BYTES = 400;
+const NO_FLOATS = new Float32Array();
 
-const bytesOf = ({ vector }: Embedding): number => 200 + 8 * vector.length;
+/** It keeps the floats outside the heap. Lists of numbers that outlive a request would keep the collector busy. */
+class Vector implements Embedding {
+  readonly refusal?: string;
+  isNew: boolean;
+  readonly #floats: Float32Array;
 
-function embeddingOf(outcome: Outcome, isNew = false): Embedding {
-  if (typeof outcome === "string") return { vector: [], refusal: outcome };
-  const vector: number[] = [];
-  // Written in full, each number would take twice the room.
-  for (const value of outcome) vector.push(shortestFloat(value));
-  return { vector, isNew };
+  constructor(outcome: Outcome = NO_FLOATS, isNew = false) {
+    [this.#floats, this.refusal] = typeof outcome === "string" ? [NO_FLOATS, outcome] : [outcome, undefined];
+    this.isNew = isNew;
+  }
+
+  get bytes(): number {
+    return OVERHEAD_BYTES + this.#floats.byteLength;
+  }
+
+  /** Written in full, each number would take twice the room. */
+  numbers(): number[] {
+    const floats = this.#floats;
+    const numbers = new Array<number>(floats.length);
+    for (let place = 0; place < floats.length; place++) numbers[place] = shortestFloat(floats[place] ?? NaN);
+    return numbers;
+  }
 }
 
 class EmbeddingService implements Embeddings {
@@ -46,7 +64,7 @@ class EmbeddingService implements Embeddings {
   readonly #opened = new DisposableStack();
   readonly #web: WebClient;
   readonly #client: EmbeddingClient;
-  readonly #recent = new LRUCache<string, Embedding>({ maxSize: CACHE_BYTES, sizeCalculation: bytesOf });
+  readonly #recent = new LRUCache<string, Vector>({ maxSize: CACHE_BYTES, sizeCalculation: ({ bytes }) => bytes });
   /** What was paid for and is not stored yet. It outlasts an attempt that an outage of the store ends. */
   readonly #unstored = new Map<string, Outcome>();
   #store?: EmbeddingStore;
@@ -90,14 +108,14 @@ class EmbeddingService implements Embeddings {
   }
 
   async ask(texts: Text[]): Promise<Answer<Embedding>[]> {
-    const found = new Map<string, Embedding>();
-    const learn = (key: string, embedding: Embedding): void => {
+    const found = new Map<string, Vector>();
+    const learn = (key: string, embedding: Vector): void => {
       found.set(key, embedding);
-      this.#recent.set(key, embedding, { ttl: embedding.refusal ? REFUSAL_KEPT_MS : 0 });
+      this.#recent.set(key, embedding, { ttl: embedding.refusal ? REFUSAL_KEPT_MS : VECTOR_KEPT_MS });
     };
     const keep = async (outcomes: [Text, Outcome][]): Promise<void> => {
       const stored = await this.#keep(outcomes.map(([{ key }, outcome]) => [key, outcome]));
-      outcomes.forEach(([{ key }], place) => learn(key, embeddingOf(at(stored, place), true)));
+      outcomes.forEach(([{ key }], place) => learn(key, new Vector(at(stored, place), true)));
     };
     const missing = (): Text[] => texts.filter(({ key }) => !found.has(key));
 
@@ -108,15 +126,15 @@ class EmbeddingService implements Embeddings {
     if (leftOver.length > 0) await keep(leftOver);
     const keys = missing().map(({ key }) => key);
     for (const [place, vector] of (await this.#store?.vectors(keys, this.#mode === "write"))?.entries() ?? []) {
-      if (vector) learn(at(keys, place), embeddingOf(vector));
+      if (vector) learn(at(keys, place), new Vector(vector));
     }
     if (this.#mode === "verify") {
       const unknown = missing().map(({ key }) => key);
       const refusals = await this.#store?.refusals(unknown);
-      unknown.forEach((key, place) => learn(key, { vector: [], refusal: refusals?.[place] }));
+      unknown.forEach((key, place) => learn(key, new Vector(refusals?.[place])));
     }
     await this.#client.embed(missing(), keep);
-    return texts.map(({ key }) => found.get(key) as Embedding).map((result) => ({ result, bytes: bytesOf(result) }));
+    return texts.map(({ key }) => found.get(key) as Vector).map((result) => ({ result, bytes: result.bytes }));
   }
 
   countUses(embeddings: Embedding[]): void {
