@@ -9,6 +9,7 @@ import { chartOf } from "./chart.ts";
 import { columnarLoad, replicatedParquet } from "./columnar-load.ts";
 import { dateCursor } from "./date-cursor.ts";
 import { delimitedLoad } from "./delimited-load.ts";
+import { embedCpu, embedRate } from "./embed.ts";
 import { exportIndex } from "./export.ts";
 import { formatGrowth } from "./format-growth.ts";
 import { grok } from "./grok.ts";
@@ -68,6 +69,8 @@ const BENCHMARKS = {
   "slow-paths": slowPaths,
   "odd-inputs": oddInputs,
   "format-growth": formatGrowth,
+  "embed-cpu": embedCpu,
+  "embed-rate": embedRate,
   grok,
   steps,
   lookup,
