@@ -95,7 +95,8 @@ class Iceberg:
         schema = pa.schema(field.with_nullable(field.name not in identifiers) for field in type_of(columns))
         table = self.catalog.create_table(self.name, schema, properties=properties or {})
         if identifiers:
-            table.update_schema().set_identifier_fields(*identifiers).commit()
+            with table.update_schema() as update:
+                update.set_identifier_fields(*identifiers)
         for column in partitionBy:
             table.update_spec().add_identity(column).commit()
 
