@@ -9,7 +9,7 @@ import { searchAdmin } from "../test/support/search.ts";
 import { intoSink, syncInto, syncManifests, tributary, TWO_SHARDS } from "./loads.ts";
 import { measureProcess, printTarget, RECORDS } from "./measure.ts";
 
-const FORMATS = ["iceberg", "delta"];
+const ROWS = 3 * RECORDS;
 const PARTITIONS = 100;
 
 const scratch = () => mkdtempDisposableSync(`${tmpdir()}/tributary-`);
@@ -30,45 +30,39 @@ const orders = (filter, quantity) => `
   SELECT id, int(id % ${PARTITIONS}) AS shop, md5(string(id)) AS customer, ${quantity} AS quantity,
     CAST(id % 9973 / 7 AS DECIMAL(10,2)) AS amount, timestamp_seconds(1700000000 + id) AS placed_at,
     concat('Deliver to door ', id % 500, ' of street ', id % 7919) AS note
-  FROM range(${RECORDS}) WHERE ${filter}`;
+  FROM range(${ROWS}) WHERE ${filter}`;
 
 /** Every figure includes the start of the process. */
-export async function tableChange(stack, front) {
+async function tableChange(stack, front, format, idExpression) {
   const search = searchAdmin(stack.elasticsearch);
   using warehouse = scratch();
   await using spark = startSparkWriter({ warehouse: warehouse.path });
-  for (const [format, idExpression] of [
-    ["iceberg", undefined],
-    ["delta", "string(doc.id)"],
-  ]) {
-    const table = format === "iceberg" ? "lake.db.iceberg" : `delta.\`${warehouse.path}/db/delta\``;
-    await spark.sql(`CREATE TABLE ${table} USING ${format} PARTITIONED BY (shop) AS ${orders("true", 1)}`);
-    const [index, source] = [uniqueName(), { connection: "files", [format]: { path: `/db/${format}` } }];
-    const manifests = syncManifests(front, "HdfsToEsSync", [folderConnection(warehouse.path)], { source }, index);
-    manifests.at(-1).spec.target.idExpression = idExpression;
-    await search.call("PUT", `/${index}`, { settings: TWO_SHARDS });
+  const table = format === "iceberg" ? "lake.db.iceberg" : `delta.\`${warehouse.path}/db/delta\``;
+  await spark.sql(`CREATE TABLE ${table} USING ${format} PARTITIONED BY (shop) AS ${orders("true", 1)}`);
+  const [index, source] = [uniqueName(), { connection: "files", [format]: { path: `/db/${format}` } }];
+  const manifests = syncManifests(front, "HdfsToEsSync", [folderConnection(warehouse.path)], { source }, index);
+  manifests.at(-1).spec.target.idExpression = idExpression;
+  await search.call("PUT", `/${index}`, { settings: TWO_SHARDS });
 
-    const first = await tributary(manifests);
-    // So that the next run is not charged for the server's merges of the first.
-    await search.call("POST", `/${index}/_flush`);
-    await search.call("POST", `/${index}/_forcemerge`);
-    await spark.sql(`INSERT INTO ${table} REPLACE WHERE shop = 7 ${orders(`id % ${PARTITIONS} = 7`, 2)}`);
-    const changed = await tributary(manifests);
-    const unchanged = await tributary(manifests);
+  const first = await tributary(manifests);
+  // So that the next run is not charged for the server's merges of the first.
+  await search.call("POST", `/${index}/_flush`);
+  await search.call("POST", `/${index}/_forcemerge`);
+  await spark.sql(`INSERT INTO ${table} REPLACE WHERE shop = 7 ${orders(`id % ${PARTITIONS} = 7`, 2)}`);
+  const changed = await tributary(manifests);
+  const unchanged = await tributary(manifests);
 
-    await search.call("POST", `/${index}/_refresh`);
-    const aggs = { quantity: { sum: { field: "quantity" } } };
-    const { aggregations } = await search.call("POST", `/${index}/_search`, { size: 0, aggs });
-    if (aggregations.quantity.value !== RECORDS + RECORDS / PARTITIONS)
-      throw new Error(`${index} differs from the table.`);
-    await search.deleteIndices(index);
+  await search.call("POST", `/${index}/_refresh`);
+  const aggs = { quantity: { sum: { field: "quantity" } } };
+  const { aggregations } = await search.call("POST", `/${index}/_search`, { size: 0, aggs });
+  if (aggregations.quantity.value !== ROWS + ROWS / PARTITIONS) throw new Error(`${index} differs from the table.`);
+  await search.deleteIndices(index);
 
-    console.log(`\n${format}, with ${idExpression ? "idExpression" : "default ids"}`);
-    printRuns({ First: first, "One partition overwritten": changed, Unchanged: unchanged });
-    const cost = ({ cpu, server }) => cpu + server;
-    printTarget("CPU of client and server, as a percentage of the first run's", (100 * cost(changed)) / cost(first), 5);
-    printTarget("Wall time, as a percentage of the first run's", (100 * changed.wall) / first.wall, 5);
-  }
+  console.log(`\n${format}, with ${idExpression ? "idExpression" : "default ids"}`);
+  printRuns({ First: first, "One partition overwritten": changed, Unchanged: unchanged });
+  const cost = ({ cpu, server }) => cpu + server;
+  printTarget("CPU of client and server, as a percentage of the first run's", (100 * cost(changed)) / cost(first), 5);
+  printTarget("Wall time, as a percentage of the first run's", (100 * changed.wall) / first.wall, 5);
 }
 
 /** The run plans twice: with no stored state, and then against that of every file. */
@@ -82,7 +76,10 @@ async function manyFiles(stack, front, format) {
     root.path,
     files,
   ]);
-  const source = { connection: "files", [format]: { path: "/db/many" } };
+  const source = {
+    connection: "files",
+    [format]: { path: "/db/many", ...(format === "iceberg" && { guessVersion: true }) },
+  };
   const sync = syncInto(front, "HdfsToEsSync", [folderConnection(root.path)], { source });
   const first = await intoSink(front, index, sync, files);
   printRuns({ [`${files} files of ${format}`]: first, Unchanged: await sync(index) });
@@ -91,8 +88,8 @@ async function manyFiles(stack, front, format) {
 }
 
 export const TABLE_BENCHMARKS = {
-  "table-change": tableChange,
-  ...Object.fromEntries(
-    FORMATS.map((format) => [`${format}-files`, (stack, front) => manyFiles(stack, front, format)]),
-  ),
+  "iceberg-change": (stack, front) => tableChange(stack, front, "iceberg"),
+  "delta-change": (stack, front) => tableChange(stack, front, "delta", "string(doc.id)"),
+  "iceberg-files": (stack, front) => manyFiles(stack, front, "iceberg"),
+  "delta-files": (stack, front) => manyFiles(stack, front, "delta"),
 };

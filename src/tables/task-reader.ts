@@ -1,5 +1,6 @@
 // Reads the tasks of an Iceberg or Delta table. A data file is one split, so a record's ordinal is its row's position,
 // which is also what the table's deletes name.
+import { setImmediate } from "node:timers/promises";
 import { at, range } from "../core/collections.ts";
 import { isBlamedOn, unreadableFile } from "../core/fault.ts";
 import { type Document, getOwn, isDocument, setOwn } from "../core/json.ts";
@@ -22,8 +23,12 @@ function dataFileOf({ path, length, modified, table }: TrackedFile): DataFile {
   return { path, length, modified, deletes: table?.deletes, details: table?.details };
 }
 
-function piecesOf(rows: RecordFile, from: Place, { cuts }: Reader): AsyncIterable<Piece> {
-  return rows.pieces(from, { from: 0, to: Infinity }, { ...cuts, splitSize: Infinity });
+async function* piecesOf(rows: RecordFile, from: Place, { cuts }: Reader): AsyncGenerator<Piece> {
+  for await (const piece of rows.pieces(from, { from: 0, to: Infinity }, { ...cuts, splitSize: Infinity })) {
+    yield piece;
+    // A long run of rows that are not wanted waits for no server, and must not block the event loop.
+    await setImmediate();
+  }
 }
 
 async function prepare({ file, earlier }: Task, snapshot: SnapshotReader): Promise<Reading> {

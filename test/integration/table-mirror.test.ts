@@ -81,7 +81,7 @@ test("a missing or damaged data file is named, and no document goes until the sn
 });
 
 test("a sync that stalled on bad rows goes on once a later snapshot has mended them", async () => {
-  const sync = await open(BY_ID);
+  const sync = await open({ ...BY_ID, maxFailedPercent: 0 });
   await refuseLarge(sync);
   await sync.table.append({ rows: rowsOf("a", 0, 300) });
   expect((await sync.runToFailure()).ready.status).toBe("False");
