@@ -13,7 +13,7 @@ REAL_NODE := $(call tools,containerd coredns network-policies argocd)
 CHECKERS := $(call tools,promtool lua actionlint)
 FROM_MAVEN := $(call tools,elasticsearch schema-registry opensearch-knn $(basename $(notdir $(wildcard test/stack/maven/*.xml))))
 
-.PHONY: tools build lint format generate test test-full test-release test-real real-up real-down chaos life-cycle random-sql fuzz bench demo up down
+.PHONY: tools build lint format generate test test-full test-release test-real real-up real-down chaos life-cycle random-sql random-tables fuzz bench demo up down
 
 build: node_modules/.package-lock.json
 	npm run --silent build
@@ -60,6 +60,9 @@ life-cycle: build $(STACK)
 
 random-sql: build $(STACK) $(call tools,mariadb)
 	FULL_SUITE=1 RANDOM_SQL_TRANSACTIONS=$${RANDOM_SQL_TRANSACTIONS:-10000} npm test -- test/integration/sql-log-random.test.ts
+
+random-tables: build $(STACK) $(call tools,table-formats)
+	FULL_SUITE=1 TABLES_STEPS=$${TABLES_STEPS:-100} npm test -- test/long/table-series.test.ts
 
 fuzz: node_modules/.package-lock.json
 	node test/fuzz/main.ts $(ARGS)

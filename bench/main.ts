@@ -32,6 +32,7 @@ import { replicatedSql, sqlFold } from "./sql-fold.ts";
 import { sqlShapes, sqlSweep } from "./sql-sweeps.ts";
 import { startUp } from "./start-up.ts";
 import { steps } from "./steps.ts";
+import { TABLE_BENCHMARKS } from "./tables.ts";
 import { stopTwoNodes } from "./two-nodes.ts";
 import { verify } from "./verify.ts";
 
@@ -65,6 +66,7 @@ const BENCHMARKS = {
   verify,
   "date-cursor": dateCursor,
   "operator-scale": operatorScale,
+  ...TABLE_BENCHMARKS,
   growth,
   "slow-paths": slowPaths,
   "odd-inputs": oddInputs,
