@@ -34,8 +34,9 @@ describe.for(["s3", "azureBlob"])("%s", (type) => {
       "back\\slash",
     ];
     for (const name of names) await lake.put(`in/${name}`, name);
-    for (const name of ["in2/other", "in.json", "in/_SUCCESS", "in/.hidden", "in/_temporary/0/x"])
+    for (const name of ["in2/other", "in.json", "in/_SUCCESS", "in/.hidden", "in/_temporary/0/x"]) {
       await lake.put(name, "no");
+    }
     for (const name of ["in_$folder$", "in/sub_$folder$", "in/marked/"]) await lake.put(name, "");
 
     const files = await listFiles(lake.store, `${lake.folder}/in`);

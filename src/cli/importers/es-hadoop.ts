@@ -116,8 +116,9 @@ function addLake(settings: Settings, isLoad: boolean): Lake {
     const spec = (name: string): object => ({ azureBlob: { account, container, accountKey: secretOf(name, "key") } });
     return { connection: settings.connect("lake", spec), path };
   }
-  if (setting && !/^(hdfs|viewfs|s?webhdfs|)$/.test(scheme))
+  if (setting && !/^(hdfs|viewfs|s?webhdfs|)$/.test(scheme)) {
     settings.warn(setting, "is in a store that is taken for HDFS.", "path");
+  }
   settings.blank("HDFS's address", "is not in this file.", "namenodes");
   return { connection: settings.connect("lake", { hdfs: { namenodes: [`http://${UNKNOWN_HOST}:9870`] } }), path };
 }
@@ -202,12 +203,13 @@ function exportSpec({ settings, table }: Job, search: string, lake: Lake): objec
   );
   const hasMetadata = isOn(settings.take("es.read.metadata"));
   const arrays = settings.take("es.read.field.as.array.include");
-  if (!lake.path)
+  if (!lake.path) {
     settings.blank(
       "the destination",
       `is not in this file.${table ? " Also drop or rename the old table." : ""}`,
       "path",
     );
+  }
   return {
     source: {
       connection: search,

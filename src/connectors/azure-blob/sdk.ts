@@ -24,8 +24,9 @@ function httpClient(transport: Transport, { sas, bearer }: AzureCredentials): IH
       for (const name of headers.headerNames()) headers.remove(name);
       for (const [name, value] of Object.entries(reply.headers)) headers.set(name, String(value));
       const { statusCode: status = 0 } = reply;
-      if (request.streamResponseStatusCodes?.has(status))
+      if (request.streamResponseStatusCodes?.has(status)) {
         return { request, status, headers, readableStreamBody: reply };
+      }
       return { request, status, headers, bodyAsText: (await transport.bytesOf(reply)).toString() };
     },
   };

@@ -84,8 +84,9 @@ export class CopiedFolder implements StagedFolder {
     const content = await this.#ownContent();
     await confirm();
     try {
-      if (content.snapshot !== snapshot)
+      if (content.snapshot !== snapshot) {
         await this.#switchTo(manifest, register ? runFolder(snapshot) : "", content, confirm);
+      }
     } catch (error) {
       await this.#restoreMarkers(snapshot).catch(() => undefined);
       throw error;

@@ -38,8 +38,9 @@ export class Level {
 
   add(entry: Entry | undefined): void {
     if (entry?.type !== "file") {
-      if (entry && entry.modified >= (this.#folders?.get(entry.name)?.modified ?? 0))
+      if (entry && entry.modified >= (this.#folders?.get(entry.name)?.modified ?? 0)) {
         (this.#folders ??= new Map<string, Entry>()).set(entry.name, entry);
+      }
     } else if (this.files.length > 0) this.files.push(entry);
     // A push would make room for 17.
     else this.files = [entry];

@@ -104,8 +104,9 @@ export async function forEachAtOnce<Item>(
   work: (item: Item) => Promise<unknown>,
 ): Promise<void> {
   for (const group of chunks(items, AT_ONCE)) {
-    for (const result of await Promise.allSettled(group.map(work)))
+    for (const result of await Promise.allSettled(group.map(work))) {
       if (result.status === "rejected") throw result.reason;
+    }
   }
 }
 

@@ -114,8 +114,9 @@ export class S3Bucket implements Bucket {
       this.#s3.listObjectsV2({ Bucket, ...query, EncodingType: "url" }),
     );
     // Any web page parses as a listing with nothing in it, and so would pass for an emptied bucket.
-    if (page?.IsTruncated === undefined || (page.IsTruncated && !page.NextContinuationToken))
+    if (page?.IsTruncated === undefined || (page.IsTruncated && !page.NextContinuationToken)) {
       throw this.#faults.wrongServer(200);
+    }
     const decoded = decoder(page.EncodingType);
     return {
       objects: (page.Contents ?? []).map(({ Key, ETag, Size = 0, LastModified }) => ({
@@ -187,8 +188,9 @@ export class S3Bucket implements Bucket {
       const page = await this.#call({ verb: "list", key: prefix }, ({ Bucket }) =>
         this.#s3.listMultipartUploads({ Bucket, ...query }),
       );
-      for (const { Key = "", UploadId } of page?.Uploads ?? [])
+      for (const { Key = "", UploadId } of page?.Uploads ?? []) {
         if (Key.startsWith(prefix)) await this.#abort(Key, UploadId);
+      }
       after = page?.IsTruncated
         ? { KeyMarker: page.NextKeyMarker, UploadIdMarker: page.NextUploadIdMarker }
         : undefined;
