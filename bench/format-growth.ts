@@ -42,7 +42,7 @@ const FORMATS = {
 export async function formatGrowth(stack, front) {
   console.log("| Input | Documents | MB | Client CPU s | Peak MB |\n|---|---|---|---|---|");
   for (const [format, write] of Object.entries(FORMATS)) {
-    using runs = sinkRuns(stack, front);
+    await using runs = sinkRuns(stack, front);
     for (const count of [1000, 10_000].map((unit) => unit * Math.ceil(RECORDS / 5000))) {
       const name = `${count}.${format}`;
       const { cpu, megabytes } = await runs.runFile(name, count, await write(runs, name, count));

@@ -1,14 +1,16 @@
 // The client's own cost of one input: a whole worker, into a sink that only acknowledges, less its start-up.
-import { mkdtempDisposableSync, writeFileSync } from "node:fs";
+import { mkdtempDisposableSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { chunks, range } from "../src/core/collections.ts";
-import { resource, searchConnection, uniqueName } from "../test/support/manifests.ts";
+import { hdfsAdmin } from "../test/support/hdfs.ts";
+import { lakeConnection, resource, searchConnection, uniqueName } from "../test/support/manifests.ts";
 import { searchAdmin } from "../test/support/search.ts";
 import { intoSink, tributary } from "./loads.ts";
 
 export function sinkRuns(stack, front) {
   const folder = mkdtempDisposableSync(`${tmpdir()}/tributary-bench-`);
   const search = searchAdmin(stack.elasticsearch);
+  const [hdfs, remote, uploaded] = [hdfsAdmin(stack.hdfs), `/bench/${uniqueName()}`, new Set()];
   const pathOf = (name) => `${folder.path}/${name}`;
 
   /** `count` is how many documents must arrive. */
@@ -28,16 +30,18 @@ export function sinkRuns(stack, front) {
         writeFileSync(pathOf(name), some.map((n) => `${lineOf(n)}\n`).join(""), { flag: "a" });
       }
     },
-    runFile(name, count, { format = name.endsWith(".json") ? { jsonLines: {} } : undefined, ...spec } = {}) {
-      const source = { connection: "files", path: `/${name}`, format };
-      return run(
-        "HdfsToEsSync",
-        resource("Connection", "files", { folder: { path: folder.path } }),
-        { ...spec, source },
-        count,
-      );
+    /** It reads from HDFS, as every release can. */
+    async runFile(name, count, { format = name.endsWith(".json") ? { jsonLines: {} } : undefined, ...spec } = {}) {
+      const path = `${remote}/${name}`;
+      if (!uploaded.has(name)) await hdfs.put(path, readFileSync(pathOf(name)));
+      uploaded.add(name);
+      const source = { connection: "lake", path, format };
+      return run("HdfsToEsSync", lakeConnection(stack.hdfs.url), { ...spec, source }, count);
     },
-    [Symbol.dispose]: () => folder.remove(),
+    async [Symbol.asyncDispose]() {
+      folder.remove();
+      if (uploaded.size > 0) await hdfs.remove(remote);
+    },
   };
 }
 

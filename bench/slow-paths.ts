@@ -155,11 +155,11 @@ async function withBuild(build, run) {
 
 /** `SLOW_PATHS` is a pattern that picks some of them. */
 export async function slowPaths(stack, front, rounds) {
-  using runs = sinkRuns(stack, front);
-  runs.writeLines("one.json", 1, () => "{}");
+  await using tiny = sinkRuns(stack, front);
+  tiny.writeLines("one.json", 1, () => "{}");
   async function startUpOf(build) {
     const times = [];
-    while (times.length < 3) times.push((await withBuild(build, () => runs.runFile("one.json", 1))).cpu);
+    while (times.length < 3) times.push((await withBuild(build, () => tiny.runFile("one.json", 1))).cpu);
     return median(times);
   }
   const { current, other } = builds;
@@ -169,6 +169,7 @@ export async function slowPaths(stack, front, rounds) {
   for (const [name, prepare] of Object.entries(PATHS)) {
     if (!new RegExp(process.env.SLOW_PATHS ?? "").test(name)) continue;
     await using cleanUp = new AsyncDisposableStack();
+    const runs = cleanUp.use(sinkRuns(stack, front));
     const { count, run, reference, peer, most, speedUp } = await prepare({ ...runs, stack, cleanUp }, 1);
     const [ours, compared, peaks] = [[], [], []];
     for (let round = 0; round < rounds; round++) {

@@ -8,6 +8,8 @@ import { type ReadValue, type RowState, writerOf, type WriteValue } from "./row-
 const WIDE_ROW = 16;
 /** How far a field of a wide row is decoded ahead. */
 const AHEAD = { rows: 128, bytes: 2048 };
+/** The last value of each field may be huge. Once all fields together hold this much, none decodes ahead. */
+const MAX_HELD_BYTES = 16 * 2 ** 20;
 
 /** Decodes one field of many rows at a time, which for a wide row takes half the time of going from column to column. */
 class FieldAhead {
@@ -16,12 +18,15 @@ class FieldAhead {
   readonly #starts = new Int32Array(AHEAD.rows + 1);
   readonly #row: RowState;
   readonly #write: WriteValue;
+  /** Shared by the fields of a row. */
+  readonly #held: { bytes: number };
   #faults?: Map<number, Fault>;
   #rowsLeft: number;
   #next = 0;
   #count = 0;
 
-  constructor(row: RowState, write: WriteValue, rows: number) {
+  constructor(row: RowState, write: WriteValue, rows: number, held: { bytes: number }) {
+    this.#held = held;
     this.#row = row;
     this.#write = write;
     this.#rowsLeft = rows;
@@ -39,7 +44,8 @@ class FieldAhead {
   #decode(): void {
     const [row, json, starts] = [this.#row, this.#json, this.#starts];
     const { bytes, fault } = row;
-    const most = Math.min(AHEAD.rows, this.#rowsLeft);
+    this.#held.bytes -= json.length;
+    const most = this.#held.bytes < MAX_HELD_BYTES ? Math.min(AHEAD.rows, this.#rowsLeft) : 1;
     this.#faults = undefined;
     json.clear(4 * AHEAD.bytes);
     let count = 0;
@@ -49,6 +55,7 @@ class FieldAhead {
       if (row.fault) (this.#faults ??= new Map()).set(count, row.fault);
       starts[++count] = json.length;
     } while (count < most && json.length < AHEAD.bytes);
+    this.#held.bytes += json.length;
     this.#rowsLeft -= count;
     this.#count = count;
     this.#next = 0;
@@ -69,11 +76,11 @@ interface Field {
 }
 
 function structWriter(row: RowState, fields: Field[], rows?: number): WriteValue {
-  const openings = new JsonWriter();
+  const [openings, held] = [new JsonWriter(), { bytes: 0 }];
   const members = fields.map(({ name, read }, position) => {
     const [start, write] = [openings.length, writerOf(read)];
     openings.raw(`${position === 0 ? "{" : ","}${JSON.stringify(name)}:`);
-    const ahead = rows !== undefined && fields.length > WIDE_ROW ? new FieldAhead(row, write, rows) : undefined;
+    const ahead = rows !== undefined && fields.length > WIDE_ROW ? new FieldAhead(row, write, rows, held) : undefined;
     return { start, end: openings.length, write, ahead };
   });
   return (json) => {

@@ -4,8 +4,10 @@ import * as fc from "fast-check";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { expect, test } from "vitest";
 import { range, sum } from "../../src/core/collections.ts";
+import { JsonWriter } from "../../src/formats/json-writer.ts";
 import { CONTAINERS, openRecordFile, shapeOf } from "../../src/formats/record-file.ts";
-import { RowState } from "../../src/formats/row-values.ts";
+import { RowState, withWriter } from "../../src/formats/row-values.ts";
+import { structReader } from "../../src/formats/structs.ts";
 import { fixture, parquetFile } from "../support/container-files.ts";
 import { numbered } from "../support/manifests.ts";
 import { storedFile } from "../support/memory-files.ts";
@@ -139,4 +141,19 @@ test.for([
 
   expect(loaded.map(([text]) => text)).toEqual(rows.map((row) => JSON.stringify(row)));
   expect(isExpected(reads, stored.length)).toBe(true);
+});
+
+test("a wide row does not decode ahead without bound where later values are huge", () => {
+  let decodedBytes = 0;
+  const fieldOf = (name) => {
+    const values = ["small", "x".repeat(2 ** 20)].values();
+    const read = () => values.next().value;
+    return { name: `c${name}`, read: withWriter(read, (json) => (json.value(read()), (decodedBytes += json.length))) };
+  };
+  const json = new JsonWriter();
+
+  structReader(new RowState(), range(100).map(fieldOf), 2).write(json);
+
+  expect(new Set(Object.values(JSON.parse(json.bytes)))).toEqual(new Set(["small"]));
+  expect(decodedBytes).toBeLessThan(20 * 2 ** 20);
 });

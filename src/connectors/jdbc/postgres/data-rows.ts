@@ -33,7 +33,8 @@ class RowDecoder {
     this.#bytes = bytes;
   }
 
-  rowAt(from: number): Row {
+  /** Undefined if its cells run past its end. */
+  rowAt(from: number, to: number): Row | undefined {
     const bytes = this.#bytes;
     const cells = this.#cells;
     const starts = this.#starts;
@@ -41,6 +42,7 @@ class RowDecoder {
     for (let column = 0, at = from + 2; column < row.length; column++) {
       const length = int32At(bytes, at);
       const end = at + 4 + Math.max(0, length);
+      if (end > to) return undefined;
       if (column === starts.length || !this.#repeats(starts[column] ?? 0, at, end)) {
         cells[column] = length < 0 ? null : this.#text(at + 4, end);
         starts[column] = at;
@@ -81,7 +83,8 @@ export function splitRows(onRow: (row: Row) => void, onOther: (message: Buffer) 
     for (; at + HEADER_BYTES <= bytes.length; at += wanted) {
       wanted = messageLength(bytes, at);
       if (at + wanted > bytes.length) break;
-      if (bytes[at] === DATA_ROW) onRow(decoder.rowAt(at + HEADER_BYTES));
+      const row = bytes[at] === DATA_ROW ? decoder.rowAt(at + HEADER_BYTES, at + wanted) : undefined;
+      if (row) onRow(row);
       else onOther(bytes.subarray(at, at + wanted));
     }
     held = bytes.length - at;
