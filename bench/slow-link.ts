@@ -62,7 +62,7 @@ export async function slowLink(stack, front, rounds) {
     const result = await run(resource(kind, index, { source, target: { connection: "search", index } }));
     await search.call("POST", `/${index}/_refresh`);
     if ((await search.call("GET", `/${index}/_count`)).count !== lines.length)
-      throw new Error(`${index} is not whole.`);
+      {throw new Error(`${index} is not whole.`);}
     if (loaded) await search.call("DELETE", `/${loaded}`);
     loaded = index;
     return result;
@@ -76,7 +76,7 @@ export async function slowLink(stack, front, rounds) {
         resource("EsToHdfsSync", `${name}-${runs}`, { source, target: { connection: "lake", path } }),
       );
       if (JSON.parse(await hdfs.get(`${path}/_manifest.json`)).records !== lines.length)
-        throw new Error(`${path} is not whole.`);
+        {throw new Error(`${path} is not whole.`);}
       return result;
     },
   };
