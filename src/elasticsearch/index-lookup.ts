@@ -94,8 +94,9 @@ export class IndexLookup implements MatchSource {
     for (let total = 0; found.length < keys.length && total < MAX_REPLY_BYTES;) {
       const replies = await this.#search(keys.slice(found.length, found.length + this.#keysAtOnce));
       // A pattern or an alias may have come to stand for another index.
-      if (replies.some(({ hits }) => hits.hits.some(({ _index }) => !this.#allowed.has(_index))))
+      if (replies.some(({ hits }) => hits.hits.some(({ _index }) => !this.#allowed.has(_index)))) {
         await this.#describe();
+      }
       const sizes = replies.map(({ hits }) => JSON.stringify(hits.hits).length);
       found.push(
         ...replies.map((reply, place) => (at(sizes, place) > MAX_REPLY_BYTES ? TOO_LARGE : this.#matchesOf(reply))),
@@ -186,8 +187,9 @@ export class IndexLookup implements MatchSource {
 
   #matchesOf({ hits: { hits } }: Reply): Matches {
     // With no order given, a match keeps its place in the list when it is updated.
-    if (!this.#spec.orderBy)
+    if (!this.#spec.orderBy) {
       hits.sort(({ _id: one = "" }, { _id: other = "" }) => (one < other ? -1 : Number(one > other)));
+    }
     const sources = hits.flatMap(({ _source }): Document[] => (_source ? [_source] : []));
     if (sources.length < hits.length) return "The index keeps no _source.";
     for (const source of sources) Reflect.deleteProperty(source, INFERENCE_FIELDS);

@@ -61,7 +61,9 @@ async function request(service: Service, wanted: Asked[], signal?: AbortSignal):
     // The permit is kept until the reply, even if another batch's request fails first.
     await Promise.allSettled(own.map(({ key }) => inFlight.get(key) as Promise<unknown>).concat(reply));
   }
-  return Promise.all(wanted.map(({ key }, place) => known[place] ?? inFlight.get(key) ?? Promise.resolve(undefined)));
+  return await Promise.all(
+    wanted.map(({ key }, place) => known[place] ?? inFlight.get(key) ?? Promise.resolve(undefined)),
+  );
 }
 
 /** The open questions in the order of their records, each once. Records that ask the same come to share it. */
@@ -182,7 +184,7 @@ export async function allInStage<Item, Result>(
     throw new Fault("spec", "InvalidSpec", message);
   }
   const portions = inStage(items.length, (item) => work(at(items, item)), { signal, onAnswers });
-  return (await Array.fromAsync(portions)).flat(1) as (Result | Fault)[];
+  return (await Array.fromAsync(portions)).flatMap((portion) => portion);
 }
 
 export function orThrow<Result>(outcome: Result | Fault): Result {

@@ -256,8 +256,9 @@ export function withoutLookedUp(fault: Fault, specs: TransformSpec[]): Fault {
   const { blame, reason, where = "" } = fault;
   const step = Number(/^spec\.transforms\[(\d+)\]/.exec(where)?.[1]);
   const first = specs.findIndex(({ lookup }) => lookup);
-  if (!(first >= 0 && step > first && step <= specs.findLastIndex(hidesValues)) || reason === "LookupMissed")
+  if (!(first >= 0 && step > first && step <= specs.findLastIndex(hidesValues)) || reason === "LookupMissed") {
     return fault;
+  }
   return new Fault(
     blame,
     reason,

@@ -57,7 +57,7 @@ export function answerTo<Question, Result>(
   if (!isInStage) throw new Error("A step that waits was run outside the stage.");
   const answer = questions?.get(service)?.get(key)?.answer as Answer<Result> | undefined;
   if (answer?.result instanceof Fault) throw answer.result;
-  if (answer) return answer.result as Result;
+  if (answer) return answer.result;
   const cached = service.cached(key);
   if (cached !== undefined) return cached;
   questions ??= new Map();

@@ -73,15 +73,17 @@ test("gives each record its own result, in order and within the bounds, however 
           lists.map((list) => Promise.try(work, list, [direct, direct]).catch(() => "fault")),
         );
         expect(plain(portions.flat()), `seed ${seed}`).toEqual(expected);
-        for (const portion of portions)
+        for (const portion of portions) {
           expect(10 * plain(portion).filter(Array.isArray).length).toBeLessThan(maxBytes + 10);
+        }
       }),
     );
 
     for (const { requests, batchSize, mostOpen, concurrency } of services) {
       expect(mostOpen).toBeLessThanOrEqual(concurrency);
-      for (const request of requests)
+      for (const request of requests) {
         expect(new Set(request).size === request.length && request.length <= batchSize).toBe(true);
+      }
     }
   }
 });

@@ -5,7 +5,6 @@ import type { TransformSpec } from "../../api/transforms.ts";
 import type { JdbcEndpoint } from "../../connectors/jdbc/schema.ts";
 import { at } from "../../core/collections.ts";
 import { amountOf } from "../../core/units.ts";
-import type { SearchEndpoint } from "../../elasticsearch/endpoint.ts";
 import type { MatchSource } from "../../engine/matches.ts";
 import { cacheKeyOf, type LookupKey, type LookupService, type Matches } from "../../transforms/lookup.ts";
 import type { Answer } from "../../transforms/waiting.ts";
@@ -74,12 +73,7 @@ export const lookupService: ServiceType = {
   async open(step, path, { endpoint }, context) {
     const spec = specOf(step);
     const source = await (spec.query === undefined
-      ? (await import("../../elasticsearch/index-lookup.ts")).IndexLookup.open(
-          spec,
-          path,
-          endpoint as SearchEndpoint,
-          context,
-        )
+      ? (await import("../../elasticsearch/index-lookup.ts")).IndexLookup.open(spec, path, endpoint, context)
       : (await import("../../connectors/jdbc/lookup/query-lookup.ts")).QueryLookup.open(
           spec,
           path,

@@ -103,8 +103,9 @@ function localTables(options: Options): Map<string, string> {
   const tables = hashesIn(options.take("loaders")).map((loader): [string, string] => {
     const name = textOf(loader.get("local_table")) ?? "";
     const columns = [objects.find((object) => object.get("name") === name)?.get("columns") ?? []].flat().map(textOf);
-    if (loader.has("jdbc_connection_string"))
+    if (loader.has("jdbc_connection_string")) {
       options.warn("loaders", "has a database of its own. Give its lookup that Connection.");
+    }
     const query = (textOf(loader.get("query")) ?? "").trim().replace(/;$/, "");
     return [
       name,
@@ -184,11 +185,12 @@ export function elasticsearch(options: Options, steps: Steps): void {
   options.accept({ result_size: "1", query_type: "dsl" });
   options.take("tag_on_failure");
   if (!areFixed(options, "index", index)) return;
-  if (!key)
+  if (!key) {
     return options.warn(
       "query",
       "is not only terms such as field:%{value}, joined by AND. Write the lookup step by hand.",
     );
+  }
   options.note(
     "the elasticsearch filter",
     `matches whole values, so name a text field's keyword. [@metadata][total_hits] is at most 1. ${WAITS}`,

@@ -199,8 +199,9 @@ function s3(options: Options): object {
   const connection = s3Connection(options);
   if (bodyOf(options, "line") !== "doc") options.warn("codec", NO_FORMAT);
   const prefix = options.text("prefix") ?? "";
-  if (prefix.includes("%{"))
+  if (prefix.includes("%{")) {
     options.note("prefix", "varies. The sync writes into the folder above the part that does.");
+  }
   options.ignore(/^(restore|tags|upload_\w+|validate_credentials_on_root_bucket|rotation_strategy)$/);
   options.accept({ canned_acl: "private", storage_class: "STANDARD", server_side_encryption: "false" });
   const [bytes, minutes] = [Number(options.text("size_file")) || 5 * 2 ** 20, Number(options.text("time_file")) || 15];
