@@ -230,8 +230,9 @@ test("dated indices read as one table, which takes no INSERT", async () => {
 test("a data stream on OpenSearch takes an INSERT, and gives it back", async () => {
   const table = openTable({ server: opensearch, front: await startFront(opensearch) });
   onTestFinished(async () => {
-    for (const part of ["_data_stream", "_index_template"])
+    for (const part of ["_data_stream", "_index_template"]) {
       await searchAdmin(opensearch).call("DELETE", `/${part}/${table.name}`);
+    }
   });
 
   await table.apply(typed({ "@timestamp": "date" }), {}, { dataStream: {} });

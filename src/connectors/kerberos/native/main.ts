@@ -45,9 +45,9 @@ process.on("message", (call: Call) => {
     .then(() => run(call))
     .then(
       (value) => void reply({ value }),
-      (error: Error) => {
+      (error: unknown) => {
         const code = error instanceof KerberosError ? error.code : undefined;
-        reply({ error: { message: error.message, code, isUnloadable: !library } });
+        reply({ error: { message: (error as Error).message, code, isUnloadable: !library } });
       },
     );
 });

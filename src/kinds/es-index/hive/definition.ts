@@ -29,8 +29,9 @@ type Properties = Record<string, string>;
 export function addressProperties(given: string[]): Properties {
   const urls = given.map((url) => new URL(url));
   const kinds = new Set(urls.map(({ protocol, pathname }) => protocol + pathname.replace(/\/+$/, "")));
-  if (kinds.size > 1)
+  if (kinds.size > 1) {
     throw invalidSpec("spec.hive.urls", "must be URLs of one scheme and one path, as ES-Hadoop needs.");
+  }
   const { protocol, pathname } = at(urls, 0);
   const isSecure = protocol === "https:";
   return {

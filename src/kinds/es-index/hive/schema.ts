@@ -51,8 +51,9 @@ export function checkLiveTable({ properties = {}, columnNames = {} }: LiveTableS
   if (/[{}]/.test(alias)) throw invalidSpec("spec.hive", `ES-Hadoop would take the name "${alias}" for a pattern.`);
   for (const [name, value] of Object.entries(properties)) {
     const path = `spec.hive.properties.${excerpt(name, 100)}`;
-    if (!/^es(\.[-\w]+)+$/.test(name) || name.length > 256)
+    if (!/^es(\.[-\w]+)+$/.test(name) || name.length > 256) {
       throw invalidSpec(path, "must be a setting such as es.batch.size.entries.");
+    }
     if (HOLDS_SECRET.test(name) || /\/\/[^/\s]*@/.test(value)) {
       throw invalidSpec(
         path,
