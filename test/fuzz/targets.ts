@@ -11,6 +11,7 @@ import { importEsHadoop } from "../../src/cli/importers/es-hadoop.ts";
 import { importLogstash } from "../../src/cli/importers/logstash/pipeline.ts";
 import { readableForm, readChunk, timeOf } from "../../src/connectors/fluentd/chunk.ts";
 import { callMessage, readReply, thrift } from "../../src/connectors/hive/thrift.ts";
+import { splitRows } from "../../src/connectors/jdbc/postgres/data-rows.ts";
 import { parseJdbcUrl } from "../../src/connectors/jdbc/url.ts";
 import { committedBatches } from "../../src/connectors/kafka/record-batches.ts";
 import { readKeytab } from "../../src/connectors/kerberos/keytab.ts";
@@ -26,7 +27,7 @@ import { jsonLines, numbered } from "../support/manifests.ts";
 import { decoded, storedFile } from "../support/memory-files.ts";
 import { TABLE_TARGETS } from "./table-targets.ts";
 
-const CUTS = { splitSize: Infinity, maxBytes: 2 ** 21, maxRecords: 1000 };
+const CUTS = { splitSize: Infinity, maxBytes: 2 ** 21, maxRecords: 1000, heldBytes: 1000 };
 /** A few bytes can rightly declare a billion empty rows, which are streamed. */
 const ENOUGH_PIECES = 20;
 const ROWS = numbered(40);
@@ -126,6 +127,12 @@ export const TARGETS = {
     ],
     parse: readReply,
     isRefusal: isWorded,
+  },
+  "postgres-rows": {
+    // A row of "1", null and "é", twice, and then the end of the query.
+    samples: [Buffer.from(`${"440000001500030000000131ffffffff00000002c3a9".repeat(2)}5a0000000549`, "hex")],
+    parse: (bytes) => [bytes.subarray(0, 9), bytes.subarray(9)].forEach(splitRows(String, String)),
+    isRefusal: () => false,
   },
   keytab: { samples: [KEYTAB], parse: readKeytab, isRefusal: isAnything },
   "search-reply": {
