@@ -1,6 +1,7 @@
 // The mappings that embed makes on both search servers, and what a change of model or of size does.
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { startSearchCluster } from "../stack/search.ts";
+import { cli } from "../support/cli.ts";
 import { DESCRIPTIONS, honouringDimensions, openEmbedding, products, useEmbeddings } from "../support/embeddings.ts";
 import { fileSource } from "../support/file-source.ts";
 import { kafkaSource } from "../support/kafka-source.ts";
@@ -172,6 +173,20 @@ describe("OpenSearch", () => {
     });
     expect(await sync.nearest("couch")).toMatchObject({ id: 1 });
     await sync.verifies();
+  });
+
+  test.each([
+    ["an index", {}],
+    ["a data stream", { dataStream: {} }],
+  ])("makes %s fit for vectors that was created just before its sync", async (_, index) => {
+    const sync = await open();
+    if (index.dataStream) onTestFinished(() => sync.search.call("DELETE", `/_data_stream/${sync.name}`));
+    sync.index = index;
+    expect(await cli(["run", "--once"], sync.manifests().slice(0, -1))).toMatchObject({ exitCode: 0 });
+
+    await sync.run();
+
+    expect(await sync.nearest("couch")).toMatchObject({ id: 1 });
   });
 
   test("keeps the digits of a decimal beside passages, and replaces an index that was not made for vectors", async () => {

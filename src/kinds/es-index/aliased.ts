@@ -9,6 +9,7 @@ import { abandonLeanLoad, beginLeanLoad } from "../../elasticsearch/lean-load.ts
 import { differencesOf } from "./differences.ts";
 import { blameManifest, BreakingChange, checkIndex } from "./faults.ts";
 import { type Generations, pruneGenerations, readGenerations } from "./generations.ts";
+import { needsKnn } from "./knn.ts";
 import { leanLoadsIn, type Tended, tendLeanLoad } from "./lean-loads.ts";
 import {
   beginMigration,
@@ -206,6 +207,8 @@ export class AliasedIndex {
       const cause = this.#resource.status?.migration?.cause ?? "The server cannot make the change in place.";
       return this.#migrate(index, cause);
     }
+    if (await needsKnn(this.#client, this.#resource))
+      return this.#migrate(index, "Vectors need an index with index.knn.");
     try {
       const changed = await updateIndex(this.#client, this.#resource, index);
       if (changed.length > 0) this.#event("Updated", `Updated ${changed.join(", ")} of "${index.name}".`);

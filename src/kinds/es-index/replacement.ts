@@ -7,7 +7,6 @@ import type { SearchClient } from "../../elasticsearch/client.ts";
 import { refresh } from "../../elasticsearch/documents.ts";
 import { finishLeanLoad } from "../../elasticsearch/lean-load.ts";
 import { TargetReplaced } from "../../elasticsearch/lineage.ts";
-import { VECTOR_SETTINGS } from "../../elasticsearch/vector-settings.ts";
 import { deleteIfExists, hasAlias, readGenerations, swapAlias } from "./generations.ts";
 import { metaOf } from "./owned-index.ts";
 import { aliasOf, type EsIndex } from "./schema.ts";
@@ -29,11 +28,7 @@ export async function openReplacement(client: SearchClient, resource: Replaced, 
   }
   // A new lineage, since whatever other syncs wrote is not in it.
   const meta = { ...metaOf(resource, serving.meta.owner, randomUUID()), since: serving.meta.since, loadingFor };
-  const inherited =
-    resource.holdsVectors && serving.settings["index.knn"] !== "true"
-      ? { ...serving.settings, ...VECTOR_SETTINGS }
-      : serving.settings;
-  const predecessor = { ...serving, settings: inherited, meta: serving.meta };
+  const predecessor = { ...serving, meta: serving.meta };
   const mappings = reloadMappings(resource, predecessor, meta);
   await withSuccessorSettings(resource, predecessor, (settings) =>
     client.createIndex(generations.nextName, { settings, mappings }),

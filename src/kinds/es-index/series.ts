@@ -10,6 +10,7 @@ import { withVectorSettings } from "../../elasticsearch/vector-settings.ts";
 import { mappingDifferences, unindexedChanges } from "./differences.ts";
 import { blameManifest, BreakingChange, checkIndex, notOwned } from "./faults.ts";
 import { deleteIfExists, type IndexMeta } from "./generations.ts";
+import { needsKnn } from "./knn.ts";
 import { allowsSameNamespaces, declaredSettings, mappingsWithMeta, metaOf } from "./owned-index.ts";
 import { aliasOf, datedPatterns, type EsIndex, type EsIndexStatus } from "./schema.ts";
 import { measure, UNMEASURED } from "./status.ts";
@@ -147,6 +148,8 @@ export async function ensureSeries(
     events.push({ type: "Normal", reason, message: `${reason} the template "${name}".${aboutMembers}` });
   }
   if (resource.spec.dataStream && members.length === 0) await client.api.indices.createDataStream({ name });
+  if (resource.spec.dataStream && (await needsKnn(client, resource)))
+    await client.api.indices.rollover({ alias: name });
   const [status, degraded] = [{ ...UNMEASURED, ...(await measure(client, name)) }, degradationOf(members, meta)];
   const message = `The template "${name}" is as declared.`;
   return { state: "ready", reason: "InSync", message, status, events, degraded };

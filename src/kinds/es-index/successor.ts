@@ -4,6 +4,7 @@ import { type DetectedType, templatedMapping } from "../../elasticsearch/dynamic
 import { isRefusal } from "../../elasticsearch/errors.ts";
 import { fieldsByName, isEmbedded, type Mappings, typeOf } from "../../elasticsearch/mapped-fields.ts";
 import { componentOf, type FlatSettings, flatSettings } from "../../elasticsearch/settings.ts";
+import { VECTOR_SETTINGS } from "../../elasticsearch/vector-settings.ts";
 import { isGuess } from "../../elasticsearch/write-index.ts";
 import type { IndexMeta } from "./generations.ts";
 import { declaredSettings, mappingsWithMeta, type OwnedIndex } from "./owned-index.ts";
@@ -54,7 +55,8 @@ export function successorSettings(resource: EsIndex, predecessor: Predecessor): 
   const declared = flatSettings(declaredSettings(resource));
   // A declared block would stop the copy. It is applied after the swap, as any drift is.
   const usable = Object.entries(declared).filter(([name]) => !name.startsWith("index.blocks."));
-  return { ...inheritedSettings(declared, predecessor), ...Object.fromEntries(usable) };
+  const forVectors = resource.holdsVectors && predecessor.settings["index.knn"] !== "true" ? VECTOR_SETTINGS : {};
+  return { ...inheritedSettings(declared, predecessor), ...forVectors, ...Object.fromEntries(usable) };
 }
 
 const UNSETTABLE = /unknown setting|private index setting|internal setting|not available when running in serverless/;
