@@ -202,6 +202,12 @@ spec:
                         - rule: has(self.cert) == has(self.key)
                           message: set cert and key together
                       description: Certificates for TLS.
+                    compression:
+                      description: Gzip compresses large requests and asks for compressed replies, for a slow or metered link.
+                      type: string
+                      enum:
+                        - None
+                        - Gzip
                   x-kubernetes-validations:
                     - rule: "(has(self.url) ? 1 : 0) + (has(self.urls) ? 1 : 0) == 1"
                       message: set exactly one of url, urls
@@ -269,10 +275,35 @@ spec:
                             pattern: ^(\[[0-9a-fA-F:.]+\]|[-\w.]+)(:[0-9]{1,5})?$
                           description: The realm's KDCs, tried in turn.
                         servicePrincipal:
-                          description: The servers' principal. The default is `HTTP/_HOST`.
+                          description: The servers' principal. The default is `HTTP/_HOST` for HDFS, and `hive/_HOST` for a metastore.
                           type: string
                           minLength: 1
                           maxLength: 256
+                        trustPath:
+                          description: "If the servers are in another realm: the realms on the way there, in order, ending with theirs."
+                          minItems: 1
+                          maxItems: 8
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              realm:
+                                type: string
+                                maxLength: 255
+                                pattern: ^[-\w.]+$
+                                description: A realm that trusts the one before it.
+                              kdcs:
+                                minItems: 1
+                                maxItems: 8
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 300
+                                  pattern: ^(\[[0-9a-fA-F:.]+\]|[-\w.]+)(:[0-9]{1,5})?$
+                                description: The realm's KDCs, tried in turn.
+                            required:
+                              - realm
+                              - kdcs
                       required:
                         - principal
                         - keytab
@@ -389,6 +420,357 @@ spec:
                     - rule: "(has(self.kerberos) ? 1 : 0) + (has(self.password) ? 1 : 0) <= 1"
                       message: set at most one of kerberos, password
                   description: An HDFS cluster, reached through WebHDFS.
+                s3:
+                  type: object
+                  properties:
+                    bucket:
+                      type: string
+                      maxLength: 255
+                      pattern: ^[A-Za-z0-9][\w.-]+[A-Za-z0-9]$
+                      description: The bucket. A sync's `path` starts at its top, as `/`.
+                    region:
+                      default: us-east-1
+                      description: The bucket's region.
+                      type: string
+                      maxLength: 40
+                      pattern: ^[A-Za-z0-9]+(-[A-Za-z0-9]+)*$
+                    endpoint:
+                      description: The URL of a store other than AWS's own, without the bucket.
+                      type: string
+                      maxLength: 2048
+                      pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#@]*)?$
+                    addressing:
+                      description: Whether the bucket is in a URL's path or host name. By default `Path` if there is an `endpoint`.
+                      type: string
+                      enum:
+                        - Path
+                        - VirtualHosted
+                    accessKeyId:
+                      description: The access key's id. With no credentials, requests are anonymous.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                    secretAccessKey:
+                      description: The access key's secret.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                    sessionToken:
+                      description: The session token of a temporary key.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                    workloadIdentity:
+                      description: Assumes a role with the token of the namespace's service account `tributary-worker`.
+                      type: object
+                      properties:
+                        roleArn:
+                          type: string
+                          maxLength: 2048
+                          pattern: ^arn:[!-~]+$
+                          description: The role to assume.
+                      required:
+                        - roleArn
+                    tls:
+                      type: object
+                      properties:
+                        ca:
+                          description: PEM certificates to trust, in place of the system's.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        cert:
+                          description: The client certificate, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        key:
+                          description: The client certificate's private key, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                      x-kubernetes-validations:
+                        - rule: has(self.cert) == has(self.key)
+                          message: set cert and key together
+                      description: Certificates for TLS.
+                  required:
+                    - bucket
+                  x-kubernetes-validations:
+                    - rule: has(self.accessKeyId) == has(self.secretAccessKey)
+                      message: set accessKeyId and secretAccessKey together
+                    - rule: "(has(self.accessKeyId) ? 1 : 0) + (has(self.workloadIdentity) ? 1 : 0) <= 1"
+                      message: set at most one of accessKeyId, workloadIdentity
+                    - rule: "!has(self.sessionToken) || has(self.accessKeyId)"
+                      message: sessionToken needs accessKeyId and secretAccessKey
+                  description: A bucket of S3, or of a store with its interface.
+                azureBlob:
+                  type: object
+                  properties:
+                    account:
+                      type: string
+                      pattern: ^[a-z0-9]{3,24}$
+                      description: The storage account.
+                    container:
+                      type: string
+                      pattern: ^[$a-z0-9][-a-z0-9]{2,62}$
+                      description: The container, which Data Lake Storage calls a file system. A sync's `path` starts at its top, as `/`.
+                    endpoint:
+                      description: The URL of the account's Blob service. By default `https://ACCOUNT.blob.core.windows.net`.
+                      type: string
+                      maxLength: 2048
+                      pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#@]*)?$
+                    accountKey:
+                      description: A key of the account. With no credentials, requests are anonymous.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                    sasToken:
+                      description: A shared access signature, as the query of its URL.
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                    workloadIdentity:
+                      description: Signs in to Entra with the token of the namespace's service account `tributary-worker`.
+                      type: object
+                      properties:
+                        tenantId:
+                          type: string
+                          pattern: ^[A-Za-z0-9][-A-Za-z0-9.]{0,252}$
+                          description: The Entra tenant.
+                        clientId:
+                          type: string
+                          pattern: ^[-A-Za-z0-9]{1,64}$
+                          description: The application or managed identity.
+                      required:
+                        - tenantId
+                        - clientId
+                    tls:
+                      type: object
+                      properties:
+                        ca:
+                          description: PEM certificates to trust, in place of the system's.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        cert:
+                          description: The client certificate, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        key:
+                          description: The client certificate's private key, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                      x-kubernetes-validations:
+                        - rule: has(self.cert) == has(self.key)
+                          message: set cert and key together
+                      description: Certificates for TLS.
+                  required:
+                    - account
+                    - container
+                  x-kubernetes-validations:
+                    - rule: "(has(self.accountKey) ? 1 : 0) + (has(self.sasToken) ? 1 : 0) + (has(self.workloadIdentity) ? 1 : 0) <= 1"
+                      message: set at most one of accountKey, sasToken, workloadIdentity
+                  description: A container of Azure Blob Storage or Data Lake Storage.
                 hive:
                   type: object
                   properties:
@@ -402,10 +784,92 @@ spec:
                         pattern: ^thrift:\/\/(\[[0-9a-fA-F:.]+\]|[-\w.]+)(:[0-9]{1,5})?\/?$
                       description: As in `hive.metastore.uris`; tried in turn.
                     user:
-                      description: The Hadoop user that the metastore acts as. The default is `tributary`.
+                      description: The Hadoop user that the metastore acts as, without `kerberos`. The default is `tributary`.
                       type: string
                       minLength: 1
                       maxLength: 256
+                    kerberos:
+                      description: Logs in with Kerberos.
+                      type: object
+                      properties:
+                        principal:
+                          type: string
+                          maxLength: 256
+                          pattern: ^[^@\s]+@[^@\s]+$
+                          description: Whom to log in as.
+                        keytab:
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                          description: That principal's keytab.
+                        kdcs:
+                          minItems: 1
+                          maxItems: 8
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 300
+                            pattern: ^(\[[0-9a-fA-F:.]+\]|[-\w.]+)(:[0-9]{1,5})?$
+                          description: The realm's KDCs, tried in turn.
+                        servicePrincipal:
+                          description: The servers' principal. The default is `HTTP/_HOST` for HDFS, and `hive/_HOST` for a metastore.
+                          type: string
+                          minLength: 1
+                          maxLength: 256
+                        trustPath:
+                          description: "If the servers are in another realm: the realms on the way there, in order, ending with theirs."
+                          minItems: 1
+                          maxItems: 8
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              realm:
+                                type: string
+                                maxLength: 255
+                                pattern: ^[-\w.]+$
+                                description: A realm that trusts the one before it.
+                              kdcs:
+                                minItems: 1
+                                maxItems: 8
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 300
+                                  pattern: ^(\[[0-9a-fA-F:.]+\]|[-\w.]+)(:[0-9]{1,5})?$
+                                description: The realm's KDCs, tried in turn.
+                            required:
+                              - realm
+                              - kdcs
+                      required:
+                        - principal
+                        - keytab
+                        - kdcs
+                    protection:
+                      description: With `kerberos`, the least `hadoop.rpc.protection` to accept. The strongest on offer is used.
+                      type: string
+                      enum:
+                        - authentication
+                        - integrity
+                        - privacy
                     tls:
                       description: Turns TLS on.
                       type: object
@@ -485,6 +949,174 @@ spec:
                   required:
                     - uris
                   description: A Hive metastore.
+                icebergRest:
+                  type: object
+                  properties:
+                    url:
+                      type: string
+                      maxLength: 2048
+                      pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#@]*)?$
+                      description: The catalog's URL, up to but without `/v1`.
+                    warehouse:
+                      description: The warehouse, in a catalog that has several.
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                    prefix:
+                      description: What follows `/v1/` in each path, for a catalog that does not say so itself.
+                      type: string
+                      maxLength: 1024
+                      pattern: ^[^\s?#\\]+$
+                    token:
+                      description: "Sent as `Authorization: Bearer`."
+                      type: object
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              description: The Secret's name.
+                            key:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\.?[-\w][-\w.]*$
+                              description: The key within it.
+                          required:
+                            - name
+                            - key
+                          description: A key of a Secret in this Connection's namespace.
+                      required:
+                        - secretKeyRef
+                    oauth2:
+                      description: Gets tokens with OAuth2's client credentials flow.
+                      type: object
+                      properties:
+                        clientId:
+                          type: string
+                          minLength: 1
+                          maxLength: 256
+                          description: The client's id.
+                        clientSecret:
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                          description: The client's secret.
+                        tokenUrl:
+                          description: The token endpoint. By default, the catalog's own `/v1/oauth/tokens`.
+                          type: string
+                          maxLength: 2048
+                          pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#@]*)?$
+                        scope:
+                          description: The scope to ask for. By default, `catalog`.
+                          type: string
+                          minLength: 1
+                          maxLength: 1024
+                      required:
+                        - clientId
+                        - clientSecret
+                    tls:
+                      type: object
+                      properties:
+                        ca:
+                          description: PEM certificates to trust, in place of the system's.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        cert:
+                          description: The client certificate, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                        key:
+                          description: The client certificate's private key, in PEM.
+                          type: object
+                          properties:
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  description: The Secret's name.
+                                key:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^\.?[-\w][-\w.]*$
+                                  description: The key within it.
+                              required:
+                                - name
+                                - key
+                              description: A key of a Secret in this Connection's namespace.
+                          required:
+                            - secretKeyRef
+                      x-kubernetes-validations:
+                        - rule: has(self.cert) == has(self.key)
+                          message: set cert and key together
+                      description: Certificates for TLS.
+                  required:
+                    - url
+                  x-kubernetes-validations:
+                    - rule: "(has(self.token) ? 1 : 0) + (has(self.oauth2) ? 1 : 0) <= 1"
+                      message: set at most one of token, oauth2
+                  description: A catalog of Iceberg tables with the REST API.
                 jdbc:
                   type: object
                   properties:
@@ -1425,8 +2057,8 @@ spec:
                     - key
                   description: The key of a `hash` transform.
               x-kubernetes-validations:
-                - rule: "(has(self.elasticsearch) ? 1 : 0) + (has(self.hdfs) ? 1 : 0) + (has(self.hive) ? 1 : 0) + (has(self.jdbc) ? 1 : 0) + (has(self.kafka) ? 1 : 0) + (has(self.schemaRegistry) ? 1 : 0) + (has(self.amqp) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.smtp) ? 1 : 0) + (has(self.listener) ? 1 : 0) + (has(self.folder) ? 1 : 0) + (has(self.hashKey) ? 1 : 0) == 1"
-                  message: set exactly one of elasticsearch, hdfs, hive, jdbc, kafka, schemaRegistry, amqp, http, smtp, listener, folder, hashKey
+                - rule: "(has(self.elasticsearch) ? 1 : 0) + (has(self.hdfs) ? 1 : 0) + (has(self.s3) ? 1 : 0) + (has(self.azureBlob) ? 1 : 0) + (has(self.hive) ? 1 : 0) + (has(self.icebergRest) ? 1 : 0) + (has(self.jdbc) ? 1 : 0) + (has(self.kafka) ? 1 : 0) + (has(self.schemaRegistry) ? 1 : 0) + (has(self.amqp) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.smtp) ? 1 : 0) + (has(self.listener) ? 1 : 0) + (has(self.folder) ? 1 : 0) + (has(self.hashKey) ? 1 : 0) == 1"
+                  message: set exactly one of elasticsearch, hdfs, s3, azureBlob, hive, icebergRest, jdbc, kafka, schemaRegistry, amqp, http, smtp, listener, folder, hashKey
             status:
               description: The observed state.
               type: object

@@ -128,6 +128,52 @@ spec:
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                hive:
+                  type: object
+                  properties:
+                    connection:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      description: The Hive Connection.
+                    table:
+                      type: string
+                      maxLength: 257
+                      pattern: ^(\w+\.)?\w+$
+                      description: The table, as `name` or `database.name`.
+                    columnNames:
+                      description: Hive's name for a field, or for `_id`. A field inside an object goes by the last part of its name.
+                      type: object
+                      additionalProperties:
+                        type: string
+                        pattern: ^[a-z][a-z0-9_]{0,119}$
+                    arrayFields:
+                      description: The fields that hold arrays, which a mapping does not tell.
+                      maxItems: 1000
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 1024
+                    urls:
+                      description: Where Hive reaches Elasticsearch, if not at the Connection's URLs.
+                      minItems: 1
+                      maxItems: 32
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 2048
+                        pattern: ^https?:\/\/[^\s/?#@]+(\/[^\s?#@]*)?$
+                    properties:
+                      description: Further `es.` settings of ES-Hadoop, as table properties. Passwords are refused.
+                      type: object
+                      additionalProperties:
+                        type: string
+                        maxLength: 4000
+                  required:
+                    - connection
+                    - table
+                  description: Keeps a Hive table that reads and writes this index through Elastic's storage handler.
                 migration:
                   description: What happens on a change that the index cannot take in place.
                   default: {}
@@ -210,9 +256,27 @@ spec:
                           description: As in a pod spec.
                           type: string
                           maxLength: 253
+                leanLoads:
+                  description: Fills an empty generation first, and adds its replicas afterwards.
+                  default: {}
+                  type: object
+                  properties:
+                    when:
+                      default: Large
+                      description: Which loads of an empty index go without replicas. Large is from 10,000 records, or 1 MiB of files.
+                      type: string
+                      enum:
+                        - Large
+                        - Always
+                        - Never
+                    reloadAfter:
+                      default: 3m
+                      description: How long a node may be away with a shard that has no replica yet, before the load starts again.
+                      type: string
+                      pattern: ^[1-9][0-9]{0,5}(ms|s|m|h)$
                 deletionPolicy:
                   default: Retain
-                  description: Whether deleting this resource also deletes the index that it owns.
+                  description: Whether deleting this resource also deletes the index, and the Hive table, that it owns.
                   type: string
                   enum:
                     - Retain
@@ -295,6 +359,7 @@ spec:
                       enum:
                         - Refused
                         - Copying
+                        - Replicating
                         - CatchingUp
                         - AwaitingApproval
                         - Promoting
@@ -316,5 +381,47 @@ spec:
                     - alias
                     - phase
                     - cause
+                leanLoad:
+                  description: The lean load that is under way.
+                  type: object
+                  properties:
+                    alias:
+                      type: string
+                      description: The alias that the index was made for.
+                    index:
+                      type: string
+                      description: The generation that lacks its replicas.
+                    phase:
+                      type: string
+                      enum:
+                        - Loading
+                        - Replicating
+                      description: Whether it is being filled, or is getting its replicas.
+                  required:
+                    - alias
+                    - index
+                    - phase
+                hive:
+                  type: object
+                  properties:
+                    connection:
+                      type: string
+                      description: The Hive Connection.
+                    table:
+                      type: string
+                      description: The table, as `database.name`.
+                    columns:
+                      type: integer
+                      description: How many columns it has.
+                    omitted:
+                      description: The first 20 fields that have no column, each with the reason.
+                      type: array
+                      items:
+                        type: string
+                  required:
+                    - connection
+                    - table
+                    - columns
+                  description: The Hive table that this resource keeps.
               default:
                 observedGeneration: -1

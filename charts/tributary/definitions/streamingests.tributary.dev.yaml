@@ -909,6 +909,187 @@ spec:
                           - rule: "(has(self.entries) ? 1 : 0) + (has(self.patterns) ? 1 : 0) + (has(self.file) ? 1 : 0) == 1"
                             message: set exactly one of entries, patterns, file
                         description: Looks a field's value up in a table.
+                      lookup:
+                        type: object
+                        properties:
+                          connection:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            description: A `jdbc` Connection for a `query`, or an `elasticsearch` one for an `index`.
+                          query:
+                            description: A SELECT with no parameters. The key's condition is added.
+                            type: string
+                            minLength: 1
+                            maxLength: 65536
+                          index:
+                            description: An index, an alias, or a list of patterns.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                          key:
+                            type: object
+                            additionalProperties:
+                              type: string
+                              minLength: 1
+                              maxLength: 4096
+                            description: For each column or field to match, the expression that gives its value. A field may be `_id`.
+                          target:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: Where to write the match. With `.`, each of `fields` goes into the document itself.
+                          fields:
+                            description: Takes only these columns or fields.
+                            minItems: 1
+                            maxItems: 1000
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                          onMiss:
+                            description: What becomes of a record whose key is null or matches nothing. The default is "SetNull".
+                            type: string
+                            enum:
+                              - SetNull
+                              - Filter
+                              - DeadLetter
+                          matches:
+                            description: With several matches, One fails, First takes the first by `orderBy`, and All gives a list. The default is "One".
+                            type: string
+                            enum:
+                              - One
+                              - First
+                              - All
+                          orderBy:
+                            description: Columns or fields that order the matches, each with ` desc` after it to reverse.
+                            minItems: 1
+                            maxItems: 8
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                          maxMatches:
+                            description: Under All, a key with more matches than this fails. The default is 100.
+                            type: integer
+                            minimum: 1
+                            maximum: 9999
+                          timeZone:
+                            description: The zone of the query's timestamps that have none.
+                            type: string
+                            maxLength: 64
+                          cache:
+                            description: Recent results. The default is {}.
+                            type: object
+                            properties:
+                              ttl:
+                                description: How long a match or a miss is used before it is looked up again. The default is "1m".
+                                type: string
+                                pattern: ^[1-9][0-9]{0,5}(ms|s|m|h)$
+                              maxBytes:
+                                description: How much memory the cache may take in each worker. The default is "32Mi".
+                                type: string
+                                pattern: ^[1-9][0-9]{0,5}(Ki|Mi|Gi)$
+                          batchSize:
+                            description: The most keys in one request. The default is 500.
+                            type: integer
+                            minimum: 1
+                            maximum: 1000
+                          concurrency:
+                            description: The most requests that one worker sends at once. The default is 2.
+                            type: integer
+                            minimum: 1
+                            maximum: 16
+                        required:
+                          - connection
+                          - key
+                          - target
+                        x-kubernetes-validations:
+                          - rule: "(has(self.query) ? 1 : 0) + (has(self.index) ? 1 : 0) == 1"
+                            message: set exactly one of query, index
+                        description: Joins the row of a SQL query, or the document of an index, that has a key.
+                      embed:
+                        type: object
+                        properties:
+                          connection:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            description: The HTTP Connection of an OpenAI-compatible API. Its URL usually ends in `/v1`.
+                          model:
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                            description: The model's name on that server.
+                          revision:
+                            description: Any text. Change it when the same name has come to mean another model, to embed everything again.
+                            type: string
+                            minLength: 1
+                            maxLength: 64
+                          dimensions:
+                            description: Asks for vectors of this size, if the model can vary it.
+                            type: integer
+                            minimum: 1
+                            maximum: 16000
+                          text:
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                            description: Gives the text, or a list of texts to join as lines. Nulls are left out.
+                          target:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The field for the vector. Its model is noted beside it, in `TARGET_meta`.
+                          passages:
+                            description: Cuts the text up. `target` is then a nested list of `text` and `vector`.
+                            type: object
+                            properties:
+                              size:
+                                description: The most characters in a passage. The default is 1000.
+                                type: integer
+                                minimum: 20
+                                maximum: 100000
+                              overlap:
+                                description: About how many of them repeat the passage before. The default is 0.
+                                type: integer
+                                minimum: 0
+                                maximum: 50000
+                              prefix:
+                                description: Gives text that the model sees before each passage, such as the title.
+                                type: string
+                                minLength: 1
+                                maxLength: 4096
+                            x-kubernetes-validations:
+                              - rule: 2 * self.overlap <= self.size
+                                message: overlap must be at most half of size
+                          batchSize:
+                            description: The most texts in one request. The default is 32.
+                            type: integer
+                            minimum: 1
+                            maximum: 512
+                          concurrency:
+                            description: Requests in flight per pod. The default is 4.
+                            type: integer
+                            minimum: 1
+                            maximum: 32
+                          maxTextsPerSecond:
+                            description: The most texts that all pods together send in a second. Reused ones do not count.
+                            type: integer
+                            minimum: 1
+                          forgetAfterDays:
+                            description: Deletes a stored vector that no record has needed for this long. By default it is kept.
+                            type: integer
+                            minimum: 1
+                            maximum: 36500
+                        required:
+                          - connection
+                          - model
+                          - text
+                          - target
+                        description: Adds a text's vector, from an embeddings server. Each text is sent only once.
                       when:
                         description: Applies this step only where this is true.
                         type: string
@@ -928,8 +1109,8 @@ spec:
                         minLength: 1
                         maxLength: 1024
                     x-kubernetes-validations:
-                      - rule: "(has(self.filter) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.rename) ? 1 : 0) + (has(self.lowercaseNames) ? 1 : 0) + (has(self.dedot) ? 1 : 0) + (has(self.remove) ? 1 : 0) + (has(self.keep) ? 1 : 0) + (has(self.convert) ? 1 : 0) + (has(self.parseJson) ? 1 : 0) + (has(self.date) ? 1 : 0) + (has(self.grok) ? 1 : 0) + (has(self.dissect) ? 1 : 0) + (has(self.kv) ? 1 : 0) + (has(self.csv) ? 1 : 0) + (has(self.split) ? 1 : 0) + (has(self.hash) ? 1 : 0) + (has(self.mask) ? 1 : 0) + (has(self.geoip) ? 1 : 0) + (has(self.userAgent) ? 1 : 0) + (has(self.dictionary) ? 1 : 0) == 1"
-                        message: set exactly one of filter, set, rename, lowercaseNames, dedot, remove, keep, convert, parseJson, date, grok, dissect, kv, csv, split, hash, mask, geoip, userAgent, dictionary
+                      - rule: "(has(self.filter) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.rename) ? 1 : 0) + (has(self.lowercaseNames) ? 1 : 0) + (has(self.dedot) ? 1 : 0) + (has(self.remove) ? 1 : 0) + (has(self.keep) ? 1 : 0) + (has(self.convert) ? 1 : 0) + (has(self.parseJson) ? 1 : 0) + (has(self.date) ? 1 : 0) + (has(self.grok) ? 1 : 0) + (has(self.dissect) ? 1 : 0) + (has(self.kv) ? 1 : 0) + (has(self.csv) ? 1 : 0) + (has(self.split) ? 1 : 0) + (has(self.hash) ? 1 : 0) + (has(self.mask) ? 1 : 0) + (has(self.geoip) ? 1 : 0) + (has(self.userAgent) ? 1 : 0) + (has(self.dictionary) ? 1 : 0) + (has(self.lookup) ? 1 : 0) + (has(self.embed) ? 1 : 0) == 1"
+                        message: set exactly one of filter, set, rename, lowercaseNames, dedot, remove, keep, convert, parseJson, date, grok, dissect, kv, csv, split, hash, mask, geoip, userAgent, dictionary, lookup, embed
                 target:
                   type: object
                   properties:
@@ -1237,7 +1418,7 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
-                            description: The HDFS Connection.
+                            description: "The Connection: HDFS, S3 or Azure."
                           path:
                             type: string
                             maxLength: 4096
@@ -1293,7 +1474,7 @@ spec:
                         required:
                           - connection
                           - path
-                        description: Files in HDFS.
+                        description: Files in HDFS or an object store.
                     required:
                       - name
                     x-kubernetes-validations:
@@ -1335,7 +1516,7 @@ spec:
                       minimum: 1
                       maximum: 32
                     maxWait:
-                      description: "How long a record may wait for others: 250ms, or 10ms where its sender waits too."
+                      description: "How long a record may wait for others: 250ms, or up to 10ms where its sender waits too."
                       type: string
                       pattern: ^[1-9][0-9]{0,5}(ms|s|m|h)$
                 maxRecordsPerSecond:
@@ -1592,6 +1773,19 @@ spec:
                           - sent
                           - deadLettered
                           - dropped
+                    embeddings:
+                      description: What the `embed` steps have paid for, and what they have not.
+                      type: object
+                      properties:
+                        embedded:
+                          type: integer
+                          description: Texts and passages that the server made a vector for.
+                        reused:
+                          type: integer
+                          description: Those that needed no call, because their vector was stored.
+                      required:
+                        - embedded
+                        - reused
                   required:
                     - read
                     - written
@@ -1688,6 +1882,9 @@ spec:
                   required:
                     - count
                     - recreated
+                outdatedVectors:
+                  description: Documents whose vector is from another model than the spec names.
+                  type: integer
                 requests:
                   description: The last request of each action, by the action's name.
                   type: object
