@@ -61,9 +61,10 @@ async function request(service: Service, wanted: Asked[], signal?: AbortSignal):
     // The permit is kept until the reply, even if another batch's request fails first.
     await Promise.allSettled(own.map(({ key }) => inFlight.get(key) as Promise<unknown>).concat(reply));
   }
-  return await Promise.all(
-    wanted.map(({ key }, place) => known[place] ?? inFlight.get(key) ?? Promise.resolve(undefined)),
-  );
+  const answers = wanted.map(({ key }, place) => known[place] ?? inFlight.get(key) ?? Promise.resolve(undefined));
+  // A question that the reply left out must be open again at once, or another batch would spin on its empty answer.
+  turn.dispose();
+  return await Promise.all(answers);
 }
 
 /** The open questions in the order of their records, each once. Records that ask the same come to share it. */
