@@ -230,8 +230,9 @@ export const VARIANTS = {
 
 async function openMirror(subject, variant) {
   const sync = await openTableSync(subject, VARIANTS[variant]);
-  if (variant !== "Replace")
+  if (variant !== "Replace") {
     return { sync, variant, deletes: watchDeletes(sync), web: await addWebhook(sync, { includeLoads: true }) };
+  }
   sync.others.push(resource("EsIndex", sync.name, { connection: "search" }));
   Object.assign(sync.spec.target, { connection: undefined, index: undefined, indexRef: sync.name });
   return { sync, variant, deletes: [] };

@@ -188,8 +188,9 @@ export class Sample {
         `${subject}: only ${MAX_MAPPED_FIELDS} of its ${fields.length} fields are mapped. Remove those that you do not need, or raise index.mapping.total_fields.limit.`,
       );
     }
-    if (this.records + this.#declared.size === 0)
+    if (this.records + this.#declared.size === 0) {
       doubts.push(`${subject}: there is no record to sample, so no field is mapped.`);
+    }
     if (this.firstFault) {
       doubts.push(
         `${subject}: ${plural(this.rejected, "record")} of the sample could not be read (${this.firstFault.reason}), and will be dead letters.`,

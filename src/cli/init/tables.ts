@@ -120,10 +120,11 @@ export async function tablesAt(draft: Draft, place: Place, options: InitOptions)
 export async function tablesAmong(draft: Draft, place: Place, files: FileRef[]): Promise<FoundTable[]> {
   const folders = [...foldersAbove(files)].sort();
   const tables = (await Array.fromAsync(folders, (folder) => tableInFolder(draft, place, folder))).flat();
-  if (tables.length > 0)
+  if (tables.length > 0) {
     draft.note(
       "--from matches files of Iceberg or Delta tables. Each is mirrored whole, and other files are left out.",
     );
+  }
   return tables;
 }
 
@@ -152,8 +153,9 @@ function idExpressionOf(key: string[], { subject, snapshot }: FoundTable, sample
   if (!only) return undefined;
   if (!second) return only.type === "boolean" ? `toText(${only.value})` : only.value;
   // As JSON, so that no two keys give one id, whatever their texts hold.
-  if (parts.filter(({ type }) => type === "text").length > 1)
+  if (parts.filter(({ type }) => type === "text").length > 1) {
     return `toJson([${parts.map(({ value }) => value).join(", ")}])`;
+  }
   return parts.map(({ value }) => `toText(${value})`).join(' + ":" + ');
 }
 
