@@ -36,8 +36,9 @@ const SHAPES = {
 /** In the form of an export's columns. */
 function typeOf(value) {
   if (Array.isArray(value)) return { kind: "array", of: typeOf(value[0]) };
-  if (typeof value !== "object")
+  if (typeof value !== "object") {
     return { kind: value.length ? "string" : Number.isInteger(value) ? "bigint" : "double" };
+  }
   return { kind: "struct", fields: Object.entries(value).map(([name, item]) => ({ name, type: typeOf(item) })) };
 }
 
@@ -164,8 +165,9 @@ export async function oddInputs(_stack, _front, rounds) {
       const input = await inputOf((n) => shape(n, scale), folder.path);
       const bytes = input.lines.map((line) => Buffer.from(line));
       const plain = await cpuOf(() => bytes.forEach((line) => JSON.stringify(JSON.parse(line.toString()))), rounds + 2);
-      for (const [name, prepare] of paths)
+      for (const [name, prepare] of paths) {
         costs.get(name).push(((await cpuOf(prepare(input), rounds)) / plain).toFixed(1));
+      }
     }
   }
   console.log("CPU as a multiple of JSON.parse and JSON.stringify; then the same for records ten times as large:\n");

@@ -3,17 +3,21 @@ import type { FormatSpec } from "../api/format.ts";
 import { invalidSpec, unreadableFile } from "../core/fault.ts";
 import { localTimesIn } from "../core/zones.ts";
 import { checkTimeZone } from "../transforms/date.ts";
-import { containerFile } from "./container.ts";
+import { type Container, containerFile, type DecodeOptions } from "./container.ts";
 import { folderShape } from "./hive/partitions.ts";
 import { fieldsOf, jsonTableRows, typedTableRows } from "./hive/table-rows.ts";
 import { combined, type ReadOptions, type RecordFile, type Shape } from "./reader.ts";
 import { readRange, type StoredFile } from "./stored-file.ts";
 import { openTextFile } from "./text-file.ts";
 
+interface Reader {
+  open: (file: StoredFile, options: DecodeOptions) => Promise<Container>;
+}
+
 export const CONTAINERS = {
-  parquet: { name: "Parquet", magic: /^PAR[1E]/, load: () => import("./parquet/file.ts") },
-  orc: { name: "ORC", magic: /^ORC/, load: () => import("./orc/file.ts") },
-  avro: { name: "Avro", magic: /^Obj/, load: () => import("./avro/file.ts") },
+  parquet: { name: "Parquet", magic: /^PAR[1E]/, load: (): Promise<Reader> => import("./parquet/file.ts") },
+  orc: { name: "ORC", magic: /^ORC/, load: (): Promise<Reader> => import("./orc/file.ts") },
+  avro: { name: "Avro", magic: /^Obj/, load: (): Promise<Reader> => import("./avro/file.ts") },
 };
 export type ContainerFormat = keyof typeof CONTAINERS;
 const CONTAINER_FORMATS = Object.keys(CONTAINERS) as ContainerFormat[];

@@ -50,7 +50,10 @@ async function* windowedGroup(
   const size = Math.ceil(heldBytes / Math.min(format.shares, Math.max(1, long.length)));
   const held = Windows.bytesHeld(columns, size);
   const isSound = columns.every((column) => column.start >= start && column.start <= column.end && column.end <= end);
-  if (!isSound || held >= end - start) return yield* wholeGroup(file, group);
+  if (!isSound || held >= end - start) {
+    yield* wholeGroup(file, group);
+    return;
+  }
 
   requireMemory(subjectOf(file), held);
   const windows = new Windows(file, columns, size);

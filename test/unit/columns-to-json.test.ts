@@ -110,8 +110,9 @@ test("narrow and wide rows are the same, with bad text, numbers for names, folde
         type,
         data: range(150).map((n) => values[(n * n) % values.length]),
       }));
-      if (isBad)
+      if (isBad) {
         columnData.push({ name: "bad", type: "STRING", data: range(150).map((n) => (n % 7 ? `${n}` : "SPOILT")) });
+      }
       const content = Buffer.from(
         parquetWriteBuffer({ columnData, codec: "UNCOMPRESSED", pageSize: 100, statistics: false }),
       );

@@ -35,8 +35,9 @@ test("PostgreSQL's rows and other messages come out in order, wherever the chunk
         (row) => (received.push([...row]), row.fill("changed")),
         (each) => received.push(each),
       );
-      for (let at = 0, turn = 0; at < bytes.length; turn++)
+      for (let at = 0, turn = 0; at < bytes.length; turn++) {
         take(bytes.subarray(at, (at += sizes[turn % sizes.length])));
+      }
       expect(received).toEqual(sent);
     },
   );

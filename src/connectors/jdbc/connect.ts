@@ -20,8 +20,9 @@ function faultsOf(subject: string, address: string): ConnectOptions["fault"] {
     if (kind === "denied") return fault("AccessDenied", `denies access (${detail}). Grant the user SELECT on it.`);
     if (kind === "unavailable") return fault("ServerUnavailable", `is unavailable (${detail}). The sync waits for it.`);
     if (kind === "refused") return fault("ServerRefused", `refused a request (${detail}).`);
-    if (kind === "badValue")
+    if (kind === "badValue") {
       return new BadValue("environment", "ServerRefused", `${subject} refused a request (${detail}).`);
+    }
     return networkFault(subject, address, error);
   };
 }

@@ -109,8 +109,9 @@ function isMatch(row: Row, present: number[]): boolean {
 function sort(children: Child[], compare: Comparer): void {
   let previous: Row | undefined;
   for (const { row } of children) {
-    if (previous && compare(previous, row) > 0)
+    if (previous && compare(previous, row) > 0) {
       return void children.sort((first, second) => compare(first.row, second.row));
+    }
     previous = row;
   }
 }
@@ -149,8 +150,9 @@ class Children implements Accumulator<Value[]> {
   }
 
   #find(id: Cell): Child | undefined {
-    if (this.#all.length > FEW_CHILDREN)
+    if (this.#all.length > FEW_CHILDREN) {
       return (this.#byId ??= new Map(this.#all.map((each) => [each.id, each]))).get(id);
+    }
     for (const child of this.#all) if (child.id === id) return child;
     return undefined;
   }

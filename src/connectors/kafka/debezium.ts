@@ -66,7 +66,7 @@ function rowColumnsIn(envelope: readonly Column[] | undefined): readonly Column[
 }
 
 export function changeEvents(list: Traceable, decoder: Decoder): RowRecords {
-  const { decode, mayHaveArrays, columnsOf, withoutSchema = (bytes) => bytes } = decoder;
+  const { decode, mayHaveArrays, columnsOf, withoutSchema = (bytes: Buffer) => bytes } = decoder;
   // Keeping every decoded event of the batches in flight would take several times their size.
   let latest: { record: number; event: ChangeEvent } | undefined;
   function eventOf(record: number): ChangeEvent {

@@ -176,13 +176,14 @@ export class AvroTypes {
     const fullName = name.includes(".") ? name : [schema.namespace ?? outer, name].filter(Boolean).join(".");
     const named = (read: ReadAvro): ReadAvro => (this.#named.set(fullName, read), read);
 
-    if (type === "enum")
+    if (type === "enum") {
       return named(
         this.#guard(
           typed("text", (reader) => choice(symbols, reader)),
           schema,
         ),
       );
+    }
     if (type === "fixed") {
       return named(this.#guard(logical(schema) ?? typed("binary", (reader) => base64Of(reader.take(size))), schema));
     }

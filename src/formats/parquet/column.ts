@@ -132,8 +132,9 @@ export class Column {
   }
 
   #checkPresent(): void {
-    if (this.definition !== this.#leaf.definition)
+    if (this.definition !== this.#leaf.definition) {
       throw new Error(`column "${this.#leaf.element.name}" is out of step`);
+    }
   }
 
   #movePast(error: unknown): unknown {
@@ -175,7 +176,7 @@ export class Column {
         ? NO_LEVELS
         : new Hybrid(new ByteReader(sized ?? lengthPrefixed(reader)), 32 - Math.clz32(maxLevel));
     };
-    const { element, definition, repetition } = this.#leaf;
+    const { definition, repetition } = this.#leaf;
     this.#repetitions = levels(repetition, newer?.repetition_levels_byte_length, older?.repetition_level_encoding);
     this.#definitions = levels(definition, newer?.definition_levels_byte_length, older?.definition_level_encoding);
     if (newer?.is_compressed) reader = this.#expand(bytes.subarray(reader.position), size - reader.position);
