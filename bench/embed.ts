@@ -45,8 +45,9 @@ async function openProducts(front, count, url, key) {
 
 function assertCounted({ output }, wanted) {
   const { embeddings } = JSON.parse(output).at(-1).status.counters;
-  if (JSON.stringify(embeddings) !== JSON.stringify(wanted))
+  if (JSON.stringify(embeddings) !== JSON.stringify(wanted)) {
     throw new Error(`It counted ${JSON.stringify(embeddings)}.`);
+  }
 }
 
 /** Its vectors are unit vectors with all their digits, as a model's are. */
@@ -106,12 +107,13 @@ export async function embedRate(stack, front, rounds) {
     () => true,
     (_, pass) => {
       span.first ??= performance.now();
-      return pass().finally(() => (span.last = performance.now()));
+      if (span.open++ === 0 && span.last) span.idle += performance.now() - span.last;
+      return pass().finally(() => Object.assign(span, { open: span.open - 1, last: performance.now() }));
     },
   );
   /** Texts a second, from the first request to the last reply. */
   async function rateOf(work) {
-    span = {};
+    span = { open: 0, idle: 0 };
     await work();
     return (1000 * count) / (span.last - span.first);
   }
@@ -141,6 +143,9 @@ export async function embedRate(stack, front, rounds) {
     await search.deleteIndices(index);
     console.log(
       `  round ${round}: ${own.toFixed(0)} texts a second to a bare client, and ${ours.toFixed(0)} to Tributary`,
+    );
+    console.log(
+      `    It had no request of Tributary's for ${((100 * span.idle) / (span.last - span.first)).toFixed(1)}% of that time.`,
     );
     ratios.push(ours / own);
   }

@@ -77,8 +77,9 @@ export class VectorMappings {
       (each) => mapped.get(each)?.definition.enabled === false,
     );
     const list = field.hasPassages ? mapped.get(field.name) : undefined;
-    if (list && list.type !== "nested" && !isStoredOnly)
+    if (list && list.type !== "nested" && !isStoredOnly) {
       throw this.#misfit(name, field, `"${field.name}" is mapped as ${list.type}, but passages must be nested`);
+    }
     const template = templatedMapping(mappings, vector, "double");
     const templated = isDocument(template) && VECTOR_TYPES.includes(typeOf(template)) ? template : undefined;
     const given = mapped.get(vector)?.definition ?? templated;

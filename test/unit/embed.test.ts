@@ -44,8 +44,9 @@ describe("passages", () => {
 
     const passages = cut(text, size, overlap);
 
-    for (const passage of passages)
+    for (const passage of passages) {
       expect(passage).toSatisfy((each) => each && each.length <= size && each.isWellFormed() && text.includes(each));
+    }
     const found = passages.join("").match(/\p{Script=Han}/gu) ?? [];
     expect(overlap ? [...new Set(found)] : found).toEqual(letters);
     expect(passages.length).toBeLessThanOrEqual(1 + (5 * text.length) / size);

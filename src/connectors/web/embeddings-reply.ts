@@ -29,8 +29,9 @@ function parsed(text: string): unknown {
 
 function floatsOf(embedding: unknown): Float32Array | undefined {
   if (typeof embedding === "string") return floatsFromBase64(embedding);
-  if (!Array.isArray(embedding) || !embedding.every((item) => item === null || typeof item === "number"))
+  if (!Array.isArray(embedding) || !embedding.every((item) => item === null || typeof item === "number")) {
     return undefined;
+  }
   return Float32Array.from(embedding as (number | null)[], (item) => item ?? NaN);
 }
 
@@ -43,8 +44,9 @@ export function vectorsIn(body: Buffer, count: number): Float32Array[] | string 
   const isNumbered = items.some(({ index }) => index !== undefined);
   const vectors = new Map<unknown, Float32Array | undefined>();
   // A server that writes JSON from Protobuf leaves out an index of 0.
-  for (const [place, { index = 0, embedding }] of items.entries())
+  for (const [place, { index = 0, embedding }] of items.entries()) {
     vectors.set(isNumbered ? index : place, floatsOf(embedding));
+  }
   const ordered = items.flatMap((_, place) => vectors.get(place) ?? []);
   if (items.some((_, place) => !vectors.has(place))) return "vectors whose indices do not match the texts";
   if (ordered.length < count || ordered[0]?.length === 0) return "an embedding that is no list of numbers";

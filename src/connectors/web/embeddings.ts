@@ -113,8 +113,9 @@ export class EmbeddingClient {
     const half = Math.ceil(items.length / 2);
     const atFault = await Array.fromAsync(chunks(items, half), (some) => this.#embedAll(some, keep, true));
     // The server takes each of these texts, but not so many at once.
-    if (!atFault.includes(true) && CONTENT_REFUSED.has(result.status))
+    if (!atFault.includes(true) && CONTENT_REFUSED.has(result.status)) {
       this.#batchSize = Math.min(this.#batchSize, half);
+    }
     return atFault.includes(true);
   }
 
@@ -154,8 +155,9 @@ export class EmbeddingClient {
     const { model, dimensions } = this.#spec;
     const encoding_format = asksForBase64 ? "base64" : undefined;
     const { status, body } = await this.#post(JSON.stringify({ model, input, dimensions, encoding_format }));
-    if (status === 500 || CONTENT_REFUSED.has(status))
+    if (status === 500 || CONTENT_REFUSED.has(status)) {
       return { status, isTooLong: status === 413 || saysTooLong(body) };
+    }
     if (status === 404 || status === 405 || status === 501) throw this.#refusesModel(status);
     if (status >= 300) throw this.#unavailable(status);
     const vectors = vectorsIn(body, input.length);

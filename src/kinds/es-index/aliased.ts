@@ -207,8 +207,9 @@ export class AliasedIndex {
       const cause = this.#resource.status?.migration?.cause ?? "The server cannot make the change in place.";
       return this.#migrate(index, cause);
     }
-    if (await needsKnn(this.#client, this.#resource))
+    if (await needsKnn(this.#client, this.#resource)) {
       return this.#migrate(index, "Vectors need an index with index.knn.");
+    }
     try {
       const changed = await updateIndex(this.#client, this.#resource, index);
       if (changed.length > 0) this.#event("Updated", `Updated ${changed.join(", ")} of "${index.name}".`);

@@ -148,8 +148,9 @@ export async function ensureSeries(
     events.push({ type: "Normal", reason, message: `${reason} the template "${name}".${aboutMembers}` });
   }
   if (resource.spec.dataStream && members.length === 0) await client.api.indices.createDataStream({ name });
-  if (resource.spec.dataStream && (await needsKnn(client, resource)))
+  if (resource.spec.dataStream && (await needsKnn(client, resource))) {
     await client.api.indices.rollover({ alias: name });
+  }
   const [status, degraded] = [{ ...UNMEASURED, ...(await measure(client, name)) }, degradationOf(members, meta)];
   const message = `The template "${name}" is as declared.`;
   return { state: "ready", reason: "InSync", message, status, events, degraded };

@@ -93,14 +93,16 @@ class EmbeddingService implements Embeddings {
       const store = new EmbeddingStore(search, context.identity, modelOf(this.#spec), this.#spec.forgetAfterDays);
       [this.#size, this.#store] = [await store.size(), store];
     } catch (error) {
-      if (this.#mode === "preview" && error instanceof Fault)
+      if (this.#mode === "preview" && error instanceof Fault) {
         return log.warn(`No stored vector is used. ${error.message}`);
+      }
       this.#opened.dispose();
       throw error;
     }
     // A short run would end before the pruning does.
-    if (this.#mode === "write")
+    if (this.#mode === "write") {
       await within({ timeout: PRUNING_AWAITED_MS }, this.#pruneIfDue()).catch(() => undefined);
+    }
   }
 
   cached(key: string): Embedding | undefined {
