@@ -1,6 +1,7 @@
 // Streams in which a later record replaces an earlier one. The events have the form that test/long/debezium.test.ts meets.
 import avro from "avsc";
 import { expect, test } from "vitest";
+import { range } from "../../src/core/collections.ts";
 import { feedSource } from "../support/feed-source.ts";
 import { kafkaSource } from "../support/kafka-source.ts";
 import { counters, resource } from "../support/manifests.ts";
@@ -51,6 +52,23 @@ test("keeps what an update leaves out, deletes what stops passing a filter, and 
     message: expect.stringMatching(/public\.posts.*public\.comments/),
   });
   expect(await sync.search.byId(sync.name)).toEqual(documents);
+});
+
+test("finds an omitted value in an earlier fetch, while the fetches that are done with are freed", async () => {
+  const sync = await openSync(kafkaSource);
+  // The index does not get the body, so only the earlier message can supply it.
+  const transforms = [{ set: { length: "size(doc.body)" } }, { remove: ["body"] }];
+  sync.spec = { kafka: { envelope: "Debezium" }, batch: { maxBytes: "256Ki" }, transforms };
+  const [count, behind, size] = [24, 8, 300_000];
+  for (const id of range(count)) {
+    const update = id >= behind ? [event("u", { id: id - behind, n: 2, body: MARK })] : [];
+    await sync.send([event("c", { id, n: 1, body: "x".repeat(size + id) }), ...update]);
+  }
+
+  await sync.run();
+
+  const documents = range(count).map((id) => [id, { id, n: id < count - behind ? 2 : 1, length: size + id }]);
+  expect(await sync.search.byId(sync.name)).toEqual(Object.fromEntries(documents));
 });
 
 test("takes no value from a document that is older than a rejected update", async () => {

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { NO_TARGET } from "../../src/api/target.ts";
 import { apiItem } from "../../src/connectors/feed/items.ts";
 import { SeenItems } from "../../src/connectors/feed/seen.ts";
@@ -7,6 +7,7 @@ import { connectColumns, typed } from "../../src/connectors/kafka/connect-schema
 import { isUnavailable, mayHoldUnavailable } from "../../src/connectors/kafka/unavailable.ts";
 import { parseExact } from "../../src/core/json.ts";
 import { traceColumn } from "../../src/kinds/stream-ingest/change-events/column-trace.ts";
+import { RecentRows } from "../../src/kinds/stream-ingest/change-events/recent-rows.ts";
 import { checkStream } from "../../src/kinds/stream-ingest/plan.ts";
 import { streamIngestKind } from "../../src/kinds/stream-ingest/schema.ts";
 
@@ -95,4 +96,17 @@ test("takes over a feed's marks that have no ids, and delivers only the forms af
   expect(seen.freshAmong([open])).toEqual([open]);
   expect(seen.freshAmong([open, closed])).toEqual([]);
   expect(seen.freshAmong([open, closed, open])).toEqual([open]);
+});
+
+test.for(["committed", "forgotten"])("earlier messages are not freed once later ones are only %s", (first) => {
+  const [recent, releaseEarlier] = [new RecentRows(5), vi.fn()];
+  const records = { count: 1, raw: () => Buffer.alloc(10), unavailableOf: () => [], releaseEarlier };
+  recent.add(records, new Set());
+  const events = [recent.releaseOf(records), () => recent.trim()];
+  if (first === "forgotten") events.reverse();
+
+  events[0]();
+  expect(releaseEarlier).not.toHaveBeenCalled();
+  events[1]();
+  expect(releaseEarlier).toHaveBeenCalledOnce();
 });

@@ -2,6 +2,7 @@ import type { Broker } from "@platformatic/kafka";
 import type { Reset } from "../../api/requests.ts";
 import { sum } from "../../core/collections.ts";
 import { isBlamedOn } from "../../core/fault.ts";
+import { discard } from "../../core/memory.ts";
 import { sleep } from "../../core/time.ts";
 import { Inbox } from "../streams/inbox.ts";
 import type {
@@ -145,6 +146,7 @@ export class KafkaSource implements StreamSource {
     const known = new Map(own.map((partition) => [`${partition.topicId}/${partition.partition}`, partition]));
     const isUnfinished = ({ unit }: Partition): boolean => (offsets.get(unit) ?? 0) < (ends?.get(unit) ?? Infinity);
     await using brokers = this.#open();
+    let previous: Buffer[] = [];
 
     for (let partitions = own; (partitions = partitions.filter(isUnfinished)).length > 0;) {
       await inbox.room(signal);
@@ -153,7 +155,10 @@ export class KafkaSource implements StreamSource {
         const partition = known.get(`${fetched.topicId}/${fetched.partition}`);
         if (!partition || fetched.batches.length === 0) continue;
         served.add(partition);
-        await this.#admit(partition, fetched, attempt, signal);
+        // Left to the collector, what was fetched brings on a full collection every 15 MB.
+        const earlier = previous;
+        previous = [fetched.batches];
+        await this.#admit(partition, fetched, attempt, signal, () => earlier.splice(0).forEach(discard));
       }
       // A broker fills its reply in the order asked, so those that got something go last.
       partitions = [...partitions.filter((partition) => !served.has(partition)), ...served];
@@ -161,7 +166,13 @@ export class KafkaSource implements StreamSource {
   }
 
   /** Cuts what was fetched into entries that fit a batch, none of which spans the end of a load. */
-  async #admit(partition: Partition, fetched: Fetched, attempt: Attempt, signal: AbortSignal): Promise<void> {
+  async #admit(
+    partition: Partition,
+    fetched: Fetched,
+    attempt: Attempt,
+    signal: AbortSignal,
+    releaseEarlier: () => void,
+  ): Promise<void> {
     const { inbox, cursors, offsets } = attempt;
     const { unit, topic } = partition;
     const { maxRecords, maxBytes } = this.#context.batch;
@@ -175,7 +186,7 @@ export class KafkaSource implements StreamSource {
       const isLoad = previous < loadEnd;
       const records =
         gathered.length > 0
-          ? { ...(await kafkaRecords(this.#plan, this.#registry, partition, gathered)), isLoad }
+          ? { ...(await kafkaRecords(this.#plan, this.#registry, partition, gathered)), isLoad, releaseEarlier }
           : undefined;
       signal.throwIfAborted();
       inbox.add({ records, bytes, delta: { cursors: { [unit]: [topic, next, next < loadEnd ? loadEnd : 0] } } });

@@ -1,6 +1,6 @@
 // Finds the previous message with the same key, among those that were read last.
 import type { RowRecords } from "../../../connectors/streams/ports.ts";
-import { range, sum } from "../../../core/collections.ts";
+import { at, range, sum } from "../../../core/collections.ts";
 
 /** Each search may look into all of them. */
 const MAX_PARTS = 256;
@@ -13,6 +13,8 @@ export interface Row {
 interface Part {
   records: RowRecords;
   bytes: number;
+  isCommitted?: boolean;
+  isForgotten?: boolean;
   /** Each key's last record. Most parts are never searched, so it is made on demand. */
   lastByKey?: Map<string | undefined, number>;
 }
@@ -34,7 +36,22 @@ export class RecentRows {
   /** Forgets the oldest messages that are over the limit. */
   trim(): void {
     let bytes = sum(this.#parts, (part) => part.bytes);
-    while (bytes > this.#maxBytes || this.#parts.length > MAX_PARTS) bytes -= this.#parts.shift()?.bytes ?? 0;
+    while (bytes > this.#maxBytes || this.#parts.length > MAX_PARTS) {
+      const oldest = at(this.#parts.splice(0, 1), 0);
+      bytes -= oldest.bytes;
+      oldest.isForgotten = true;
+      if (oldest.isCommitted) oldest.records.releaseEarlier?.();
+    }
+  }
+
+  /** The `releaseEarlier` of records that were just added. Earlier ones may be searched for as long as these are kept. */
+  releaseOf(records: RowRecords): RowRecords["releaseEarlier"] {
+    const part = this.#parts.findLast((each) => each.records === records);
+    if (!part) return records.releaseEarlier;
+    return () => {
+      part.isCommitted = true;
+      if (part.isForgotten) records.releaseEarlier?.();
+    };
   }
 
   /** Remembers the records, and gives the previous message of each wanted one that has any. */

@@ -110,7 +110,10 @@ export class UnchangedColumns {
       await earlierWrites?.();
       await this.#readStored(first);
     }
-    return Array.fromAsync(parts, (records, part) => this.#completed(records, gapsByPart[part] ?? []));
+    return Array.fromAsync(parts, async (records, part) => ({
+      ...(await this.#completed(records, gapsByPart[part] ?? [])),
+      releaseEarlier: this.#recent.releaseOf(records),
+    }));
   }
 
   /** Undefined for a delete, or a message that cannot be read. */
