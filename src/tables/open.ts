@@ -1,21 +1,8 @@
 // Picks the reader for a table's format, and loads it on first use.
-import type { Endpoint, ReadSecret } from "../api/connection.ts";
-import type { Timeouts } from "../core/servers.ts";
-import type { FileStore } from "../files/store.ts";
 import type { TableSource } from "./schema.ts";
-import type { VersionedTable } from "./table.ts";
+import type { TableContext, VersionedTable } from "./table.ts";
 
 export type CatalogType = "icebergRest" | "hive";
-
-export interface TableContext {
-  store: FileStore;
-  /** The Connection that `catalogOf` names. */
-  catalog?: { type: string; endpoint: Endpoint };
-  readSecret: ReadSecret;
-  timeouts: Timeouts;
-  /** The zone of timestamps that have none. The default is UTC. */
-  timeZone?: string;
-}
 
 /** The Connection that knows where the table is, with the types that it may have and the field that names it. */
 export function catalogOf({

@@ -1,5 +1,7 @@
+import type { Endpoint, ReadSecret } from "../api/connection.ts";
 import type { FormatSpec, HiveColumn } from "../api/format.ts";
 import type { Column } from "../core/records.ts";
+import type { Timeouts } from "../core/servers.ts";
 import type { RowSet } from "../files/row-set.ts";
 import type { FileStore } from "../files/store.ts";
 import type { RecordFile } from "../formats/reader.ts";
@@ -87,4 +89,14 @@ export interface SnapshotReader<Details = unknown> {
    * a piece's `next`, with a span that covers the file. `file` may come from an earlier snapshot that also had it.
    */
   open(file: DataFile<Details>): Promise<RecordFile>;
+}
+
+export interface TableContext {
+  store: FileStore;
+  /** The Connection that `catalogOf` names. */
+  catalog?: { type: string; endpoint: Endpoint };
+  readSecret: ReadSecret;
+  timeouts: Timeouts;
+  /** The zone of timestamps that have none. The default is UTC. */
+  timeZone?: string;
 }

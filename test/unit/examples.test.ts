@@ -4,7 +4,8 @@ import { parse } from "yaml";
 import { root } from "../stack/processes.ts";
 import { cli } from "../support/cli.ts";
 
-test("every example is valid", async () => {
+// The live table's folder declares the index of "weblogs" again, with more in it.
+test.for(["weblogs", "weblogs/live"])("every example is valid, with %s", async (weblogs) => {
   const parts = [
     "",
     "applogs",
@@ -16,8 +17,7 @@ test("every example is valid", async () => {
     "shop",
     "shop/clicks",
     "shop/orders",
-    "weblogs",
-    "weblogs/live",
+    weblogs,
   ];
   const { exitCode, stderr } = await cli(["validate", ...parts.flatMap((part) => ["-f", `examples/${part}`])]);
 

@@ -353,9 +353,9 @@ test("userAgent gives ECS fields or legacy ones", async () => {
   });
 });
 
-test("a batch keeps no document for each piece, which would take a hundred times its size", () => {
+test("a batch keeps no document for each piece, which would take a hundred times its size", async () => {
   const split = compilePieces([{ split: { field: "l", target: "n" } }]);
-  const piece = split({ count: 1, document: () => ({ a: 1, l: [7] }), meta: () => ({}) }).pieceOf(0);
+  const piece = (await split({ count: 1, document: () => ({ a: 1, l: [7] }), meta: () => ({}) })).pieceOf(0);
 
   expect(piece.result).toEqual({ a: 1, n: 7 });
   expect(piece.result).not.toBe(piece.result);

@@ -2,9 +2,9 @@
 import { type Outcome, readyCondition } from "../../api/conditions.ts";
 import type { SyncStatus } from "../../api/sync.ts";
 import type { Target } from "../../api/target.ts";
+import type { SearchClient } from "../../elasticsearch/client.ts";
 import { tendLoadOf } from "../es-index/lean-loads.ts";
-import type { Plan } from "../host.ts";
-import type { SyncPass } from "./reconcile.ts";
+import type { Host, Plan } from "../host.ts";
 import { resolveIndex } from "./references.ts";
 import type { Sync } from "./schema.ts";
 
@@ -17,7 +17,7 @@ function staysReady(sync: Sync, { state, reason, status }: Outcome<SyncStatus>):
 /** Gives the outcome with what it should say of a lean load. */
 export async function withLeanLoad<Status>(
   outcome: Outcome<Status>,
-  { sync, plan, host, search }: SyncPass<Sync, Plan>,
+  { sync, plan, host, search }: { sync: Sync; plan: Plan; host: Host; search: SearchClient },
   { indexRef }: Target,
 ): Promise<Outcome<Status>> {
   if (!indexRef || staysReady(sync, outcome)) return outcome;

@@ -6,10 +6,10 @@ import { gunzipWithin } from "../../core/http-body.ts";
 import { requireMemory } from "../../core/memory-limit.ts";
 import { formatBytes } from "../../core/units.ts";
 import { corrupt, pastLimit } from "../../formats/limits.ts";
-import type { TableContext } from "../open.ts";
 import type { IcebergSourceSpec } from "../schema.ts";
 import { naming, parseMetadata, tableNotFound, unsupported } from "../shared/faults.ts";
 import { MAX_HELD_BYTES, readHeld, type TableFiles } from "../shared/files.ts";
+import type { TableContext } from "../table.ts";
 import { type IcebergState, type Metadata, parseMetadataJson } from "./metadata.ts";
 
 const FIELD = "spec.source.iceberg";

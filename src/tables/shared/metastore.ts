@@ -1,7 +1,7 @@
 import { Metastore, type MetastoreTable } from "../../connectors/hive/metastore.ts";
 import type { HiveEndpoint } from "../../connectors/hive/schema.ts";
 import { invalidSpec } from "../../core/fault.ts";
-import type { TableContext } from "../open.ts";
+import type { TableContext } from "../table.ts";
 import { tableNotFound } from "./faults.ts";
 
 /** What a Hive metastore says of an Iceberg or Delta table, which is little more than where it lies. */
