@@ -16,11 +16,14 @@ import { EXACT_NUMBERS, SearchClient } from "./client.ts";
 import { assertWhole, type Hit, INFERENCE_FIELDS, type ShardReport, withVectors } from "./documents.ts";
 import type { SearchEndpoint } from "./endpoint.ts";
 import { itemRefusal, type ServerError } from "./errors.ts";
+import { assertLoaded } from "./lean-load.ts";
 import { ancestorsOf, fieldsByName, type Mappings, typeOf } from "./mapped-fields.ts";
 import { assertAllowed } from "./tenancy.ts";
 
 /** How long the indices' mappings and owners are taken to stay as they are. */
 const DESCRIPTION_MS = 60_000;
+/** How often it asks whether an index is still getting its first documents. */
+const LOAD_CHECK_MS = 1000;
 /** Nothing tells how large a document is before the first reply. */
 const FIRST_KEYS = 16;
 
@@ -70,6 +73,7 @@ export class IndexLookup implements MatchSource {
   /** The indices that this sync was found to be allowed to read. */
   #allowed = new Set<string | undefined>();
   #describedAt = 0;
+  #seenLoadedAt = 0;
   #keysAtOnce = FIRST_KEYS;
 
   private constructor(spec: LookupSpec, path: string, client: SearchClient, identity: string) {
@@ -90,6 +94,10 @@ export class IndexLookup implements MatchSource {
 
   async find(keys: LookupKey[]): Promise<Matches[]> {
     if (Date.now() - this.#describedAt > DESCRIPTION_MS) await this.#describe();
+    if (Date.now() - this.#seenLoadedAt > LOAD_CHECK_MS) {
+      await assertLoaded(this.#client, this.#index, this.#identity);
+      this.#seenLoadedAt = Date.now();
+    }
     const found: Matches[] = [];
     for (let total = 0; found.length < keys.length && total < MAX_REPLY_BYTES;) {
       const replies = await this.#search(keys.slice(found.length, found.length + this.#keysAtOnce));

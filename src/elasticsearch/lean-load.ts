@@ -26,6 +26,9 @@ const [REPLICAS, AUTO_EXPAND, REFRESH] = [
   "index.refresh_interval",
 ];
 
+/** A refresh interval of 30 seconds or more. */
+const SELDOM = /^(-1|[1-9]\d*[mhd]|([3-9]\d|\d{3,})s)$/;
+
 type Phase = "loading" | "replicating";
 const MARKER = /-tributary-(loading|replicating)-[0-9a-f]{4}$/;
 
@@ -35,7 +38,7 @@ interface Marker {
   loader: string;
   /** A migration has none, since it either goes on or has its copy deleted. */
   deadline?: number;
-  /** By setting: its value during the load, and before it. */
+  /** By setting: its value during the load, and before it. Emptied once they are put back. */
   changed: Record<string, [lean: string, usual: FlatSettings[string]]>;
   incarnation: string;
   history: string;
@@ -67,6 +70,12 @@ export function leanLoadOf(index: string, described: DescribedIndex): LeanLoad |
 const addMarker = ({ index, markerAlias, marker }: LeanLoad): AliasAction =>
   addAlias(index, markerAlias, { filter: { ids: { values: [JSON.stringify(marker)] } } });
 
+/** Does nothing if the alias has gone meanwhile. */
+async function amendMarker(client: SearchClient, load: LeanLoad, changes: Partial<Marker>): Promise<void> {
+  const amended = { ...load, marker: { ...load.marker, ...changes } };
+  await changeAliases(client, [takeAlias(load.index, load.markerAlias), addMarker(amended)]).catch(ignoreRefusal(404));
+}
+
 async function readIndices(client: SearchClient, name: string): Promise<[string, DescribedIndex][]> {
   return Object.entries(await getIndices(client, { index: name }, ["aliases", "settings"]));
 }
@@ -95,7 +104,8 @@ const shardsOf = (settings: FlatSettings): number => Number(settings["index.numb
 
 function leanSettings(settings: FlatSettings, isServing: boolean): FlatSettings {
   // The documents of an index that can be searched still appear, in steps.
-  const refresh = isServing && settings[REFRESH] !== "-1" ? "30s" : "-1";
+  const usual = String(settings[REFRESH]);
+  const refresh = !isServing ? "-1" : SELDOM.test(usual) ? usual : "30s";
   const lean = { [REPLICAS]: "0", [REFRESH]: refresh, ...(AUTO_EXPAND in settings && { [AUTO_EXPAND]: "false" }) };
   return differingSettings(lean, settings);
 }
@@ -176,6 +186,8 @@ export async function restoreSettings(client: SearchClient, given: LeanLoad): Pr
   // Replicas copy what is flushed, and index the rest again. A flush that fails or is slow must not keep them away.
   await client.api.indices.flush({ index }).catch(() => undefined);
   await unlessMissing(client.api.indices.putSettings({ index, settings }));
+  // From here on a lean value is someone's choice, such as no replicas, and must not be undone at each step.
+  await amendMarker(client, load, { changed: {} });
   return load;
 }
 
@@ -241,9 +253,7 @@ export async function finishLeanLoad(client: SearchClient, name: string): Promis
 
 async function renewLease(client: SearchClient, markerAlias: string): Promise<void> {
   const load = await findLeanLoad(client, markerAlias);
-  if (!load) return;
-  const renewed = { ...load, markerAlias, marker: { ...load.marker, deadline: Date.now() + LEASE_MS } };
-  await changeAliases(client, [takeAlias(load.index, markerAlias), addMarker(renewed)]).catch(ignoreRefusal(404));
+  if (load) await amendMarker(client, { ...load, markerAlias }, { deadline: Date.now() + LEASE_MS });
 }
 
 async function awaitReplicas(client: SearchClient, name: string): Promise<void> {
@@ -254,6 +264,15 @@ async function awaitReplicas(client: SearchClient, name: string): Promise<void> 
     }
     await sleep(100, client.signal);
   }
+}
+
+/** For a sync that reads an index, to which another's load would look like missing documents. */
+export async function assertLoaded(client: SearchClient, name: string, reader: string): Promise<void> {
+  const load = await findLeanLoad(client, name);
+  // A migration's copy does not serve, and a load that has stopped may never go on.
+  if (load?.marker.deadline === undefined || hasExpired(load) || load.marker.loader === reader) return;
+  const message = `${client.subjectOf(load.index)} is being loaded by another sync. This one then resumes by itself.`;
+  throw new Fault("environment", "ReferenceNotReady", message);
 }
 
 /**

@@ -172,6 +172,46 @@ test("lean settings are no difference, and one that is changed by hand meanwhile
   expect(await sync.leanState()).toEqual({ ...AS_DECLARED, replicas: "2" });
 });
 
+test("an index that is seldom refreshed anyway keeps its interval", async () => {
+  const sync = await openLeanSync(fileSource, { settings: { ...DECLARED, refresh_interval: "5m" } });
+  const { release, running } = await midLoad(sync);
+  expect(await sync.leanState()).toEqual({ ...LEAN, refresh: "5m" });
+  release();
+  await running;
+  await sync.expectSearchable();
+});
+
+test("an edit to no replicas ends the wait for them", async () => {
+  const sync = await openLeanSync(fileSource);
+  const doomed = sync.start();
+  await sync.proxy.onNth(1, STEPS.writing, async (_, pass) => (await pass(), await doomed.kill(), HANG_UP));
+  // As on a cluster whose replicas take long to recover.
+  sync.proxy.on(
+    ({ url }) => url.startsWith("/_cluster/allocation/explain"),
+    () => jsonReply(200, { can_allocate: "throttled" }),
+  );
+  sync.index.settings = { ...DECLARED, number_of_replicas: 0 };
+
+  const running = startInProcess(["run", "--once"], indexAlone(sync));
+  await expect.poll(() => sync.leanState(), { timeout: 20_000 }).toEqual({ ...AS_DECLARED, replicas: "0" });
+  expect(await running.ended).toMatchObject({ exitCode: 0 });
+});
+
+test("a lookup in an index waits for its load, and so misses nothing", async () => {
+  const sync = await openLeanSync(fileSource);
+  const { release, running } = await midLoad(sync);
+  const reader = await openSync(fileSource);
+  const lookup = { connection: "search", index: sync.name, key: { n: "doc.n" }, target: "row" };
+  reader.spec.transforms = [{ lookup }];
+  await reader.produce(['{"n":599}']);
+
+  const reading = startInProcess(["run"], reader.manifests());
+  await reading.says(/ReferenceNotReady.*is being loaded/);
+  release();
+  await running;
+  await expect.poll(() => reader.documents()).toEqual([{ n: 599, row: ROWS[599] }]);
+});
+
 test.each([
   ["files", fileSource],
   ["SQL", recordSource("postgres")],
