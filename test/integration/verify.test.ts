@@ -4,6 +4,7 @@ import { asJson } from "../contract/records.ts";
 import { fileSource } from "../support/file-source.ts";
 import { kafkaSourceWith } from "../support/kafka-source.ts";
 import { jsonLines, numbered } from "../support/manifests.ts";
+import { jsonReply } from "../support/proxy.ts";
 import { openSync } from "../support/sync.ts";
 
 async function findings(sync, ...options) {
@@ -30,6 +31,28 @@ test("takes no field that the index leaves out of _source for a difference", asy
   await remove(sync, 1);
 
   expect(await findings(sync)).toEqual(["missing 1"]);
+});
+
+test.each([
+  ["takes only small pages", (sync) => sync.search.setSettings(sync.name, { max_result_window: 2000 })],
+  [
+    "gives no point in time",
+    ({ proxy }) =>
+      proxy.on(
+        ({ url }) => url.includes("/_pit"),
+        () => jsonReply(403, { error: { type: "security_exception" } }),
+      ),
+  ],
+])("compares an index that %s", async (_, restrict) => {
+  const sync = await openSync(fileSource);
+  sync.spec.target = { idExpression: "doc.n" };
+  await sync.produce(asJson(numbered(2500)));
+  await sync.run();
+  await remove(sync, 1);
+  await put(sync, "stranger", {});
+  await restrict(sync);
+
+  expect(await findings(sync)).toEqual([expect.stringMatching(/^extra stranger/), "missing 1"]);
 });
 
 test("lists what an index lacks, adds or holds otherwise than its files, however those are split", async () => {

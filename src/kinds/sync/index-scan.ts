@@ -1,8 +1,9 @@
 // Reading an index through costs the server a tenth of what fetching each document by its id does.
+import { Fault } from "../../core/fault.ts";
 import { TextSet } from "../../core/text-set.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import type { Hit } from "../../elasticsearch/documents.ts";
-import { fieldsOf } from "../../elasticsearch/hit-page.ts";
+import { fieldsOf, type RawHit } from "../../elasticsearch/hit-page.ts";
 import { closePointInTime, openPointInTime } from "../../elasticsearch/point-in-time.ts";
 import { SnapshotSearch } from "../../elasticsearch/snapshot-search.ts";
 import type { Address, Change } from "../../engine/ports.ts";
@@ -18,29 +19,37 @@ export interface IndexScan {
   isUsedUp(): boolean;
 }
 
+/** Says whether it has read every document. */
+async function readAll(client: SearchClient, index: string, onHit: (hit: RawHit) => void): Promise<boolean> {
+  const source = { index, missingIndex: "Empty", keepAlive: "5m", pageSize: 10_000 } as const;
+  const pit = await openPointInTime(client, source);
+  if (!pit) return true;
+  try {
+    let count = 0;
+    for await (const hits of new SnapshotSearch(client, source, pit).pages({ id: 0, max: 1 }, undefined, false)) {
+      if ((count += hits.length) > MAX_DOCUMENTS) return false;
+      for (const hit of hits) onHit(hit);
+    }
+    return true;
+  } finally {
+    await closePointInTime(client, pit);
+  }
+}
+
 export async function scanIndices(
   client: SearchClient,
   index: string,
   keyOf: (address: Address) => string,
 ): Promise<IndexScan> {
   const held = new TextSet();
-  let isWhole = true;
-  const source = { index, missingIndex: "Empty", keepAlive: "5m", pageSize: 10_000 } as const;
-  const pit = await openPointInTime(client, source);
-  try {
-    for await (const hits of pit
-      ? new SnapshotSearch(client, source, pit).pages({ id: 0, max: 1 }, undefined, false)
-      : []) {
-      isWhole = held.size + hits.length <= MAX_DOCUMENTS;
-      if (!isWhole) break;
-      for (const hit of hits) {
-        const { _index, _id: id, _routing: routing } = JSON.parse(fieldsOf(hit)) as Hit;
-        held.add(keyOf({ index: _index, id, routing }) + String(hit.source));
-      }
-    }
-  } finally {
-    await closePointInTime(client, pit);
-  }
+  const isWhole = await readAll(client, index, (hit) => {
+    const { _index, _id: id, _routing: routing } = JSON.parse(fieldsOf(hit)) as Hit;
+    held.add(keyOf({ index: _index, id, routing }) + String(hit.source));
+  }).catch((error: unknown) => {
+    // The scan only saves time. A server may refuse a point in time or a large page, and still give documents by id.
+    if (error instanceof Fault) return false;
+    throw error;
+  });
   return {
     take: (change) => change.source !== undefined && held.delete(keyOf(change) + change.source.toString()),
     isUsedUp: () => isWhole && held.size === 0,
