@@ -50,7 +50,7 @@ class Helper {
     clearTimeout(this.#idleTimer);
     this.#objects.add(call.object);
     this.#pending.set(id, reply);
-    this.#child.send({ ...call, id });
+    this.#post({ ...call, id });
     const answered = within({ timeout: timeouts.timeout }, reply.promise).finally(() => this.#pending.delete(id));
     // Apart from the caller's signal, so that a helper that hangs is ended even if the caller has left.
     answered.catch((error: unknown) => this.end(messageOf(error)));
@@ -59,8 +59,13 @@ class Helper {
 
   release(object: number): void {
     if (this.#ended || !this.#objects.delete(object)) return;
-    this.#child.send({ id: 0, object, args: [] } satisfies Call);
+    this.#post({ id: 0, object, args: [] });
     if (this.#objects.size === 0) this.#idleTimer = setTimeout(() => this.end("it was idle"), IDLE_MS).unref();
+  }
+
+  /** A process that could not start has no channel. Its "error" event then fails the call. */
+  #post(call: Call): void {
+    if (this.#child.connected) this.#child.send(call);
   }
 
   /** The next login starts another. */
@@ -81,6 +86,7 @@ export class Remote<Target> implements Disposable {
   readonly #object = ++lastId;
   readonly #subject: string;
   readonly #timeouts: Timeouts;
+  #isDisposed = false;
 
   private constructor(subject: string, timeouts: Timeouts) {
     this.#subject = subject;
@@ -108,6 +114,8 @@ export class Remote<Target> implements Disposable {
   }
 
   async #send(method: string, args: unknown[]): Promise<unknown> {
+    // Work that has timed out may still call, which would keep the helper from ever being idle.
+    if (this.#isDisposed) throw new Error("The login has ended.");
     const call = { object: this.#object, method, args };
     const { value, error } = await this.#helper.call(call, this.#timeouts).catch((cause: unknown) => {
       this.#timeouts.signal?.throwIfAborted();
@@ -126,6 +134,7 @@ export class Remote<Target> implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    this.#isDisposed = true;
     this.#helper.release(this.#object);
   }
 }
