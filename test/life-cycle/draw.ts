@@ -58,6 +58,7 @@ export function drawShape(seed, { chance, pick, weighted, shuffled }) {
     deleteWhen,
     transforms: shuffled(["filter", "remove", "rename", "set", "convert"].filter(() => chance(40))),
     output: action === "Index" && chance(25) && !isDataStream,
+    isLean: seed % 3 > 0,
   };
 }
 

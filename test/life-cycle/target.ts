@@ -30,6 +30,8 @@ export function openTarget({ name: scenarioName, shape, site, wave }) {
   const outputName = `plain-output-${scenarioName}`;
   const searched = isByDay(shape) ? `${name}-*` : name;
   const properties = { ...PROPERTIES };
+  // By default, no load as small as these is lean.
+  const lean = isAliased && shape.isLean && { leanLoads: { when: "Always" } };
   let inSnapshot;
 
   const indices = async () => Object.keys((await call("GET", `/${name}*/_alias`)) ?? {}).sort();
@@ -62,7 +64,7 @@ export function openTarget({ name: scenarioName, shape, site, wave }) {
     outputPlace: { connection: "search", index: outputName },
     manifests() {
       const series = { dated: { dated: {} }, dataStream: { dataStream: {} } }[shape.target];
-      const spec = { connection: "search", settings: SETTINGS, mappings: { properties }, ...series };
+      const spec = { connection: "search", settings: SETTINGS, mappings: { properties }, ...series, ...lean };
       return isDeclared ? [resource("EsIndex", name, spec)] : [];
     },
     hits: () => hitsOf(searched),
