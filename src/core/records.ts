@@ -83,6 +83,30 @@ export interface Records extends Traceable {
   kindOf?: (record: number) => RecordKind;
 }
 
+/** Some records of `source`, by their numbers there. */
+export function someOf(source: Records, numbers: number[]): Records {
+  const ofSource =
+    <T>(read: (record: number) => T) =>
+    (record: number): T =>
+      read.call(source, at(numbers, record));
+  const { truncated, isLoad, isState, releaseEarlier, place, json, columnsOf, kindOf } = source;
+  return {
+    count: numbers.length,
+    truncated,
+    isLoad,
+    isState,
+    releaseEarlier,
+    id: ofSource((record) => source.id(record)),
+    raw: ofSource((record) => source.raw(record)),
+    document: ofSource((record) => source.document(record)),
+    meta: ofSource((record) => source.meta(record)),
+    place: place && ofSource(place),
+    json: json && ofSource(json),
+    columnsOf: columnsOf && ofSource(columnsOf),
+    kindOf: kindOf && ofSource(kindOf),
+  };
+}
+
 export function recordTooLarge(): Fault {
   return new Fault(
     "record",

@@ -3,34 +3,10 @@
 import type { TransformSpec } from "../api/transforms.ts";
 import { at, range } from "../core/collections.ts";
 import { unlessRejected } from "../core/fault.ts";
-import type { Records, TracedPiece } from "../core/records.ts";
+import { type Records, someOf, type TracedPiece } from "../core/records.ts";
 import { compileSplits, withItem } from "../transforms/split.ts";
 import type { DeadLetter } from "./ports.ts";
 import { allInStage, orThrow } from "./stage.ts";
-
-/** Some records of `source`, by their numbers there. */
-export function someOf(source: Records, numbers: number[]): Records {
-  const ofSource =
-    <T>(read: (record: number) => T) =>
-    (record: number): T =>
-      read.call(source, at(numbers, record));
-  const { truncated, isLoad, isState, releaseEarlier, place, json, columnsOf, kindOf } = source;
-  return {
-    count: numbers.length,
-    truncated,
-    isLoad,
-    isState,
-    releaseEarlier,
-    id: ofSource((record) => source.id(record)),
-    raw: ofSource((record) => source.raw(record)),
-    document: ofSource((record) => source.document(record)),
-    meta: ofSource((record) => source.meta(record)),
-    place: place && ofSource(place),
-    json: json && ofSource(json),
-    columnsOf: columnsOf && ofSource(columnsOf),
-    kindOf: kindOf && ofSource(kindOf),
-  };
-}
 
 /** Some pieces of `source`, as records. */
 export function recordsOfPieces(source: Records, pieces: TracedPiece[]): Records {

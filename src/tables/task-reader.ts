@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { at, range } from "../core/collections.ts";
 import { isBlamedOn, unreadableFile } from "../core/fault.ts";
 import { type Document, getOwn, isDocument, setOwn } from "../core/json.ts";
-import type { Records } from "../core/records.ts";
+import { type Records, someOf } from "../core/records.ts";
 import { RowSet } from "../files/row-set.ts";
 import { documentIds, type SplitState, type Task, type TrackedFile } from "../files/split-state.ts";
 import { type Cursor, fetchedIfSmall, type OpenTask, type Reader, type Step } from "../files/task-reader.ts";
@@ -54,19 +54,12 @@ function rowsAt(positions: number[], piece: Piece, first: number, { key, path, m
     modified: time,
   });
   if (positions.length === piece.count) return { ...all, meta };
-  const ofPiece =
-    <T>(read: (record: number) => T) =>
-    (record: number): T =>
-      read(at(positions, record) - first);
   return {
-    count: positions.length,
-    truncated: all.truncated,
+    ...someOf(
+      all,
+      positions.map((position) => position - first),
+    ),
     meta,
-    id: ofPiece((record) => all.id(record)),
-    raw: ofPiece((record) => all.raw(record)),
-    document: ofPiece((record) => all.document(record)),
-    json: all.json && ofPiece(all.json),
-    columnsOf: all.columnsOf && ofPiece(all.columnsOf),
   };
 }
 
