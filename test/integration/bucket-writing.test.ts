@@ -214,6 +214,23 @@ describe.for(["s3", "azureBlob"])("an export to %s", (type) => {
   );
 });
 
+test("an export refuses a path with very many of another's objects after one page of them", async () => {
+  const { store, proxy, folder } = await openBucket("s3");
+  const prefix = `${folder.slice(1)}/`;
+  let pages = 0;
+  proxy.on(
+    ({ url }) => new URL(url, proxy.url).searchParams.get("prefix") === prefix,
+    () => {
+      const more = `<IsTruncated>${++pages < 50}</IsTruncated><NextContinuationToken>${pages}</NextContinuationToken>`;
+      const object = `<Contents><Key>${prefix}theirs-${pages}</Key><ETag>"e"</ETag><Size>1</Size></Contents>`;
+      return { status: 200, headers: {}, body: Buffer.from(`<ListBucketResult>${more}${object}</ListBucketResult>`) };
+    },
+  );
+
+  await expect(store.stage(folder, "owner").inspect()).rejects.toMatchObject({ reason: "ForeignFolder" });
+  expect(pages).toBe(1);
+});
+
 test("an export needs neither copies nor conditional writes, which some stores with S3's interface lack", async () => {
   const lake = await openBucket("s3");
   const isLacking = ({ method, headers }) =>

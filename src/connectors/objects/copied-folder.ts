@@ -24,7 +24,16 @@ import {
 import type { ExportManifest, Register, StagedFolder } from "../../files/store.ts";
 import type { Bucket, StoredObject } from "./bucket.ts";
 import { prefixOf } from "./keys.ts";
-import { copyObject, forEachAtOnce, objectsBelow, readText, removeAll, writeObject } from "./objects.ts";
+import {
+  copyObject,
+  firstAt,
+  forEachAtOnce,
+  isNoFolder,
+  pagesOf,
+  readText,
+  removeAll,
+  writeObject,
+} from "./objects.ts";
 
 const JOURNAL = "journal.json";
 const STAGED = /^(_tributary-\w+-)(\w+)\/(.*)/s;
@@ -182,9 +191,23 @@ export class CopiedFolder implements StagedFolder {
     return forEachAtOnce(names, (name) => this.#bucket.remove(this.#prefix + name));
   }
 
+  /** A mistaken path may hold millions of objects. If the export has none there, one page of them is enough to refuse it. */
+  async *#objects(): AsyncGenerator<StoredObject> {
+    const has = async (name: string): Promise<boolean> =>
+      (await firstAt(this.#bucket, this.#prefix + name)) !== undefined;
+    let isInUse = false;
+    for await (const { objects, next } of pagesOf(this.#bucket, { prefix: this.#prefix })) {
+      const files = objects.filter(isNoFolder);
+      yield* files;
+      if (!next || isInUse || files.every(({ key }) => STAGED.test(key.slice(this.#prefix.length)))) continue;
+      isInUse = (await has(this.#hidden)) || (await has(MANIFEST));
+      if (!isInUse) return;
+    }
+  }
+
   async #content(): Promise<Content> {
     const content: Content = { files: new Map(), staged: new Map(), published: new Set() };
-    for (const object of await objectsBelow(this.#bucket, this.#prefix)) {
+    for await (const object of this.#objects()) {
       const name = object.key.slice(this.#prefix.length);
       const [, owner, snapshot = "", rest = ""] = STAGED.exec(name) ?? [];
       // What an earlier owner of the path left staged is nobody's data.

@@ -27,12 +27,12 @@ export async function firstAt(bucket: Bucket, prefix: string): Promise<StoredObj
   return undefined;
 }
 
+export const isNoFolder = ({ key, isFolder }: StoredObject): boolean => !isFolder && !/(\/|_\$folder\$)$/.test(key);
+
 /** Everything below a prefix but the markers of folders. */
 export async function objectsBelow(bucket: Bucket, prefix: string): Promise<StoredObject[]> {
   const pages = await Array.fromAsync(pagesOf(bucket, { prefix }));
-  return pages.flatMap(({ objects }) =>
-    objects.filter(({ key, isFolder }) => !isFolder && !/(\/|_\$folder\$)$/.test(key)),
-  );
+  return pages.flatMap(({ objects }) => objects.filter(isNoFolder));
 }
 
 /** Yields exactly the bytes asked for, all of one version of the object, or throws. */
