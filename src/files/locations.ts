@@ -28,7 +28,12 @@ export interface StoreAddress {
 export function parseLocation(uri: string): Location | undefined {
   const [, scheme = "", authority = "", path = ""] = /^(?:([a-z][\w+.-]*):(?:\/\/([^/]*))?)?(\/.*)?$/is.exec(uri) ?? [];
   if (!path && !authority) return undefined;
-  return { scheme: scheme.toLowerCase(), authority, path: path.replace(/(?<=.)\/$/s, "") || "/" };
+  // Older Hadoop took a key and its secret in the URI, as in `s3n://ID:SECRET@lake`, and messages quote the authority.
+  return {
+    scheme: scheme.toLowerCase(),
+    authority: authority.replace(/^[^:]*:.*@/s, ""),
+    path: path.replace(/(?<=.)\/$/s, "") || "/",
+  };
 }
 
 export const fileSystemOf = ({ scheme, authority }: Location): string => `${scheme}://${authority}`;

@@ -1,5 +1,6 @@
 // Compares a snapshot of an Iceberg or Delta table with the stored states of its data files.
 import { digest } from "../core/digest.ts";
+import { unreadableFile } from "../core/fault.ts";
 import { PackedList } from "../core/packed.ts";
 import { type Diff, emptyDiff } from "../files/comparison.ts";
 import { fileKey, type SplitState, type Task, type TrackedFile } from "../files/split-state.ts";
@@ -52,8 +53,9 @@ function outcomeOf({ file, load, state }: SplitState, context: SnapshotContext):
 function historyOf(saved: SplitState, context: SnapshotContext): Pick<Task, "suspects" | "earlier"> {
   const { issued, deleted, leaving, suspects } = saved;
   const outcome = outcomeOf(saved, context);
-  if (outcome === "closed")
+  if (outcome === "closed") {
     return { suspects: { 0: suspects }, earlier: { issued, deleted, leaving, reading: "current" } };
+  }
   const again = issued > 0 ? [{ from: 0, to: issued, floor: context.floor }] : [];
   return { suspects: { 0: again }, earlier: { issued, reading: outcome ?? "outdated" } };
 }
@@ -86,6 +88,10 @@ export async function diffSnapshot<Split extends SplitState>(
     matchedFiles++;
     const file = trackedFileOf(listed, context);
     const [own, unfinished] = [known.get(file.key), begun.get(file.key)];
+    // Each of the two entries would undo the other's reading, pass after pass.
+    if (own?.isListed && own.deletes !== listed.deletes) {
+      throw unreadableFile(`${file.path}: The table lists it twice, with different deletes. Repair the table.`);
+    }
     if (own) own.isListed = true;
     const isRead = own?.outcome === "closed" || (own?.outcome === "failed" && context.wasRead);
     if (

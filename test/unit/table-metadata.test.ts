@@ -2,6 +2,7 @@
 import { crc32, gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { parseExact } from "../../src/core/json.ts";
+import { diffSnapshot, trackedFileOf } from "../../src/tables/diff.ts";
 import { asTexts, memoryStore, plan, readRecorded, recorded, RECORDED_IN } from "../support/table-reading.ts";
 
 const pathsIn = ({ files }, pattern) => [...files.keys()].filter((path) => pattern.test(path)).sort();
@@ -152,9 +153,21 @@ describe("Iceberg", () => {
     }
   });
 
+  test("refuses a file that is listed twice with different deletes, which no number of passes would settle", async () => {
+    const step = table();
+    const { snapshot, files } = await plan(step.source, { store: memoryStore(step.files) });
+    const context = { snapshot, scope: "", keysOnSchema: false, load: "load", floor: 0, wasRead: true };
+    const saved = { file: trackedFileOf(files[0], context), load: "load", state: "closed", issued: 1, suspects: [] };
+    const listedAgain = (changes) => diffSnapshot([files[0], { ...files[0], ...changes }], [saved], [], context);
+
+    expect((await listedAgain({})).found.tasks.length).toBe(0);
+    await expect(listedAgain({ deletes: "other" })).rejects.toThrow(`${files[0].path}: The table lists it twice`);
+  });
+
   test("reads no file outside the Connection, or above the table", async () => {
     const listedAt = (uri) => table((metadata) => (metadata.snapshots.at(-1)["manifest-list"] = uri));
     expect(await faultOf(listedAt("s3://other/list.avro"))).toMatch(/^spec\/TableOnOtherCluster: .*s3:\/\/other/);
+    expect(await faultOf(listedAt("s3n://ID:SECRET@other/list.avro"))).toContain("has files on s3n://other,");
     expect(await faultOf(listedAt(`file:${RECORDED_IN}/db/parquet/../list.avro`))).toMatch(/has \.\. in it/);
   });
 });
@@ -305,6 +318,15 @@ describe("Delta", () => {
     const step = recorded("delta-log")["restored after a checkpoint in parts"];
     for (const path of pathsIn(step, /0{19}[3-9]\./)) step.files.delete(path);
     expect(await faultOf(step)).toMatch(/0003\.json is missing/);
+  });
+
+  test("does not take the commits of a table that was created again for those of its snapshot", async () => {
+    const step = recorded("delta-types").types;
+    const { reader } = await plan(step.source, { store: memoryStore(step.files) });
+    const path = commitsOf(step).at(-1);
+    const actions = [{ commitInfo: { timestamp: 1 } }, { add: { ...latest(step, "add"), path: "new.parquet" } }];
+    step.files.set(path, Buffer.from(actions.map((action) => JSON.stringify(action)).join("\n")));
+    await expect(Array.fromAsync(reader.files())).rejects.toThrow(`${path} was replaced`);
   });
 
   test("plans from the log alone, with no request for a data file", async () => {

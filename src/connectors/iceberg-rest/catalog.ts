@@ -15,7 +15,11 @@ const TOKEN_EXPIRED = 419;
 
 const properties = z.record(z.string(), z.unknown()).nullish();
 const configuration = z.object({ defaults: properties, overrides: properties });
-const loadedTable = z.object({ metadata: z.record(z.string(), z.unknown()), config: properties });
+const loadedTable = z.object({
+  metadata: z.record(z.string(), z.unknown()),
+  config: properties,
+  "read-restrictions": properties,
+});
 
 export type LoadedTable = z.output<typeof loadedTable>;
 

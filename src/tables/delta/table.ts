@@ -9,9 +9,9 @@ import { TableFiles } from "../shared/files.ts";
 import { openRecords } from "../shared/rows.ts";
 import { columnsOf, type TableField } from "../shared/types.ts";
 import { parseValue } from "../shared/values.ts";
-import type { SnapshotReader, TableContext, VersionedTable } from "../table.ts";
+import type { Snapshot, SnapshotReader, TableContext, VersionedTable } from "../table.ts";
 import { type Action, locateUri, type VectorDescriptor } from "./actions.ts";
-import { latestSegment, type LogSegment } from "./log.ts";
+import { commitPath, latestSegment, type LogSegment } from "./log.ts";
 import { commitTime, liveFiles, tableActions, vectorId } from "./replay.ts";
 import { type DeltaSchema, schemaOf } from "./schema.ts";
 import { readVector } from "./vectors.ts";
@@ -51,7 +51,11 @@ function partitionValue(text: string | null | undefined, { name, type }: TableFi
   throw unreadableFile(`The log gives it a value of "${excerpt(name, 100)}" that is no ${type.kind}.`);
 }
 
-function readerOf(state: State, files: TableFiles, timeZone?: string): SnapshotReader<Details> {
+function readerOf(
+  { state, committedAt }: Snapshot<State>,
+  files: TableFiles,
+  timeZone?: string,
+): SnapshotReader<Details> {
   const { root, fields, partitions } = state;
   const fromLocal = timeZone === undefined ? undefined : localTimesIn(timeZone);
 
@@ -74,6 +78,10 @@ function readerOf(state: State, files: TableFiles, timeZone?: string): SnapshotR
           deletes: vector && digest(vectorId(vector)),
           details: { partition: partitionOf(add), vector },
         };
+      }
+      // A table that is dropped and created again gives its commits the same names, and they have just been read.
+      if ((await commitTime(files, state)) !== committedAt) {
+        throw unreadableFile(`${commitPath(root, state.version)} was replaced or deleted while the table was read.`);
       }
     },
     deletedRows: async ({ details: { vector } }) => (vector ? readVector(files, root, vector) : new RowSet()),
@@ -109,6 +117,6 @@ export function deltaTable(spec: DeltaSourceSpec, context: TableContext): Versio
         state: { ...segment, ...schema },
       };
     },
-    reader: ({ state }) => readerOf(state, files, context.timeZone),
+    reader: (snapshot) => readerOf(snapshot, files, context.timeZone),
   };
 }

@@ -47,6 +47,15 @@ async function fromRestCatalog(name: string, { catalog, readSecret, timeouts }: 
   if (table.config?.["scan-planning-mode"] === "server") {
     throw unsupported(`${client.subject} wants scans of "${name}" planned on the server, which cannot be done.`);
   }
+  // The catalog trusts a reader to filter rows and mask columns itself.
+  if (
+    Object.values(table["read-restrictions"] ?? {})
+      .flat()
+      .some((each) => each !== null && each !== true)
+  ) {
+    const problem = `${client.subject} sets read-restrictions on "${name}", which cannot be applied.`;
+    throw unsupported(`${problem} Log in as a user who may read every row and column.`);
+  }
   return parseMetadataJson(table.metadata);
 }
 
