@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { sharedSeaweed } from "../stack/object-stores.ts";
 import { createTableBucket } from "../stack/table-bucket.ts";
 import { startPythonWriter } from "../stack/table-writers.ts";
-import { s3Connection } from "../support/buckets.ts";
+import { proxied, s3Connection, storeError } from "../support/buckets.ts";
 import { resource, secret, secretKey, uniqueName } from "../support/manifests.ts";
 import { jsonReply, startProxy } from "../support/proxy.ts";
 import { expectSameRows, openTableSync } from "../support/table-source.ts";
@@ -23,11 +23,11 @@ beforeAll(async () => {
 });
 afterAll(() => python[Symbol.asyncDispose]());
 
-async function open(settings, source) {
+async function open(settings, source, login = bucket) {
   const catalog = await startProxy(bucket.catalogUrl);
   onTestFinished(() => catalog[Symbol.dispose]());
   const icebergRest = { url: catalog.url, prefix: bucket.bucket, ...settings };
-  const connections = [...s3Connection(bucket), resource("Connection", "rest", { icebergRest })];
+  const connections = [...s3Connection(login), resource("Connection", "rest", { icebergRest })];
   const iceberg = { catalog: "rest", table: TABLE, ...source };
   const sync = await openTableSync({ connections, source: { connection: "lake", iceberg } });
   const setSecret = (value) => (sync.others = [secret("rest", { value })]);
@@ -89,4 +89,39 @@ test("a tag is mirrored with its own columns, with a bearer token, and a missing
   sync.iceberg.table = "sales.europe.no/such?table";
   expect((await sync.runToFailure()).ready.reason).toBe("TableNotFound");
   expect(sync.catalog.requests.map(({ url }) => url).join()).toContain("/sales%1Feurope/tables/no%2Fsuch%3Ftable?");
+});
+
+test.for([
+  { "required-row-filter": { type: "eq", term: "city", value: "Oslo" } },
+  { "required-column-projections": [{ "field-id": 2, action: "replace-with-null" }] },
+])("a table that the catalog restricts with %j is refused, and nothing of it is indexed", async (given) => {
+  const sync = await open();
+  let restrictions = given;
+  sync.catalog.on(
+    ({ url }) => url.includes("/tables/"),
+    async (_, pass) => jsonReply(200, { ...JSON.parse((await pass()).body), "read-restrictions": restrictions }),
+  );
+  const { ready } = await sync.runToFailure();
+  expect(ready).toMatchObject({ reason: "TableUnsupported", message: expect.stringContaining("read-restrictions") });
+  expect(sync.proxy.requests.filter(sync.isBulk)).toEqual([]);
+
+  restrictions = { "required-row-filter": null, "required-column-projections": [] };
+  await sync.run();
+});
+
+test("a run that waits for an archived file goes on once the table has dropped it", async () => {
+  const own = python.iceberg("sales.europe.archived", bucket.catalog);
+  await own.create({ columns: { id: "long", year: "string" }, partitionBy: ["year"] });
+  await own.append({ rows: ["old", "new"].map((year, id) => ({ id, year })) });
+  const store = await proxied(bucket);
+  store.on(
+    ({ method, url }) => method === "GET" && /year(=|%3D)old\/.*parquet/.test(url),
+    () => storeError(403, "InvalidObjectState"),
+  );
+  const sync = await open({}, { table: "sales.europe.archived" }, store.login);
+  expect((await sync.runToFailure()).ready.reason).toBe("FileArchived");
+
+  await own.delete({ where: "year = 'old'" });
+  await sync.run();
+  expectSameRows(await sync.documents(), await own.read());
 });

@@ -1,9 +1,10 @@
 // What a sync of an Iceberg or Delta table does beyond ending with the table's rows.
-import { globSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, globSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { range } from "../../src/core/collections.ts";
 import { startPythonWriter } from "../stack/table-writers.ts";
-import { refuseLarge, runWith } from "../support/requests.ts";
+import { jsonReply } from "../support/proxy.ts";
+import { addWebhook, refuseLarge, runWith } from "../support/requests.ts";
 import { inFullSuite } from "../support/suite.ts";
 import { pythonSubject, runSeries } from "../support/table-series.ts";
 import { expectSameRows, openTableSync, pythonTable } from "../support/table-source.ts";
@@ -192,4 +193,77 @@ test("a path that names a table is told what to write, and a table takes no sett
 
   sync.spec.source = { onFileReplaced: "Keep" };
   expect((await sync.command("validate")).stderr).toContain("spec.source.onFileReplaced: does not apply");
+});
+
+test("an output is not told to delete a row that has only moved to another index", async () => {
+  const sync = await open(BY_ID);
+  Object.assign(sync.spec.target, {
+    indexExpression: `"${sync.name}-" + doc.part`,
+    allowedIndices: [`${sync.name}-*`],
+  });
+  const web = await addWebhook(sync);
+  await sync.table.append({ rows: rowsOf("a", 0, 2) });
+  await sync.run();
+  await sync.table.overwrite({ rows: rowsOf("b", 0, 1) });
+  await sync.run();
+
+  expectSameRows(await sync.search.sources(`${sync.name}-*`), await sync.table.read());
+  expect(web.requests.flatMap(({ body }) => JSON.parse(body))).toEqual([
+    { _id: "0", _source: { id: 0, part: "b", n: 0 } },
+    { _id: "1", deleted: true },
+  ]);
+});
+
+test.for(["Index", ...inFullSuite("Create")])(
+  "a replay sends a delete that an output rejected, unless the row is back, under %s",
+  async (action) => {
+    const sync = await open({ target: { ...BY_ID.target, action }, maxFailedPercent: 100 });
+    const web = await addWebhook(sync);
+    await sync.table.append({ rows: rowsOf("a", 0, 2) });
+    await sync.run();
+    web.answer = () => ({ status: 422 });
+    await sync.table.delete({ where: "part = 'a'" });
+    await sync.run();
+    expect(await sync.deadLetters()).toHaveLength(2);
+
+    web.answer = () => ({});
+    await sync.table.append({ rows: rowsOf("a", 0, 1) });
+    await sync.run();
+    web.requests.length = 0;
+    await runWith(sync, "replay");
+    expect(web.requests.flatMap(({ body }) => JSON.parse(body))).toEqual([{ _id: "1", deleted: true }]);
+    expect(await sync.deadLetters()).toEqual([]);
+    await sync.expectMirror();
+  },
+);
+
+test("of two pods' rows with one id the later wins, though the pass that sees to it fails once", async () => {
+  const sync = await open({ target: { ...BY_ID.target, action: "Upsert" }, parallelism: 2 });
+  for (const part of ["early", "late"]) await sync.table.append({ rows: rowsOf(part, 0, 1) });
+  const writes = (part) => (request) => sync.isBulk(request) && request.body.includes(`"${part}"`);
+  const late = sync.proxy.onNth(1, writes("late"), (_, pass) => pass());
+  let isWritten = false;
+  sync.proxy.onNth(1, writes("early"), (_, pass) => late.then(() => pass()).finally(() => (isWritten = true)));
+  const failed = sync.proxy.onNth(
+    1,
+    ({ url }) => /tributary-state.*_refresh/.test(url) && isWritten,
+    () => jsonReply(500, { error: { type: "exception", reason: "once" } }),
+  );
+  await sync.run();
+
+  await failed;
+  expect(await sync.documents()).toMatchObject([{ part: "late" }]);
+});
+
+test("an edit to a copy of the table, which has other commits of the same numbers, is mirrored", async () => {
+  const sync = await open(BY_ID);
+  cpSync(sync.folder, `${sync.folder}-copy`, { recursive: true });
+  const copy = python.delta(`${sync.folder}-copy`);
+  await sync.table.append({ rows: rowsOf("a", 0, 2) });
+  await copy.append({ rows: rowsOf("b", 1, 2) });
+  await sync.run();
+
+  sync.spec.source = { delta: { path: "/db/orders-copy" } };
+  await sync.run();
+  expectSameRows(await sync.documents(), await copy.read());
 });

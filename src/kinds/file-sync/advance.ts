@@ -21,11 +21,12 @@ import { newLoad } from "../sync/loads.ts";
 import { cleanUp } from "./clean-up.ts";
 import { type FileWork, openIndices } from "./context.ts";
 import { destinationOf, promoted } from "./destination.ts";
+import { filePass } from "./file-pass.ts";
 import { checkKnownIndices, knownIndicesOf } from "./indices.ts";
-import { beginPass } from "./pass.ts";
 import { reorder } from "./restore.ts";
 import { countStale } from "./stale.ts";
 import { type ReadPlan, type RunState, type ShareCheckpoints, type StoredSplit, tallyOf, unitOf } from "./state.ts";
+import { mayEndWithCommit, tablePass } from "./table-pass.ts";
 
 const NAMED_FAILURES = 5;
 const NOTHING_DONE = { counters: NOTHING_COUNTED, files: 0, bytes: 0 };
@@ -108,7 +109,7 @@ export async function advance(
   const { plan, run, pod, search, state } = work;
   const runState = previous?.value;
   const began = Date.now();
-  const pass = await beginPass(work, runState);
+  const pass = await (work.table ? tablePass(work, work.table, runState) : filePass(work, runState));
   // Once for each spec: a column may later leave the files with no mistake in the steps.
   if (runState?.recipe !== plan.specHash) await refuseNoOpSteps(plan.transforms, pass.schemas());
   await ensureStateIndex(search, plan.identity);
@@ -125,8 +126,13 @@ export async function advance(
   const floor = Math.max(microseconds(), runState?.plan.floor ?? 0, ...checkpoints.map(({ ceiling }) => ceiling));
   const progress = nextProgress(run, runState, checkpoints, { cause, reset }, began);
   const isSameLoad = runState?.load.id === progress.load.id;
-  // A dropped snapshot's files may be gone.
-  if (isSameLoad && !(work.table && work.dropsSnapshot)) await reorder(work, runState);
+  if (isSameLoad) {
+    await reorder(work, runState).catch((error: unknown) => {
+      // The files of a snapshot that is given up may be gone, or be those of another table.
+      const isGivenUp = work.table && work.dropsSnapshot;
+      if (!isGivenUp || !(mayEndWithCommit(error) || runState.trigger !== plan.runHash)) throw error;
+    });
+  }
   if (!isSameLoad && progress.load.cause !== "FirstLoad") log.warn({ cause: progress.load.cause }, "Starting over");
 
   // A fresh index holds nothing of earlier loads. An output's index is not swapped, so for it their splits still count.

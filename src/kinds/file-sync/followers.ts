@@ -3,12 +3,14 @@
 import type { Counters } from "../../api/sync.ts";
 import { NO_TARGET } from "../../api/target.ts";
 import { at, chunks } from "../../core/collections.ts";
+import { digest } from "../../core/digest.ts";
 import type { Document } from "../../core/json.ts";
 import { addCounters, NOTHING_COUNTED } from "../../engine/counters.ts";
 import type { Delivery } from "../../engine/deliver.ts";
 import type { Passed } from "../../engine/outputs.ts";
-import type { Address } from "../../engine/ports.ts";
+import { type Address, addressOf } from "../../engine/ports.ts";
 import { placeOf, type TrackedFile } from "../../files/split-state.ts";
+import type { DeadLetterEntry } from "../../state/dead-letter-store.ts";
 import { Destinations } from "../sync/delivery.ts";
 import type { FileWork } from "./context.ts";
 import type { Followers } from "./indices.ts";
@@ -20,6 +22,11 @@ interface CleanUpContext {
   confirm: () => Promise<void>;
   /** The file with a key, among those that are being cleaned up. */
   fileOf: (key: string) => TrackedFile | undefined;
+}
+
+/** Set if the dead letter is of a delete that an output rejected. The row is gone, so its position names the document. */
+export function deletedDocumentOf({ output, position }: DeadLetterEntry): Address | undefined {
+  return output === undefined ? undefined : (position.document as Address | undefined);
 }
 
 export class MessageOutputs implements Followers, AsyncDisposable {
@@ -47,11 +54,14 @@ export class MessageOutputs implements Followers, AsyncDisposable {
   }
 
   sendDeletes(documents: (Address & { place: string })[]): Promise<void> {
-    const id = (record: number): string => at(documents, record).place;
+    // Not the row's own id, since a later clean-up of its file removes the dead letters under that.
+    const id = (record: number): string => `${at(documents, record).place}.${digest(addressOf(at(documents, record)))}`;
     const meta = (record: number): Document => {
-      const { key, ordinal } = placeOf(id(record));
+      const { place, index, id, routing } = at(documents, record);
+      const { key, ordinal } = placeOf(place);
       const { path = "", modified = 0 } = this.#context.fileOf(key) ?? {};
-      return { path, offset: 0, row: ordinal, modified: new Date(modified).toJSON() };
+      const document = { index, id, ...(routing !== undefined && { routing }) };
+      return { path, offset: 0, row: ordinal, modified: new Date(modified).toJSON(), document };
     };
     const records = { count: documents.length, id, meta, raw: () => Buffer.alloc(0) };
     return this.send(

@@ -33,6 +33,7 @@ import { runDeadLetterJob } from "../sync/dead-letters/job.ts";
 import { openStore } from "../sync/endpoints.ts";
 import { WORKER_TIMEOUT_MS } from "../sync/retry.ts";
 import type { DocumentEntry } from "./document-index.ts";
+import { deletedDocumentOf } from "./followers.ts";
 import { targetOf, writtenIndices } from "./indices.ts";
 import type { FilePlan } from "./plan.ts";
 import { openSource } from "./source.ts";
@@ -143,15 +144,17 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
         if (!isBlamedOn("record", fault)) throw fault;
         return [{ fate: "failed", fault }];
       };
-      const gone = runState?.table && (await ofDeletedRows(deadLetters, state));
+      const rows = deadLetters.filter((each) => !deletedDocumentOf(each));
+      const gone = runState?.table && (await ofDeletedRows(rows, state));
       const outcomeOf = (each: DeadLetterEntry) => (gone?.has(each) ? [SUPERSEDED] : decode(each).catch(failed));
       // All at once, so that their waits for a server overlap.
-      const decoded = new Map(
-        await Promise.all(deadLetters.map(async (each) => [each, await outcomeOf(each)] as const)),
-      );
+      const decoded = new Map(await Promise.all(rows.map(async (each) => [each, await outcomeOf(each)] as const)));
       const outdated = await track([...decoded.values()].flat());
-      return (deadLetter) =>
-        Promise.resolve((decoded.get(deadLetter) ?? []).map((each) => (outdated.has(each) ? SUPERSEDED : each)));
+      return (deadLetter) => {
+        const [address, { version }] = [deletedDocumentOf(deadLetter), deadLetter];
+        if (address) return Promise.resolve({ records: asReceived(deadLetter), change: { ...address, version } });
+        return Promise.resolve((decoded.get(deadLetter) ?? []).map((each) => (outdated.has(each) ? SUPERSEDED : each)));
+      };
     },
   };
 }

@@ -6,7 +6,7 @@ import { type Hit, refresh } from "../../elasticsearch/documents.ts";
 import { type Address, addressOf, type Change } from "../../engine/ports.ts";
 import { placeOf } from "../../files/split-state.ts";
 import type { DocumentEntry } from "./document-index.ts";
-import { documentsAt, entryOf, type OpenIndex } from "./indices.ts";
+import { documentsAt, entryOf, isWithin, type OpenIndex } from "./indices.ts";
 import { type Rereader, restore } from "./restore.ts";
 
 const THINNED_ABOVE = 20;
@@ -87,6 +87,22 @@ function thinned(entries: DocumentEntry[], hits: Hit[], { isWithdrawn }: Withdra
   return [...new Set(kept)].filter((entry) => entry !== undefined);
 }
 
+/**
+ * An output knows a document only by its id. So it is not told of the delete where a row's update has only moved its
+ * document to another index or shard. `live` are the entries that stay.
+ */
+async function unlessMoved(
+  deleted: DocumentEntry[],
+  live: DocumentEntry[],
+  index: OpenIndex,
+): Promise<DocumentEntry[]> {
+  const [gone, ids] = [new Set(deleted.map(addressOf)), new Set(deleted.map(({ id }) => id))];
+  const others = live.filter((entry) => ids.has(entry.id) && !gone.has(addressOf(entry)));
+  const documents = await documentsAt(index, others);
+  const kept = new Set(others.filter((entry) => documents.has(addressOf(entry))).map(({ id }) => id));
+  return deleted.filter(({ id }) => !kept.has(id));
+}
+
 /** Can be repeated until the entries are taken out of the document index. */
 export async function withdraw(entries: DocumentEntry[], index: OpenIndex, withdrawal: Withdrawal): Promise<void> {
   if (entries.length === 0) return;
@@ -106,10 +122,12 @@ export async function withdraw(entries: DocumentEntry[], index: OpenIndex, withd
   // After the search, so that whoever wrote a document that it found is in the document index.
   await state.documentIndex.refresh();
   const byAddress = new Map(doubtful.map((entry) => [addressOf(entry), [] as DocumentEntry[]]));
+  const live = new Map<string, DocumentEntry>();
   for await (const related of state.documentIndex.entriesFor(doubtful.map(({ id }) => id))) {
     for (const entry of related.filter(({ output }) => output === index.output)) {
       const address = addressOf(entry);
       const known = byAddress.get(address);
+      if (index.followers && !isWithdrawn(entry) && isWithin(index, entry.index)) live.set(address, entry);
       if (known && known.push(entry) > THINNED_ABOVE) {
         byAddress.set(address, thinned(known, documents.get(address) ?? [], withdrawal));
       }
@@ -139,6 +157,7 @@ export async function withdraw(entries: DocumentEntry[], index: OpenIndex, withd
     const copiesOf = (change: Change): Hit[] => documents.get(addressOf(entryOf(index, change, ""))) ?? [];
     await restore(restored, index, withdrawal, (changes) => remove(index, changes.flatMap(copiesOf)));
   } else await restore(restored, { ...index, target: { ...index.target, action: "Index" } }, withdrawal);
-  await index.followers?.sendDeletes(repairs.flatMap((repair) => repair.deleted ?? []));
+  const deleted = repairs.flatMap((repair) => repair.deleted ?? []);
+  await index.followers?.sendDeletes(await unlessMoved(deleted, [...live.values()], index));
   await remove(index, stale);
 }

@@ -1,7 +1,6 @@
 // What each pod of a run does: plan if nobody has, read its share, and end the run if it is the last.
 import { randomUUID } from "node:crypto";
 import type { Counters } from "../../api/sync.ts";
-import { isBlamedOn } from "../../core/fault.ts";
 import type { Records } from "../../core/records.ts";
 import { timestamp } from "../../core/time.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
@@ -22,10 +21,10 @@ import { retry, WORKER_TIMEOUT_MS } from "../sync/retry.ts";
 import { advance, type Restart } from "./advance.ts";
 import { type FileWork, openIndices } from "./context.ts";
 import { targetOf } from "./indices.ts";
-import { outdatedSince } from "./pass.ts";
 import type { Source } from "./plan.ts";
 import { openSource, readerOf } from "./source.ts";
 import { FileState, type RunState, tallyOf, unitOf } from "./state.ts";
+import { mayEndWithCommit, outdatedSince } from "./table-pass.ts";
 import { withTracking } from "./tracking.ts";
 
 class FilePod {
@@ -131,7 +130,7 @@ class FilePod {
       );
     } catch (error) {
       // The first time, the stall is not reported before the later snapshot has had its chance.
-      if (isBlamedOn("spec", error) && (await this.#findOutdated(runState)) && !isOutdated) return;
+      if (mayEndWithCommit(error) && (await this.#findOutdated(runState)) && !isOutdated) return;
       this.#watch.noteReplaced(runState.load, error);
     }
     this.#reading = undefined;

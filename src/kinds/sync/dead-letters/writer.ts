@@ -89,10 +89,10 @@ export async function targetHolds({ search, decoder }: Replay, change: Change): 
 
 /** For a record that the target took and an output rejected: whether it is still what the target holds. */
 export async function recheck({ search, decoder: { target } }: Replay, change: Change): Promise<Verdict> {
-  if (!indicesOf(target) || target.action === "Create") return WRITTEN;
+  if (!indicesOf(target) || (target.action === "Create" && change.source !== undefined)) return WRITTEN;
   const current = await currentOf(search, change);
   if (current === "unknown") return WRITTEN;
   if (!current) return change.source === undefined ? WRITTEN : left("Its document is no longer in the index.");
   if (target.action === "Upsert") return conflicts(change, current) ? left(MAY_BE_NEWER) : WRITTEN;
-  return current._version > change.version ? SUPERSEDED : WRITTEN;
+  return target.action === "Create" || current._version > change.version ? SUPERSEDED : WRITTEN;
 }
