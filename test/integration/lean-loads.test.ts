@@ -1,11 +1,12 @@
 // On one node, which can never place a replica. test/long/lean-node-loss has the cluster.
 import { describe, expect, test } from "vitest";
+import { setUser } from "../stack/search.ts";
 import { fileSource } from "../support/file-source.ts";
 import { inProcess, startInProcess } from "../support/in-process.ts";
 import { kafkaSourceWith } from "../support/kafka-source.ts";
 import { AS_DECLARED, DECLARED, holdNth, LEAN, leanInspector, openLeanSync, ROWS, STEPS } from "../support/lean.ts";
 import { httpSource } from "../support/listener-source.ts";
-import { byNumber, numbered, searchConnection } from "../support/manifests.ts";
+import { byNumber, jsonLines, numbered, searchConnection } from "../support/manifests.ts";
 import { AFTER, BEFORE, openIndex } from "../support/migration.ts";
 import { HANG_UP, jsonReply } from "../support/proxy.ts";
 import { recordSource } from "../support/sql-source.ts";
@@ -41,6 +42,34 @@ test.each([
     expect(byNumber(await sync.documents())).toEqual(ROWS);
   },
 );
+
+test.for(inFullSuite(3))("%i pods share one lean load, and the last ends it", async (parallelism) => {
+  const sync = await openLeanSync(fileSource);
+  sync.spec.parallelism = parallelism;
+  for (const part of [1, 2]) await sync.put(`more-${part}.json`, jsonLines(numbered(ROWS.length, part * ROWS.length)));
+
+  await sync.run();
+
+  expect([wasLean(sync), await sync.leanState()]).toEqual([true, AS_DECLARED]);
+  await sync.expectSearchable(3 * ROWS.length);
+});
+
+test.for(inFullSuite("manage"))("a sync whose user may not %s the index writes beside a lean load", async () => {
+  const sync = await openLeanSync(fileSource);
+  const { release, running } = await midLoad(sync);
+  const other = await openSync(fileSource);
+  setUser(other.name, "least-password", ["tributary_state", "tributary_write"]);
+  Object.assign(other.login, { username: other.name, password: "least-password" });
+  other.spec.target = { index: sync.name };
+  await other.produce(['{"n":-1}']);
+
+  await other.run();
+
+  expect(await sync.leanState()).toEqual(LEAN);
+  release();
+  await running;
+  await sync.expectSearchable(ROWS.length + 1);
+});
 
 test("by default a large load is lean, and what was not declared goes back to what it was", async () => {
   const settings = { auto_expand_replicas: "0-2" };
@@ -215,6 +244,7 @@ test("a lookup in an index waits for its load, and so misses nothing", async () 
 test.each([
   ["files", fileSource],
   ["SQL", recordSource("postgres")],
+  ...inFullSuite(["a database's log", recordSource("postgres", "Log")]),
 ])("a Replace from %s fills its generation lean, and swaps it in as declared", async (_, source) => {
   const sync = await openLeanSync(source, { target: { mode: "Replace" } });
   const swapping = holdNth(sync.proxy, 1, ({ url, body }) => url === "/_aliases" && body.includes("is_write_index"));
