@@ -33,9 +33,11 @@ function manifestsOf(name, folder) {
   });
   const keyed = (index, idExpression) => ({ ...common(index), target: { indexRef: index, idExpression } });
   const index = { connection: "search", settings: { number_of_shards: 1, number_of_replicas: 0 }, mappings: MAPPINGS };
+  // By default, no load as small as these is lean.
+  const lean = { leanLoads: { when: "Always" } };
   return [
     ...["files", "objects", "rows", "log", "events"].map((each) =>
-      resource("EsIndex", each, { ...index, name: `${name}-${each}` }),
+      resource("EsIndex", each, { ...index, name: `${name}-${each}`, ...(each !== "objects" && lean) }),
     ),
     ...Object.entries({ files: "lake", objects: "inbox" }).map(([sync, connection]) =>
       resource(SYNCS[sync], sync, {
