@@ -3,7 +3,7 @@ import { cpSync, globSync, readFileSync, renameSync, rmSync, writeFileSync } fro
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { range } from "../../src/core/collections.ts";
 import { startPythonWriter } from "../stack/table-writers.ts";
-import { jsonReply } from "../support/proxy.ts";
+import { HANG_UP, jsonReply } from "../support/proxy.ts";
 import { addWebhook, refuseLarge, runWith } from "../support/requests.ts";
 import { inFullSuite } from "../support/suite.ts";
 import { pythonSubject, runSeries } from "../support/table-series.ts";
@@ -253,6 +253,28 @@ test("of two pods' rows with one id the later wins, though the pass that sees to
 
   await failed;
   expect(await sync.documents()).toMatchObject([{ part: "late" }]);
+});
+
+test("a clean-up that keeps failing is reported, and is not planned again and again", async () => {
+  const sync = await open({});
+  await sync.table.append({ rows: rowsOf("a", 0, 2) });
+  await sync.run();
+  await sync.table.delete({ where: "part = 'a'" });
+  let refused = 0;
+  const mend = sync.proxy.on(
+    ({ url, body }) => url.includes("_bulk") && body.includes('{"delete"') && !`${url}${body}`.includes("tributary-"),
+    () => (refused++, HANG_UP),
+  );
+  const running = sync.start();
+  await expect.poll(() => refused, { timeout: 30_000 }).toBeGreaterThan(2);
+  await running.kill();
+  const plans = new Set(sync.proxy.requests.filter(sync.isCheckpoint).map(({ url }) => url.replace(/\?.*/, "")));
+  // One for each of the two runs.
+  expect(plans.size).toBe(2);
+
+  mend();
+  await sync.run();
+  expect(await sync.documents()).toEqual([]);
 });
 
 test("an edit to a copy of the table, which has other commits of the same numbers, is mirrored", async () => {

@@ -35,9 +35,12 @@ function formerColumnsOf({ snapshot, formerColumns = [] }: TableProgress, { colu
 export async function tablePass(work: FileWork, table: VersionedTable, runState: RunState | undefined): Promise<Pass> {
   const { plan, run, startedAt, dropsSnapshot } = work;
   const stored = runState?.table;
-  const pinned = runState?.run === run && !stored?.outcome && !dropsSnapshot ? stored : undefined;
-  const takenAt = pinned?.takenAt ?? Date.now();
-  const snapshot = pinned?.snapshot ?? (await table.current());
+  const unfinished = runState?.run === run && !stored?.outcome ? stored : undefined;
+  const now = Date.now();
+  const snapshot = unfinished && !dropsSnapshot ? unfinished.snapshot : await table.current();
+  // Planning the same snapshot afresh would pass for progress, and so hide a fault that ends each of its clean-ups.
+  const pinned = unfinished && digestOf(unfinished.snapshot) === digestOf(snapshot) ? unfinished : undefined;
+  const takenAt = pinned?.takenAt ?? now;
   const isCurrent = async (): Promise<boolean> => digestOf(await table.current()) === digestOf(snapshot);
 
   async function compare({ splits, left, load, floor, pass }: History): Promise<Compared> {
