@@ -63,12 +63,13 @@ export async function discardReplacement(client: SearchClient, alias: string, na
  */
 export const writerAlias = (alias: string): string => `${alias}-writer`;
 
-/** Puts the writer's alias on a replacement, and deletes the unfinished one that it was on. */
-export async function writeToReplacement(client: SearchClient, alias: string, name: string): Promise<void> {
+/** Moves the writer's alias to a replacement, or with no `name` removes it. It deletes an unfinished one that it was on. */
+export async function moveWriter(client: SearchClient, alias: string, name?: string): Promise<void> {
   const writer = writerAlias(alias);
   const earlier = (await readGenerations(client, alias)).all.filter(
     (index) => index.name !== name && hasAlias(index, writer),
   );
-  await changeAliases(client, [...earlier.map((index) => takeAlias(index.name, writer)), addAlias(name, writer)]);
+  const actions = [...earlier.map((index) => takeAlias(index.name, writer)), ...(name ? [addAlias(name, writer)] : [])];
+  if (actions.length > 0) await changeAliases(client, actions);
   for (const index of earlier) await discardReplacement(client, alias, index.name);
 }

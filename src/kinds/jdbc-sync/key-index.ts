@@ -24,6 +24,7 @@ import { KeyPages } from "./key-pages.ts";
 import type { SqlPlan } from "./plan.ts";
 
 const PAGES_PER_WRITE = 200;
+const COPIED_AT_ONCE = 5000;
 /** These take 16 MB. The keys of any further page are looked for in the database. */
 const MAX_WHOLE_PAGES = 1_500_000;
 
@@ -156,6 +157,19 @@ export class KeyIndex {
       if (examined >= count) break;
     }
     return { entries, examined, next };
+  }
+
+  /** Takes over the entries of another key index, as those of documents in `index` whose content is unknown. */
+  async copyFrom(other: KeyIndex, index: string): Promise<void> {
+    for (
+      let step = await other.after(-1, COPIED_AT_ONCE);
+      step.next !== undefined;
+      step = await other.after(step.next, COPIED_AT_ONCE)
+    ) {
+      const entries = step.entries.map((entry) => ({ ...entry, index, lastWrite: undefined }));
+      const known = new Set((await this.find(entries.map(({ id }) => id))).map(identityOfEntry));
+      await this.add(entries.filter((entry) => !known.has(identityOfEntry(entry))));
+    }
   }
 
   async clear(): Promise<void> {

@@ -29,6 +29,8 @@ export interface SqlPlan extends SyncPlan, Pick<JdbcSync["spec"], "source" | "re
 
 export const revisionOf = (plan: SqlPlan): string => digest(plan);
 
+export const destinationOf = ({ search }: SyncPlan, name: string | undefined): string => digest([search.name, name]);
+
 function refuseLogstashParameter(query: string | undefined, path: string): void {
   if (!query?.includes(":sql_last_value")) return;
   const remedy = "Remove that condition, and list each table with its key and cursor column under spec.source.changes.";
@@ -99,6 +101,6 @@ export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Prom
     approveLoad,
     slot: slotOf(source, namespace),
     recipe: digest([connection, query, key, fold, maxChildren, timeZone, withoutTuning(transforms), target]),
-    destination: digest([shared.search.name, index ?? shared.target.dated?.name]),
+    destination: destinationOf(shared, index ?? shared.target.dated?.name),
   };
 }

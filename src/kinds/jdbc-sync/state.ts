@@ -60,6 +60,8 @@ export interface SqlPosition {
   revision: string;
   /** The id of the key index. Each target gets a new one. */
   book: string;
+  /** During a load under `mode: Replace`, that of the index which still serves, in case the edit is taken back. */
+  servingBook?: string;
   loading: LoadProgress;
   cursors: CapturePosition;
   log?: LogState;

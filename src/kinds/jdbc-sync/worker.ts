@@ -25,7 +25,7 @@ import { KeyIndexSink } from "./key-index-sink.ts";
 import { KeyIndex } from "./key-index.ts";
 import { revisionOf, type SqlPlan } from "./plan.ts";
 import { openPollCapture } from "./poll-source.ts";
-import { replaceIfDue, swappingIn } from "./replacement.ts";
+import { carryKeysOver, replaceIfDue, swappingIn } from "./replacement.ts";
 import type { Capture } from "./source.ts";
 import { SQL_UNIT, sqlCheckpoints, type SqlPosition } from "./state.ts";
 
@@ -88,8 +88,11 @@ async function startingPosition(attempt: Attempt, isReset: boolean): Promise<Sql
   }
 
   if (saved) log.warn({ cause: cause ?? "Reset" }, "Starting over");
-  if (saved && !isSameIndex) await new KeyIndex(search, plan, saved.book).clear();
-  const position = await startOfLoad(attempt, cause ?? "Reset", isSameIndex ? saved.book : undefined);
+  const { book, servingBook } = !saved || isSameIndex ? { ...saved } : await carryKeysOver(plan, search, saved);
+  const position = { ...(await startOfLoad(attempt, cause ?? "Reset", book)), servingBook };
+  for (const old of [saved?.book, saved?.servingBook]) {
+    if (old && old !== book && old !== servingBook) await new KeyIndex(search, plan, old).clear();
+  }
   const size = { records: Math.max(1, position.loading.estimatedRows) };
   await attempt.destinations.leanLoad.begin(size, plan.replaces && index);
   await claim.startOver(position, index ? [[index, lineage]] : []);
