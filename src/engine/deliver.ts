@@ -65,10 +65,21 @@ function deadLettersOf(rejections: Rejection[], parts: Traceable[], firstVersion
     });
 }
 
+/**
+ * A batch can wait for its answers longer than the server remembers a delete. So no later batch is sent before it,
+ * though their requests may then overlap.
+ */
+interface Turn {
+  /** Resolves once the sink has taken every change of the earlier batches. */
+  begins: Promise<unknown>;
+  end: () => void;
+}
+
 async function write<Position, Part extends Traceable>(
   parts: Part[],
   firstVersion: number,
   { toChange, growth, sink, outputs }: Delivery<Position, Part>,
+  turn: Turn,
 ): Promise<Written> {
   const rejections: Rejection[] = [];
   const offered: Passed[] = [];
@@ -94,10 +105,16 @@ async function write<Position, Part extends Traceable>(
         else filtered++;
       }
     }
+    turn.end();
   }
   async function* portions({ prepare, ...limits }: Growth<Part>): AsyncGenerator<Iterable<Change>> {
     if (!prepare || parts.every(({ count }) => count === 0)) yield* bySize(changes(), limits.maxBytes);
-    else for await (const isReady of prepare(parts, limits)) yield changes(isReady);
+    else {
+      for await (const isReady of prepare(parts, limits)) {
+        await turn.begins;
+        yield changes(isReady);
+      }
+    }
   }
 
   const { written, superseded, ...receipt } = await (growth
@@ -163,6 +180,7 @@ export async function deliver<Position, Part extends Traceable>(
   const maxInFlight = sink.sequential ? 1 : delivery.concurrency;
   const inFlight: { written: Promise<Written>; committed: Promise<void> }[] = [];
   let committed = Promise.resolve();
+  let taken = Promise.resolve();
   const failure = new AbortController();
   try {
     for await (const batch of read(failure.signal)) {
@@ -172,7 +190,10 @@ export async function deliver<Position, Part extends Traceable>(
       while (inFlight.length >= maxInFlight) await inFlight.shift()?.committed;
       await delivery.admit(records);
       failure.signal.throwIfAborted();
-      const written = write(parts, await claim.reserveVersions(records), delivery);
+      const { promise: ended, resolve: end } = Promise.withResolvers<undefined>();
+      const turn = { begins: taken, end: () => end(undefined) };
+      const written = write(parts, await claim.reserveVersions(records), delivery, turn).finally(turn.end);
+      taken = taken.then(() => ended);
       committed = committed.then(async () => commit(batch, await written, delivery));
       for (const step of [written, committed]) step.catch((error: unknown) => failure.abort(error));
       inFlight.push({ written, committed });

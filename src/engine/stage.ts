@@ -1,8 +1,8 @@
 // The stage for steps that wait. It does the work of many records, asks the servers all that those have left open, and
 // does that work again, until each has its result. transforms/waiting.ts is the steps' side of it.
 import { addAbortListener } from "node:events";
-import { at, chunks, range } from "../core/collections.ts";
-import { Fault, isBlamedOn } from "../core/fault.ts";
+import { at, chunks, range, sum } from "../core/collections.ts";
+import { Fault, invalidRecord, isBlamedOn } from "../core/fault.ts";
 import { Semaphore } from "../core/semaphore.ts";
 import { formatBytes } from "../core/units.ts";
 import { type Answer, type Asked, type Service, tryWork, Waiting } from "../transforms/waiting.ts";
@@ -14,6 +14,8 @@ const PORTION_BYTES = 2 ** 22;
 const ANSWERS_PER_PORTION = 2;
 /** For work whose results are all needed at once. */
 const MAX_KEPT_BYTES = 2 ** 28;
+/** For one record, which holds all its answers until it is done. */
+const MAX_HELD_BYTES = 2 ** 27;
 
 interface StageOptions<Result> {
   /** A portion ends with the result that brings it to this size. */
@@ -117,6 +119,17 @@ async function ask(records: Waiting[], room: number, signal?: AbortSignal): Prom
 const isAnswered = ({ questions }: Waiting): boolean =>
   questions.values().every((own) => own.values().every(({ answer }) => answer));
 
+/** Once a record's answers take too much memory, its open questions get a Fault in place of one. */
+function limitAnswers({ questions }: Waiting): void {
+  const all = [...questions.values()].flatMap((own) => [...own.values()]);
+  if (sum(all, ({ answer }) => answer?.bytes ?? 0) <= MAX_HELD_BYTES) return;
+  const result = invalidRecord(`The record's answers take more than ${formatBytes(MAX_HELD_BYTES)} of memory.`);
+  // Other records may share a question, and still want its answer.
+  for (const asked of all) {
+    if (!asked.answer) questions.get(asked.service)?.set(asked.key, { ...asked, answer: { result, bytes: 0 } });
+  }
+}
+
 /** Does one record's work, if it need not wait. A Fault that blames the record counts as a result. */
 export function attempt<Result>(
   work: (item: number) => Result,
@@ -163,6 +176,8 @@ export async function* inStage<Result>(
     if (waiting.length > 0) {
       const fetched = await ask(waiting, room, signal);
       onAnswers?.(fetched);
+      // It alone gets answers in round after round.
+      limitAnswers(at(waiting, 0));
       mayWait = Math.min(MAX_WAITING, 4 * mayWait);
     } else {
       first += place;

@@ -2,8 +2,10 @@
 import type { LookupSpec } from "../api/lookup.ts";
 import { Fault, invalidRecord, invalidSpec } from "../core/fault.ts";
 import { type Document, isDocument, type Value } from "../core/json.ts";
+import { MAX_RECORD_BYTES } from "../core/limits.ts";
 import type { Column } from "../core/records.ts";
 import { isReservedIndex } from "../core/reserved.ts";
+import { formatBytes } from "../core/units.ts";
 import { asText } from "./convert.ts";
 import { checkTimeZone } from "./date.ts";
 import { compileNullable, type Expression } from "./expression.ts";
@@ -14,6 +16,8 @@ import { answerTo, mapWaiting, type Service } from "./waiting.ts";
 const MAX_KEY_PARTS = 8;
 /** No index of a database, and no term, is longer. */
 const MAX_KEY_LENGTH = 32_766;
+/** The matches of this many keys fit in memory, so they need not be measured. */
+const ALWAYS_SMALL = 8;
 
 /** The text of each part of a key, in the order of `keyNames`. */
 export type LookupKey = string[];
@@ -64,6 +68,17 @@ function textOf(value: Value): string | undefined {
   return text !== undefined && text.length <= MAX_KEY_LENGTH && text.isWellFormed() ? text : undefined;
 }
 
+/** A list can repeat one large match until the document no longer fits in memory. */
+function checkSize(found: Document[][]): void {
+  let bytes = 0;
+  for (const matches of found) {
+    bytes += JSON.stringify(matches).length;
+    if (bytes > MAX_RECORD_BYTES) {
+      throw invalidRecord(`The matches of the list take more than ${formatBytes(MAX_RECORD_BYTES)}.`);
+    }
+  }
+}
+
 const isWhole = (key: (string | undefined)[]): key is LookupKey => !key.includes(undefined);
 
 /** The function may change the document in place, and gives undefined to filter the record out. */
@@ -90,6 +105,7 @@ export function compileLookup(spec: LookupSpec, path: string): Expression<Docume
     if (Array.isArray(own) && target !== ".") {
       // An item with no match keeps its place, so that the two lists stay in step.
       const found = mapWaiting(own, (item) => matchesOf([textOf(item)]));
+      if (found.length > ALWAYS_SMALL) checkSize(found);
       value = found.map(valueOf);
       isMiss = found.some(({ length }) => length === 0);
     } else {

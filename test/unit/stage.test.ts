@@ -11,6 +11,7 @@ import { allInStage, inStage } from "../../src/engine/stage.ts";
 import { CachedLookup } from "../../src/kinds/sync/lookup.ts";
 import { addressSteps } from "../../src/transforms/address-steps.ts";
 import { inputOf } from "../../src/transforms/inputs.ts";
+import { compileTransforms } from "../../src/transforms/transforms.ts";
 import { answerTo, mapWaiting } from "../../src/transforms/waiting.ts";
 import { seededRandom } from "../support/random.ts";
 
@@ -144,6 +145,15 @@ test("the cache keeps to its size and its time to live", async () => {
 
 const lookup = (target, key, more) => ({ lookup: { connection: "c", index: "i", key: { _id: key }, target, ...more } });
 
+const REST_OF_DELIVERY = {
+  outputs: { isEmpty: true, send: async () => ({ deadLetters: [] }) },
+  storeDeadLetters: async () => undefined,
+  policy: { check: () => undefined },
+  concurrency: 3,
+  admit: async () => undefined,
+  onCheckpoint: () => undefined,
+};
+
 test("batches are written whole and in order, in bounded portions, whether their answers are cached or not", async () => {
   const [step] = transforms.parse([lookup("match", "doc.key", { onMiss: "DeadLetter" })]);
   const find = async (keys) => keys.map(([key]) => (key === "7" ? [] : [{ text: key.repeat(20) }]));
@@ -180,16 +190,12 @@ test("batches are written whole and in order, in bounded portions, whether their
   }
 
   await deliver(() => batches.map((parts) => ({ parts: parts.map(partOf) })), {
+    ...REST_OF_DELIVERY,
     toChange,
     claim,
     growth: { prepare: toChange.prepare, maxBytes: 200 },
     sink: { write },
-    outputs: { isEmpty: true, send: async () => ({ deadLetters: [] }) },
     storeDeadLetters: async (deadLetters) => void rejected.push(...deadLetters),
-    policy: { check: () => undefined },
-    concurrency: 3,
-    admit: async () => undefined,
-    onCheckpoint: () => undefined,
   });
 
   const keys = batches.flat(2);
@@ -202,6 +208,65 @@ test("batches are written whole and in order, in bounded portions, whether their
     keys.filter((key) => key === 7).map(() => [7, 7]),
   );
   expect(claim.counters).toMatchObject({ read: keys.length, written: written.length, deadLettered: rejected.length });
+});
+
+// The server forgets a delete after a minute, and would then take the older write.
+test("a batch that waits for an answer is not overtaken by a later one", async () => {
+  const [step] = transforms.parse([lookup("match", "doc.key")]);
+  const find = (keys) =>
+    sleep(
+      30,
+      keys.map(() => []),
+    );
+  const target = { index: "i", deleteWhen: "doc.key == null" };
+  const toChange = compileChanges(
+    [inputOf(step, 0).carrying({ content: new CachedLookup(step.lookup, { find }) })],
+    target,
+  );
+  const partOf = (key) => ({ count: 1, id: () => "id", meta: () => ({}), document: () => ({ key }) });
+  const sent = [];
+  let [version, open, mostOpen] = [0, 0, 0];
+  async function write(changes) {
+    const portion = [...changes];
+    sent.push(...portion.map((change) => change.version));
+    mostOpen = Math.max(mostOpen, (open += portion.length));
+    await sleep(10);
+    open -= portion.length;
+    return { written: portion.length, superseded: 0, rejections: [] };
+  }
+
+  await deliver(() => [[partOf("slow")], [], [partOf(null)]].map((parts) => ({ parts })), {
+    ...REST_OF_DELIVERY,
+    toChange,
+    claim: { counters: NOTHING_COUNTED, reserveVersions: async (count) => (version += count) - count, save: tick },
+    growth: { prepare: toChange.prepare, maxBytes: 200 },
+    sink: { write },
+  });
+
+  expect([sent, mostOpen]).toEqual([[0, 1], 2]);
+});
+
+test("a record that asks for more than fits in memory fails, and the next goes on", async () => {
+  const service = doubler({ bytes: 2 ** 20 });
+  const work = (item) => mapWaiting(item === 0 ? range(5000).map((n) => 100 + n) : [5099], service.double);
+
+  expect(plain((await Array.fromAsync(inStage(2, work))).flat())).toEqual(["fault", [10_198]]);
+  expect(service.requests.flat().length).toBeLessThan(200);
+});
+
+test("a list that repeats a key whose match is large is refused", async () => {
+  const [step] = transforms.parse([lookup("match", "doc.keys")]);
+  const find = async () => [[{ text: "x".repeat(2 ** 20) }]];
+  const transform = compileTransforms([
+    inputOf(step, 0).carrying({ content: new CachedLookup(step.lookup, { find }) }),
+  ]);
+
+  const results = await allInStage([10, 1000], (length) => transform({ keys: Array(length).fill("a") }, () => ({})));
+
+  expect(results.map(({ match, message }) => message ?? match.length)).toEqual([
+    10,
+    expect.stringContaining("more than 16.0MiB"),
+  ]);
 });
 
 test("a delete goes through only the steps that its address needs", () => {
