@@ -85,6 +85,10 @@ export function compileEmbed(spec: EmbedSpec, path: string): Expression<Document
   const currentService = currentInput<Embeddings>(spec, path);
   const refused = (problem: string): Fault => new Fault("record", "TextRefused", `${path}: ${problem}`, path);
 
+  const inputs = fieldsReadBy(spec.text, "doc");
+  const isAboutOtherFields = (doc: Document): boolean =>
+    inputs?.every((name) => !Object.hasOwn(doc, name)) === true && target.get(doc) === undefined;
+
   function partsOf(text: string): string[] {
     if (!/\S/.test(text)) return [];
     if (!passages) return [text];
@@ -95,6 +99,8 @@ export function compileEmbed(spec: EmbedSpec, path: string): Expression<Document
 
   return (doc, meta) => {
     const parts = partsOf(textOf(doc, meta));
+    // Under Upsert, the document keeps the text that such a record does not mention, and so must keep its vector.
+    if (parts.length === 0 && isAboutOtherFields(doc)) return doc;
     const prefix = (parts.length > 0 && prefixOf?.(doc, meta)) || "";
     const texts = parts.map((part) => ({ key: digestOf(`${model}\0${prefix}${part}`), text: prefix + part }));
     const embeddings = mapWaiting(texts, (text) => answerTo(currentService(), text.key, text));

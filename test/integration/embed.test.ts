@@ -49,7 +49,7 @@ test("a text that the server refuses is a dead letter, and the rest of its batch
   const { counters, stdout, stderr } = await sync.run();
 
   expect(counters).toMatchObject({ written: 6, deadLettered: 1, embeddings: { embedded: 3, reused: 0 } });
-  expect(sync.models.takePaid()).toEqual(DESCRIPTIONS);
+  expect(sync.models.takePaid()).toEqual([...DESCRIPTIONS, "test"]);
   expect(await sync.deadLetters()).toMatchObject([{ reason: "TextRefused", message: /too long.*Set passages/ }]);
   expect((await sync.documents()).map(({ vector }) => vector?.length)).toEqual([
     384,
@@ -135,6 +135,23 @@ describe.runIf(IS_FULL_SUITE)("unchanged text is not embedded again", () => {
     expect((await sync.search.byId(sync.name))[1]).toMatchObject({ vector: null, vector_meta: null });
     expect(sync.models.takePaid()).toEqual(DESCRIPTIONS);
     await sync.verifies();
+  });
+
+  test("by an Upsert that holds only another field, which leaves the vector in place", async () => {
+    const sync = await openEmbedding(server, fileSource);
+    sync.spec.target = { action: "Upsert", idExpression: "doc.id" };
+    const records = [
+      { id: 1, description: DESCRIPTIONS[0] },
+      { id: 2, description: DESCRIPTIONS[1] },
+      { id: 1, price: 5 },
+      { id: 2, description: null },
+    ];
+    await sync.produce(records.map((record) => JSON.stringify(record)));
+
+    await sync.run();
+
+    expect(await sync.nearest("couch")).toMatchObject({ id: 1, price: 5 });
+    expect((await sync.documents()).find(({ id }) => id === 2).vector).toBeNull();
   });
 
   test("for a dead letter that an earlier step made, whose text is sent nowhere", async () => {
@@ -289,6 +306,28 @@ describe.runIf(IS_FULL_SUITE)("the server", () => {
     await expectRight(sync);
   });
 
+  test("gets smaller requests if one is more than its rate limit could ever let through", async () => {
+    const sync = await openFiles(DESCRIPTIONS);
+    const error = { message: "Request too large for the model on tokens per min (TPM): Limit 5, Requested 9." };
+    sync.models.intercept = (body, pass) => (body.input.length > 1 ? jsonReply(429, { error }) : pass());
+
+    await sync.run();
+
+    await expectRight(sync);
+  });
+
+  test("that comes to take a text has its row written by the next sweep", async () => {
+    const sync = await openShop();
+    sync.models.intercept = (body, pass) => (body.input.includes(DESCRIPTIONS[0]) ? jsonReply(413, {}) : pass());
+    await sync.run();
+    expect(await sync.deadLetters()).toHaveLength(1);
+    sync.models.intercept = (_, pass) => pass();
+
+    await sync.run();
+
+    expect([(await sync.documents()).length, await sync.deadLetters()]).toEqual([4, []]);
+  });
+
   test("gets no more requests at once, and no more texts a second, than the spec allows", async () => {
     const sync = await openFiles(Array.from({ length: 12 }, (_, n) => `text ${n}`));
     Object.assign(sync.embed, { batchSize: 2, concurrency: 2 });
@@ -315,6 +354,7 @@ describe.runIf(IS_FULL_SUITE)("the server", () => {
     ["has no such model", quoting(404), "ModelRefused"],
     ["refuses every text", quoting(400), "ModelRefused"],
     ["fails on every text", quoting(500), "ServerUnavailable"],
+    ["is down, and says that it took too long", () => jsonReply(500, { error: "Took too long" }), "ServerUnavailable"],
     ["has no quota left", () => ({ ...jsonReply(429, {}), headers: { "retry-after": "60" } }), "RateLimited"],
     ["is no embeddings server", (body) => jsonReply(200, body), "BadEmbeddings"],
     ["gives a vector too few", spoiling((data) => data.slice(1)), "BadEmbeddings"],

@@ -10,6 +10,9 @@ const TOO_LONG =
 
 export const saysTooLong = (body: Buffer): boolean => TOO_LONG.test(body.toString("utf8", 0, 4096));
 
+/** OpenAI's 429 for a request that alone has more tokens than a minute's limit, which no wait would cure. */
+export const exceedsRateLimit = (body: Buffer): boolean => /request too large/i.test(body.toString("utf8", 0, 4096));
+
 /** How many milliseconds the server asks to be left alone, if it says. */
 export function retryAfter(headers: IncomingHttpHeaders, now = Date.now()): number | undefined {
   const { "retry-after-ms": milliseconds, "retry-after": text = "" } = headers;

@@ -7,7 +7,7 @@ import { Semaphore } from "../../core/semaphore.ts";
 import { backoff, sleep } from "../../core/time.ts";
 import { hasDirection } from "../../core/vectors.ts";
 import type { Reply, WebClient } from "./client.ts";
-import { retryAfter, saysTooLong, vectorsIn } from "./embeddings-reply.ts";
+import { exceedsRateLimit, retryAfter, saysTooLong, vectorsIn } from "./embeddings-reply.ts";
 
 const HARMLESS = "test";
 const CONTENT_REFUSED = new Set([400, 413, 422]);
@@ -124,8 +124,10 @@ export class EmbeddingClient {
     const { subject } = this.#web;
     for (let [failure, failures] = [first, 1]; ; failures++) {
       const { status, isTooLong } = failure;
-      if (!isTooLong) await this.#checkServer();
-      if (failures >= (isTooLong || CONTENT_REFUSED.has(status) ? REFUSALS_TO_BLAME : ERRORS_TO_BLAME)) {
+      const isBlamed = failures >= (isTooLong || CONTENT_REFUSED.has(status) ? REFUSALS_TO_BLAME : ERRORS_TO_BLAME);
+      // The words of an outage can sound like those for a long text.
+      if (!isTooLong || isBlamed) await this.#checkServer();
+      if (isBlamed) {
         return isTooLong
           ? `${subject} refuses a text of ${text.length} characters as too long for the model. Set passages, or lower passages.size.`
           : `${subject} answers HTTP ${status} to this text, but embeds others.`;
@@ -169,13 +171,14 @@ export class EmbeddingClient {
     throw new Fault("spec", "VectorSizeMismatch", message);
   }
 
-  /** Waits out a 429, and holds back the other requests meanwhile. */
+  /** Waits out a 429, and holds back the other requests meanwhile. One that asks for a smaller request becomes a 413. */
   async #post(body: string): Promise<Reply> {
     const { signal } = this.#options;
     const call = { method: "POST", body, headers: { "content-type": "application/json" } };
     for (let [refusals, began] = [1, Date.now()]; ; refusals++) {
       while (Date.now() < this.#notBefore) await sleep(this.#notBefore - Date.now(), signal);
       const reply = await this.#web.requestAnyway("embeddings", call);
+      if (reply.status === 429 && exceedsRateLimit(reply.body)) return { ...reply, status: 413 };
       const asked = reply.status === 429 || reply.status === 503 ? retryAfter(reply.headers) : undefined;
       if (reply.status !== 429 && asked === undefined) return reply;
       this.#holdBack(asked || backoff(refusals));

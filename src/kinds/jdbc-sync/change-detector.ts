@@ -9,7 +9,7 @@ import { getVersions } from "../../elasticsearch/documents.ts";
 import { addressOf } from "../../engine/ports.ts";
 import { allInStage } from "../../engine/stage.ts";
 import { DeadLetterStore } from "../../state/dead-letter-store.ts";
-import { readsOutsideData } from "../../transforms/inputs.ts";
+import { inputsOf, readsOutsideData } from "../../transforms/inputs.ts";
 import { compareChanges, type Comparison, differingFields, heldDigest, sourceDigest } from "../sync/compare.ts";
 import { identityOfEntry, KeyIndex } from "./key-index.ts";
 import type { KeyEntry } from "./key-page.ts";
@@ -36,6 +36,7 @@ export interface Repairs extends ChangeSet {
 const STEP_REASONS = new Set([
   "TransformFailed",
   "LookupMissed",
+  "TextRefused",
   "FilterFailed",
   "ExpressionFailed",
   "IndexNotAllowed",
@@ -103,7 +104,8 @@ export class ChangeDetector {
    * and what a step reads from a file or a server may have changed.
    */
   readonly #trustsRows: boolean;
-  readonly #readsOutside: boolean;
+  /** Whether a step depends on a file, a key or a server, so that the same row may later give another result. */
+  readonly #hasInputs: boolean;
   readonly #isUncounted: (version: number) => boolean;
 
   /** `isUncounted` tells the versions that an earlier attempt wrote after its last checkpoint. */
@@ -112,8 +114,8 @@ export class ChangeDetector {
     this.#plan = plan;
     this.#search = search;
     this.rejectedKeys = new RejectedKeys(new DeadLetterStore(search, plan.identity, plan));
-    this.#readsOutside = readsOutsideData(plan.transforms);
-    this.#trustsRows = plan.target.action !== "Upsert" && !this.#readsOutside;
+    this.#hasInputs = inputsOf(plan.transforms).length > 0;
+    this.#trustsRows = plan.target.action !== "Upsert" && !readsOutsideData(plan.transforms);
     this.#isUncounted = isUncounted;
   }
 
@@ -165,9 +167,10 @@ export class ChangeDetector {
       this.keyIndex.ofKeys(names, expected),
       this.rejectedKeys.find(names),
     ]);
-    const comparisons = await this.#compare(expectationsOf(changes, entries, this.keyIndex.keyedBy), by);
+    const comparable = expectationsOf(changes, entries, this.keyIndex.keyedBy);
+    const comparisons = await this.#compare(comparable, by);
     const unsent = this.#unsentDeletes(changes, entries);
-    const stillRejected = await this.#rejectedAsTheyAre(changes, deadLetters, retryBefore);
+    const stillRejected = await this.#rejectedAsTheyAre(changes, comparable, deadLetters, retryBefore);
     const changed = changes.filter((pending) => {
       const { name } = pending.key;
       if (stillRejected.has(pending)) deadLetters.delete(name);
@@ -212,14 +215,19 @@ export class ChangeDetector {
 
   async #rejectedAsTheyAre(
     changes: PendingChange[],
+    expectations: Expectation[],
     deadLetters: Awaited<ReturnType<RejectedKeys["find"]>>,
     retryBefore: number,
   ): Promise<Set<PendingChange>> {
-    const suspects = changes.filter(({ key, result }) => {
+    const rejected = expectations.filter(({ pending }) => deadLetters.has(pending.key.name));
+    const neverSent = new Set(rejected.filter(isKnownToDiffer).map(({ pending }) => pending));
+    const suspects = changes.filter((pending) => {
+      const { key, result } = pending;
       const stored = deadLetters.get(key.name);
       if (!stored || stored.version < retryBefore * 1000 || this.#isUncounted(stored.version)) return false;
-      // With other data from outside, the same row may now pass the steps.
-      return !this.#readsOutside || result instanceof Fault || !STEP_REASONS.has(stored.reason);
+      if (!this.#hasInputs || result instanceof Fault) return true;
+      // The same row may now pass the steps, or give a document that the index has not refused.
+      return !STEP_REASONS.has(stored.reason) && !neverSent.has(pending);
     });
     const isSame = await allInStage(
       suspects,

@@ -5,7 +5,7 @@ import type { Diagnosis } from "../../core/fault.ts";
 import { timestamp } from "../../core/time.ts";
 import { amountOf, plural } from "../../core/units.ts";
 import { isOfOutput } from "../../elasticsearch/target-indices.ts";
-import { looksUp } from "../../transforms/inputs.ts";
+import { looksUp, waits } from "../../transforms/inputs.ts";
 import { deletedAmong } from "../sync/differences.ts";
 import { describeLoad, lossMessage, startOverMessage } from "../sync/loads.ts";
 import { describeLog, steadied, sweepReasonOf, unfollowedDegradation, unfollowedMessage } from "./log/status.ts";
@@ -110,7 +110,8 @@ export function sqlOutcome(
     if (!done) return { state: "working", reason: "Loading", message: `Reading every row.${startOverMessage(load)}` };
     if (position.heldBack) return awaitingApproval(position, position.heldBack);
     if (now - savedAt > SILENCE_MS) {
-      const message = "A statement has run for over a minute. Check for locks, and index the key and cursor columns.";
+      const steps = plan.transforms.some(waits) ? " Or a step is waiting for its server, or for its rate limit." : "";
+      const message = `A statement has run for over a minute. Check for locks, and index the key and cursor columns.${steps}`;
       return { state: "waiting", reason: "SlowQuery", message };
     }
     if (position.rereading) {
