@@ -26,6 +26,7 @@ const DESCRIPTION_MS = 60_000;
 const LOAD_CHECK_MS = 1000;
 /** Nothing tells how large a document is before the first reply. */
 const FIRST_KEYS = 16;
+const UNMATCHABLE = /^(object|nested|binary|completion|search_as_you_type)$|(point|shape|vector)$/;
 
 const COLUMN_TYPES: Record<string, ColumnType> = {
   ...Object.fromEntries(["long", "integer", "short", "byte"].map((type) => [type, "integer"])),
@@ -151,6 +152,13 @@ export class IndexLookup implements MatchSource {
     if (typesOf(name).some((type) => type.endsWith("text"))) {
       const instead = typesOf(`${name}.keyword`).length > 0 ? `"${name}.keyword"` : "a keyword field";
       refuse(`has "${name}" as text, which matches by words. Use ${instead}.`);
+    }
+    // `lenient` would hide the server's refusal to search these.
+    const unmatchable = typesOf(name).find((type) => UNMATCHABLE.test(type));
+    if (unmatchable) refuse(`has "${name}" as ${unmatchable}, which no key can equal.`);
+    const definitions = mapped.map((fields): Mappings => fields.get(name)?.definition ?? {});
+    if (definitions.some(({ index, doc_values }) => index === false && doc_values === false)) {
+      refuse(`does not index "${name}", so it cannot be searched.`);
     }
     const isKnown = typesOf(name).length > 0 || outer.some((type) => type.startsWith("flat"));
     if (!isKnown && mapped.some(({ size }) => size > 0)) refuse(`has no field "${name}".`);

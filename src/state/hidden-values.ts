@@ -14,6 +14,7 @@ import { type Flow, flowsOf, isWithin, overlaps, ROOT, sourcesOf } from "../tran
 import { FieldSet } from "../transforms/field-set.ts";
 import { Field, POSITION, unescaped } from "../transforms/field.ts";
 import { compileHide, type HiddenMarks, hiddenWithin, marksIn } from "../transforms/hiding.ts";
+import { withoutTuning } from "../transforms/inputs.ts";
 import { Regex } from "../transforms/regex/regex.ts";
 import { goesOnAfterFailure } from "../transforms/transforms.ts";
 import { compileRehearsal, type Rehearsal, type Turn } from "./rehearsal.ts";
@@ -230,7 +231,7 @@ class Hiding {
     const [unwanted, indexed] = [new Set(secrets), at(turns, turns.length - 1).after.flatMap(leavesOf)];
     for (const { text } of indexed) unwanted.delete(text);
     if (isDoubtful === true || leavesOf(document).some(({ text }) => unwanted.has(text))) return undefined;
-    const marks = { values: [], steps: this.#count, stepsDigest: digest(this.#specs) };
+    const marks = { values: [], steps: this.#count, stepsDigest: digest(withoutTuning(this.#specs)) };
     return { document, way: "transformed", marks, secrets };
   }
 }
@@ -248,7 +249,7 @@ export function compileHiding(
 /** Whether a dead letter's record has been through steps that the spec no longer begins with. */
 export function isOutdated(position: Document, specs: TransformSpec[]): boolean {
   const { steps = 0, stepsDigest } = marksIn(position) ?? {};
-  return steps > 0 && stepsDigest !== digest(specs.slice(0, steps));
+  return steps > 0 && stepsDigest !== digest(withoutTuning(specs.slice(0, steps)));
 }
 
 /** A step between a lookup and a `hash` or `mask` may quote a value that is in no record, and so cannot be looked for. */

@@ -9,7 +9,7 @@ import { CUSTOMERS, openLookupDatabase, tierLookup } from "../support/lookup.ts"
 import { byNumber, counters, jsonLines, numbered, resource, secret, secretKey } from "../support/manifests.ts";
 import { addWebhook, refuseExtra, runWith } from "../support/requests.ts";
 import { sqlSource } from "../support/sql-source.ts";
-import { inFullSuite } from "../support/suite.ts";
+import { inFullSuite, IS_FULL_SUITE } from "../support/suite.ts";
 import { openSync } from "../support/sync.ts";
 
 async function withCustomers(source = folderSource, schema = CUSTOMERS) {
@@ -197,6 +197,36 @@ describe.each([["postgres", "Poll"], ...inFullSuite(["postgres", "Log"], ["mysql
       expect(await sync.command("verify")).toMatchObject({ exitCode: 0, stdout: "" });
     });
 
+    test("a row that the index rejected for its match is written once that has changed", async () => {
+      const sync = await withCustomers(source);
+      const properties = { customer: { properties: { tier: { type: "integer" } } } };
+      await sync.search.call("PUT", `/${sync.name}`, { mappings: { properties } });
+      sync.spec = { transforms: [tierLookup()], maxFailedPercent: 100 };
+      await sync.insert("clicks", clicks(1, 2));
+      await sync.run();
+      await sync.crm.sql("UPDATE customers SET tier = '7' WHERE id = 1");
+      sync.spec.requests = { trigger: { token: "1" } };
+
+      expect((await sync.run()).counters).toEqual(counters({ read: 3, written: 1, deadLettered: 2 }));
+
+      expect([await tiers(sync), (await sync.deadLetters()).length]).toEqual([["7"], 1]);
+    });
+
+    test.runIf(IS_FULL_SUITE)("a new load uses no match from before it", async () => {
+      const sync = await withCustomers(source);
+      sync.spec = { transforms: [tierLookup({ cache: { ttl: "1h" } })] };
+      sync.spec.reconcile = { interval: "1h" };
+      await sync.insert("clicks", clicks(1));
+      const running = await sync.follow();
+      await sync.crm.sql("UPDATE customers SET tier = 'new'");
+
+      await sync.search.call("DELETE", `/${sync.name}`);
+
+      await expect.poll(() => tiers(sync), { timeout: 30_000 }).toHaveLength(1);
+      expect(await tiers(sync)).toEqual(["new"]);
+      running.kill();
+    });
+
     test("pages are cut where the matches make them large, and lose no row", async () => {
       const sync = await withCustomers(source);
       const query = "SELECT id, repeat('x', id / 40 * 20000) AS tier FROM generate_series(0, 99) AS id";
@@ -284,6 +314,8 @@ describe.each(["elasticsearch", ...inFullSuite("opensearch")])("in an index of %
       name: { type: "text" },
       at: { type: "date" },
       ip: { type: "ip" },
+      maker: { properties: { id: { type: "long" } } },
+      note: { type: "keyword", index: false, doc_values: false },
     };
     await sync.search.call("PUT", `/${index}`, { settings: { number_of_shards: 2 }, mappings: { properties } });
     await indexAll({ ...sync.login, url: sync.proxy.url }, index, [
@@ -332,6 +364,8 @@ describe.each(["elasticsearch", ...inFullSuite("opensearch")])("in an index of %
     }
 
     expect(await failure({ name: "doc.sku" })).toMatch(/^InvalidSpec .* as text, which matches by words/);
+    expect(await failure({ maker: "doc.sku" })).toMatch(/^InvalidSpec .* as object, which no key can equal/);
+    expect(await failure({ note: "doc.sku" })).toMatch(/^InvalidSpec .* does not index "note"/);
     expect(await failure({ skew: "doc.sku" })).toMatch(/^InvalidSpec .* has no field "skew"/);
     expect(await failure({ sku: "doc.sku" }, { index: `${sync.name}-none*` })).toMatch(
       /^TargetMissing Connection "search"/,

@@ -8,6 +8,7 @@ import type { SearchClient } from "../../elasticsearch/client.ts";
 import type { SearchEndpoint } from "../../elasticsearch/endpoint.ts";
 import type { FileStore, StagedFolder } from "../../files/store.ts";
 import { declaredType, isPossible } from "../../formats/writing/columns.ts";
+import { withoutTuning } from "../../transforms/inputs.ts";
 import { compileTransforms } from "../../transforms/transforms.ts";
 import type { Task, WorkerContext } from "../host.ts";
 import { resolveStore, type StoreEndpoint } from "../sync/endpoints.ts";
@@ -116,6 +117,6 @@ export async function resolveExportPlan(sync: EsToHdfsSync, namespace: Namespace
     schedule,
     maxRecordsPerSecond,
     isTyped,
-    trigger: digest([source, transforms, target, parallelism]),
+    trigger: digest([source, withoutTuning(transforms), target, parallelism]),
   };
 }

@@ -15,7 +15,7 @@ import { Throttle } from "../../engine/throttle.ts";
 import type { UnitClaim } from "../../state/claim.ts";
 import { DeadLetterStore } from "../../state/dead-letter-store.ts";
 import { Tombstones } from "../../state/tombstones.ts";
-import { servicesOf } from "../../transforms/inputs.ts";
+import { forgetAnswers, servicesOf } from "../../transforms/inputs.ts";
 import type { WorkerContext } from "../host.ts";
 import { LeanLoader } from "./lean-loader.ts";
 import { compileOutput, openOutput } from "./outputs.ts";
@@ -92,6 +92,8 @@ export class Destinations implements AsyncDisposable {
       : NO_SINK;
     const { split, prepare } = given.toChange as Pick<Growth<Part>, "split" | "prepare">;
     const services = servicesOf(plan.transforms);
+    // This may begin a new load, whose documents must be no older than its start.
+    forgetAnswers(plan.transforms);
     let stallCleared: Promise<void> | undefined;
     this.#claim = claim;
     return {
