@@ -24,8 +24,10 @@ export const ROLES_FILE = `${root}/docs/reference/elasticsearch-roles.yaml`;
 const PRODUCT_ROLES = ["tributary_state", "tributary_write", "tributary_export", "tributary_manage"];
 const ALL_BUT_RESERVED = "/@&~(tributary-.*)/";
 
-/** Makes this process's own requests trust the stack's authority. The product is given it in a Secret. */
-export const trust = (ca) => tls.setDefaultCACertificates([ca]);
+const trusted = new Set();
+
+/** Makes this process's own requests trust one more authority. The product is given it in a Secret. */
+export const trust = (ca) => tls.setDefaultCACertificates([...trusted.add(ca)]);
 
 async function configure(name, home, settings, file = `${name}.yml`) {
   const config = runFolder(name, "config");
