@@ -61,8 +61,9 @@ export async function slowLink(stack, front, rounds) {
     await search.call("PUT", `/${index}`, { settings: TWO_SHARDS, mappings: expectedOf([0]).mappings });
     const result = await run(resource(kind, index, { source, target: { connection: "search", index } }));
     await search.call("POST", `/${index}/_refresh`);
-    if ((await search.call("GET", `/${index}/_count`)).count !== lines.length)
-      {throw new Error(`${index} is not whole.`);}
+    if ((await search.call("GET", `/${index}/_count`)).count !== lines.length) {
+      throw new Error(`${index} is not whole.`);
+    }
     if (loaded) await search.call("DELETE", `/${loaded}`);
     loaded = index;
     return result;
@@ -75,8 +76,9 @@ export async function slowLink(stack, front, rounds) {
       const result = await run(
         resource("EsToHdfsSync", `${name}-${runs}`, { source, target: { connection: "lake", path } }),
       );
-      if (JSON.parse(await hdfs.get(`${path}/_manifest.json`)).records !== lines.length)
-        {throw new Error(`${path} is not whole.`);}
+      if (JSON.parse(await hdfs.get(`${path}/_manifest.json`)).records !== lines.length) {
+        throw new Error(`${path} is not whole.`);
+      }
       return result;
     },
   };

@@ -10,12 +10,25 @@ export async function startUp(stack, front, rounds) {
   const [name, hdfs] = [uniqueName(), hdfsAdmin(stack.hdfs)];
   await hdfs.put(`/${name}/hit.json`, weblogLines(1).join());
   const spec = { source: { connection: "lake", path: `/${name}` } };
-  const command = (...args) => () => {
-    const manifests = syncManifests(front, "HdfsToEsSync", [lakeConnection(stack.hdfs.url)], spec, `${name}-${uniqueName()}`);
-    return measureProcess([`${builds.current}/dist/cli/main.js`, ...args, "-f", "-"], { input: JSON.stringify(manifests) });
-  };
+  const command =
+    (...args) =>
+    () => {
+      const manifests = syncManifests(
+        front,
+        "HdfsToEsSync",
+        [lakeConnection(stack.hdfs.url)],
+        spec,
+        `${name}-${uniqueName()}`,
+      );
+      return measureProcess([`${builds.current}/dist/cli/main.js`, ...args, "-f", "-"], {
+        input: JSON.stringify(manifests),
+      });
+    };
   console.log("## Start-up\n");
-  const contenders = { "Tributary, validating": command("validate"), "Tributary, loading one record": command("run", "--once") };
+  const contenders = {
+    "Tributary, validating": command("validate"),
+    "Tributary, loading one record": command("run", "--once"),
+  };
   printResults(await interleave(contenders, 3 * rounds, (contender) => contender()), 2);
   await Promise.all([hdfs.remove(`/${name}`), searchAdmin(stack.elasticsearch).deleteIndices(name)]);
 }

@@ -65,8 +65,9 @@ test("a set of texts forgets those that are deleted, and only those", () => {
   const set = new TextSet();
   for (const number of range(20_000)) {
     set.add(String(number));
-    if (number % 2 === 1)
-      {expect([set.delete(String(number - 1)), set.delete(String(number - 1))]).toEqual([true, false]);}
+    if (number % 2 === 1) {
+      expect([set.delete(String(number - 1)), set.delete(String(number - 1))]).toEqual([true, false]);
+    }
   }
 
   expect(set.size).toBe(10_000);

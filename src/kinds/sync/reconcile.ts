@@ -5,8 +5,8 @@ import { type Action, DEAD_LETTER_ACTIONS, type Requests } from "../../api/reque
 import { identityOf } from "../../api/resource.ts";
 import type { SyncStatus } from "../../api/sync.ts";
 import type { Target } from "../../api/target.ts";
-import { identitiesIn } from "../../api/workload-identity.ts";
 import type { TransformSpec } from "../../api/transforms.ts";
+import { identitiesIn } from "../../api/workload-identity.ts";
 import { type Diagnosis, messageOf } from "../../core/fault.ts";
 import { log } from "../../core/log.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
