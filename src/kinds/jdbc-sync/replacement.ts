@@ -55,8 +55,9 @@ export async function carryKeysOver(
   // Repeated after a crash, it goes on with the same copy.
   const book = digest([saved.load.id, index]).slice(0, saved.book.length);
   const copy = new KeyIndex(search, plan, book);
-  for (const id of new Set([saved.book, serving ?? saved.book]))
+  for (const id of new Set([saved.book, serving ?? saved.book])) {
     await copy.copyFrom(new KeyIndex(search, plan, id), index);
+  }
   if (replaces) return { book, servingBook: serving };
   await moveWriter(search, alias);
   return { book };
