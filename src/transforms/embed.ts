@@ -5,7 +5,7 @@ import type { TransformSpec } from "../api/transforms.ts";
 import { Fault, unlessRejected } from "../core/fault.ts";
 import { type Document, isDocument, type Value } from "../core/json.ts";
 import { asText } from "./convert.ts";
-import { compileExpression, type Expression, fieldsReadBy, namesRead } from "./expression.ts";
+import { compileExpression, compileLacksInputs, type Expression, fieldsReadBy, namesRead } from "./expression.ts";
 import { Field } from "./field.ts";
 import { currentInput, inputOf } from "./inputs.ts";
 import { passagesOf } from "./passages.ts";
@@ -85,9 +85,7 @@ export function compileEmbed(spec: EmbedSpec, path: string): Expression<Document
   const currentService = currentInput<Embeddings>(spec, path);
   const refused = (problem: string): Fault => new Fault("record", "TextRefused", `${path}: ${problem}`, path);
 
-  const inputs = fieldsReadBy(spec.text, "doc");
-  const isAboutOtherFields = (doc: Document): boolean =>
-    inputs?.every((name) => !Object.hasOwn(doc, name)) === true && target.get(doc) === undefined;
+  const lacksText = compileLacksInputs([spec.text]);
 
   function partsOf(text: string): string[] {
     if (!/\S/.test(text)) return [];
@@ -99,8 +97,7 @@ export function compileEmbed(spec: EmbedSpec, path: string): Expression<Document
 
   return (doc, meta) => {
     const parts = partsOf(textOf(doc, meta));
-    // Under Upsert, the document keeps the text that such a record does not mention, and so must keep its vector.
-    if (parts.length === 0 && isAboutOtherFields(doc)) return doc;
+    if (parts.length === 0 && lacksText(doc) && target.get(doc) === undefined) return doc;
     const prefix = (parts.length > 0 && prefixOf?.(doc, meta)) || "";
     const texts = parts.map((part) => ({ key: digestOf(`${model}\0${prefix}${part}`), text: prefix + part }));
     const embeddings = mapWaiting(texts, (text) => answerTo(currentService(), text.key, text));

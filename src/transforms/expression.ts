@@ -150,3 +150,13 @@ export function compileName(source: string, path: string): Expression<string> {
     throw expressionFault(path, `gave ${excerpt(JSON.stringify(result))}, not text or a number.`);
   };
 }
+
+/**
+ * Tells a record that has none of the top-level fields which the expressions read. Under Upsert, the document keeps
+ * those fields, and so must keep whatever a step has made of them.
+ */
+export function compileLacksInputs(sources: string[]): (doc: Document) => boolean {
+  const read = sources.map((source) => fieldsReadBy(source, "doc"));
+  const names = read.includes(undefined) ? [] : read.flatMap((own) => own ?? []);
+  return (doc) => names.length > 0 && names.every((name) => !Object.hasOwn(doc, name));
+}

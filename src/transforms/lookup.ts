@@ -8,7 +8,7 @@ import { isReservedIndex } from "../core/reserved.ts";
 import { formatBytes } from "../core/units.ts";
 import { asText } from "./convert.ts";
 import { checkTimeZone } from "./date.ts";
-import { compileNullable, type Expression } from "./expression.ts";
+import { compileLacksInputs, compileNullable, type Expression } from "./expression.ts";
 import { Field } from "./field.ts";
 import { currentInput, inputIfLoaded } from "./inputs.ts";
 import { answerTo, mapWaiting, type Service } from "./waiting.ts";
@@ -88,6 +88,7 @@ export function compileLookup(spec: LookupSpec, path: string): Expression<Docume
   const service = currentInput<LookupService>(spec, path);
   const parts = keyNames(spec).map((name) => compileNullable(spec.key[name] ?? "", `${path}.key.${name}`));
   const fields = targetsOf(spec).map((name) => new Field(name));
+  const lacksKey = compileLacksInputs(Object.values(spec.key));
   const takesAll = spec.matches === "All";
 
   function matchesOf(key: (string | undefined)[]): Document[] {
@@ -117,6 +118,7 @@ export function compileLookup(spec: LookupSpec, path: string): Expression<Docume
     if (isMiss && onMiss === "DeadLetter") {
       throw new Fault("record", "LookupMissed", `${path}: nothing matches the record's key.`, path);
     }
+    if (isMiss && lacksKey(doc) && fields.every((field) => field.get(doc) === undefined)) return doc;
     for (const field of fields) {
       field.set(doc, target === "." && isDocument(value) ? (field.get(value) ?? null) : value);
     }

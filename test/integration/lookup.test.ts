@@ -25,6 +25,16 @@ const typesIn = async ({ search, name }, field) => {
   return Object.fromEntries(Object.entries(properties).map(([own, { type }]) => [own, type]));
 };
 
+test("an Upsert that leaves out the key keeps the stored match, and one with a null key removes it", async () => {
+  const sync = await withCustomers();
+  sync.spec = { transforms: [tierLookup()], target: { action: "Upsert", idExpression: "doc.n" } };
+  await sync.produce(asJson([...clicks(1, 1), { n: 0, price: 5 }, { n: 1, customer_id: null }]));
+
+  await sync.run();
+
+  expect(await tiers(sync)).toEqual(["gold", null]);
+});
+
 test("a miss is null, filtered or a dead letter, which a replay looks up again", async () => {
   const sync = await withCustomers();
   const web = await addWebhook(sync, { includeLoads: true });
@@ -44,7 +54,7 @@ test("a miss is null, filtered or a dead letter, which a replay looks up again",
 
   expect(status.counters).toMatchObject(counters({ read: 12, written: 8, filtered: 2, deadLettered: 2 }));
   expect(status.ready.message).toMatch("Looked-up values are as of when each record was read.");
-  expect(await tiers(sync)).toEqual(["gold", null, null, "gold", "gold", "gold", undefined, undefined]);
+  expect(await tiers(sync)).toEqual(["gold", null, undefined, "gold", "gold", "gold", undefined, undefined]);
   expect(byNumber(await sync.documents()).at(-1).tags).toEqual(["unknown"]);
   expect((await sync.deadLetters()).map(({ reason }) => reason)).toEqual(["LookupMissed", "LookupMissed"]);
 
@@ -349,7 +359,7 @@ describe.each(["elasticsearch", ...inFullSuite("opensearch")])("in an index of %
     const [low, high] = ['{"price":1.10}', '{"price":2.50}'];
     expect(await Array.fromAsync([0, 1], (id) => sync.search.text("GET", `/${sync.name}/_source/${id}`))).toEqual([
       `{"n":0,"byCode":{"price":1.10,"ip":"192.0.2.1"},"byId":[${high},null,${low}],"latest":${high},"all":[${low},${high}],"several":true}`,
-      '{"n":1,"byCode":null,"byId":null,"latest":null,"all":[],"one":null}',
+      '{"n":1,"byCode":null,"latest":null,"all":[],"one":null}',
     ]);
     expect(await typesIn(sync, "byCode")).toEqual({ price: "double", ip: "ip" });
   });
