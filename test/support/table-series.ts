@@ -154,7 +154,10 @@ export function sparkSubject(spark, warehouse, format, name) {
     },
     compact: () => call("rewrite_data_files", ", options => map('rewrite-all', 'true')"),
     async rewriteDeletes() {
-      await call("rewrite_position_delete_files", ", options => map('rewrite-all', 'true')");
+      // Iceberg 1.10 cannot rewrite the position deletes of a table that has a list column.
+      await call("rewrite_position_delete_files", ", options => map('rewrite-all', 'true')").catch((error) => {
+        if (!error.message.includes("Invalid partition field parent: list")) throw error;
+      });
       await call("rewrite_manifests");
     },
     version3: () => set("'format-version' = '3'"),
