@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { KINDS } from "../../src/kinds/registry.ts";
 import { workerPod } from "../../src/runtime/kubernetes/workloads/worker-pod.ts";
-import { CHART, objectsIn, OPERATOR_NAMESPACE, renderChart } from "../stack/chart.ts";
+import { CHART, objectsIn, OPERATOR_NAMESPACE, renderChart, USUAL_VALUES } from "../stack/chart.ts";
 import { kubectl } from "../stack/kubernetes.ts";
 import { root, write } from "../stack/processes.ts";
 import { openNamespace, podsIn } from "../support/cluster.ts";
@@ -96,7 +96,10 @@ test("the chart's options select the pods and ports that they are meant for", as
 
 test("the API server stores all that the chart renders, so a GitOps tool finds no difference", async () => {
   const { name } = await openNamespace();
+  // A dry run merges with the installed Deployment, and so keeps the variables that these values gave it.
+  const { workloadIdentity } = USUAL_VALUES;
   const rendered = await renderChart({
+    workloadIdentity,
     "crds.install": true,
     "image.pullSecrets": ["registry"],
     watchNamespaces: [name],
@@ -104,7 +107,7 @@ test("the API server stores all that the chart renders, so a GitOps tool finds n
     "monitoring.dashboard": true,
   });
 
-  for (const objects of [rendered, await renderChart()]) {
+  for (const objects of [rendered, await renderChart({ workloadIdentity })]) {
     const { items } = JSON.parse(await dryRun(objects));
 
     expect(items).toHaveLength(objects.length);
