@@ -227,7 +227,7 @@ test("examples/news/feed writes files that the example's sync indexes", async ()
   expect(await news.search.sources("santos")).toMatchObject([{ link: "https://noticias.example/bonde-volta" }]);
 });
 
-test("examples/weblogs loads a file and a Hive table, and exports a Hive table", async () => {
+test("examples/weblogs loads a file and a Hive table, and exports one; examples/weblogs/live declares another", async () => {
   const [logs, { hdfs }] = [await openExample(["lake", "metastore"], ["weblogs"]), readStack()];
   await hdfsAdmin(hdfs).remove("/weblogs");
   await hdfsAdmin(hdfs).put("/weblogs/access.json", example("weblogs/data/access.json"));
@@ -248,6 +248,9 @@ test("examples/weblogs loads a file and a Hive table, and exports a Hive table",
   expect((await logs.get("EsToHdfsSync", "weblogs")).status).toMatchObject({ published: { records: 5 } });
   const [part] = await exportedFolder(hdfs, "/weblogs/export").parts();
   expect(part.toString("latin1", 0, 4)).toBe("PAR1");
+
+  await logs.applyExample("weblogs/live");
+  expect((await logs.get("EsIndex", "weblogs")).status.hive.table).toContain("weblogs_live");
 });
 
 test("examples/folder runs in the image, by the command in its first lines", async () => {
