@@ -17,4 +17,11 @@ export class Semaphore {
       },
     };
   }
+
+  /** Holds a permit while the step runs. */
+  async run<T>(step: () => Promise<T>): Promise<T> {
+    using turn = new DisposableStack();
+    turn.use(await this.acquire());
+    return await step();
+  }
 }

@@ -88,6 +88,23 @@ test("loses nothing to a quorum queue's delivery limit while the connection keep
   expect((await sync.start().result()).lag).toBe(2);
 });
 
+test("uses up no delivery of a quorum queue while it raises its prefetch again", async () => {
+  const sync = await openSync(amqpSource);
+  await sync.channel.deleteQueue(sync.name);
+  await sync.channel.assertQueue(sync.name, { arguments: { "x-queue-type": "quorum", "x-delivery-limit": 1 } });
+  const { hostname: host, port } = new URL(sync.access.server.url);
+  using proxy = await startTcpProxy({ host, port }, { cutAfterBytes: 3000, times: 1, how: "resets" });
+  sync.access.server.url = `amqp://127.0.0.1:${proxy.port}`;
+  sync.spec.batch = { maxWait: "10ms", maxRecords: 20 };
+  await sync.produce(asJson(numbered(1000)));
+
+  const running = sync.start([]);
+
+  await expect.poll(() => sync.documents()).toHaveLength(1000);
+  await running.stop();
+  expect(proxy.cuts()).toBe(1);
+});
+
 test("answers bad requests with 400, and goes on for other senders", async () => {
   const sync = await openSync(bareListener("http"));
   await sync.search.call("PUT", `/${sync.name}`, { mappings: { properties: { n: { type: "long" } } } });

@@ -4,6 +4,7 @@ import { at, chunks, sum } from "../../core/collections.ts";
 import { pause } from "../../core/time.ts";
 import { Inbox } from "../streams/inbox.ts";
 import type { PartitionLease, StreamBatch, StreamContext, StreamSource } from "../streams/ports.ts";
+import { AmqpConsumer } from "./consumer.ts";
 import { AmqpLink } from "./link.ts";
 import { decodeBodies, listed } from "./messages.ts";
 import type { AmqpEndpoint, AmqpSourceSpec } from "./schema.ts";
@@ -48,15 +49,6 @@ class Unacknowledged {
   }
 }
 
-interface Consumer {
-  link: AmqpLink;
-  tag: string;
-  /** How many unacknowledged messages the broker may send. */
-  prefetch: number;
-  /** Since `prefetch` was set. */
-  acknowledged: number;
-}
-
 /** Keeps its link across attempts, because a quorum queue drops a message that is requeued too often. */
 export class AmqpSource implements StreamSource {
   readonly #spec: AmqpSourceSpec;
@@ -64,7 +56,7 @@ export class AmqpSource implements StreamSource {
   readonly #context: StreamContext;
   readonly #inbox: Inbox;
   readonly #unacknowledged = new Unacknowledged();
-  #consumer?: Consumer;
+  #consumer?: AmqpConsumer;
   #hasLostLink = false;
   /** How many inbox entries hold redelivered messages, which must be written even if their link is lost. */
   #redeliveredEntries = 0;
@@ -100,12 +92,10 @@ export class AmqpSource implements StreamSource {
         const backlog = await link.queueLength(this.#spec.queue);
         if (backlog !== reported) this.#inbox.add({ delta: { backlog: (reported = backlog) } });
         if (once && backlog === 0) break;
-        await this.#raisePrefetch(consumer);
-        const isRampingUp = backlog > 0 && consumer.prefetch < this.#spec.prefetch;
-        await pause(once || isRampingUp ? 100 : BACKLOG_INTERVAL_MS, signal);
+        await pause(once ? 100 : BACKLOG_INTERVAL_MS, signal);
       }
       if (signal.aborted && !stopping.aborted) return;
-      await link.call((channel) => channel.cancel(consumer.tag));
+      await consumer.stop();
       this.#admit(consumer);
     };
     yield* this.#inbox.read({ fill, sequence, failed: AbortSignal.any([failed, link.lost]), stopping });
@@ -115,33 +105,23 @@ export class AmqpSource implements StreamSource {
    * After a lost connection it takes one message at first. The broker counts a delivery for each that it sent, so a
    * link that keeps breaking would otherwise use up those of messages that never arrived.
    */
-  async #subscribe(): Promise<Consumer> {
+  async #subscribe(): Promise<AmqpConsumer> {
     const link = await AmqpLink.open(this.#endpoint, this.#context.readSecret, this.#context.timeouts);
-    const consumer = { link, tag: "", prefetch: this.#hasLostLink ? 1 : this.#spec.prefetch, acknowledged: 0 };
+    const { queue, prefetch } = this.#spec;
+    const consumer = new AmqpConsumer(link, {
+      queue,
+      prefetch: this.#hasLostLink ? 1 : prefetch,
+      fullPrefetch: prefetch,
+      onMessage: (message) => {
+        if (this.#arrived.push(message) === 1) setImmediate(() => this.#admit(consumer));
+      },
+    });
     this.#consumer = consumer;
-    await this.#consume(consumer);
+    await consumer.start();
     return consumer;
   }
 
-  async #consume(consumer: Consumer): Promise<void> {
-    const [{ link }, { queue }] = [consumer, this.#spec];
-    const onMessage = (message: ConsumeMessage | null): void => {
-      if (!message) return link.abandon(`The broker stopped delivering from "${queue}", which may have been deleted.`);
-      if (this.#arrived.push(message) === 1) setImmediate(() => this.#admit(consumer));
-    };
-    await link.call((channel) => channel.prefetch(consumer.prefetch));
-    consumer.tag = (await link.call((channel) => channel.consume(queue, onMessage))).consumerTag;
-  }
-
-  /** Doubles the prefetch once that many messages have passed. A prefetch holds only for a new subscription. */
-  async #raisePrefetch(consumer: Consumer): Promise<void> {
-    if (consumer.prefetch === this.#spec.prefetch || consumer.acknowledged < consumer.prefetch) return;
-    await consumer.link.call((channel) => channel.cancel(consumer.tag));
-    [consumer.prefetch, consumer.acknowledged] = [Math.min(2 * consumer.prefetch, this.#spec.prefetch), 0];
-    await this.#consume(consumer);
-  }
-
-  #admit(consumer: Consumer): void {
+  #admit(consumer: AmqpConsumer): void {
     const { link } = consumer;
     for (const messages of chunks(this.#arrived.splice(0), this.#context.batch.maxRecords)) {
       const fresh = messages.filter((message) => !this.#unacknowledged.take(message));
@@ -153,16 +133,16 @@ export class AmqpSource implements StreamSource {
         isWithdrawn: () => link.lost.aborted && !isRedelivered,
         done: () => {
           if (isRedelivered) this.#redeliveredEntries--;
-          consumer.acknowledged += messages.length;
-          if (link.lost.aborted) for (const message of messages) this.#unacknowledged.add(message);
-          else link.acknowledgeThrough(at(messages, messages.length - 1));
+          void consumer.acknowledgeThrough(at(messages, messages.length - 1)).then((isSent) => {
+            if (!isSent) for (const message of messages) this.#unacknowledged.add(message);
+          });
         },
       });
     }
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.#consumer?.link[Symbol.asyncDispose]();
+    await this.#consumer?.[Symbol.asyncDispose]();
     [this.#consumer, this.#arrived] = [undefined, []];
   }
 }
