@@ -17,5 +17,5 @@ test("reloads an index that is deleted while it is idle, and outlives its databa
     .toBeDefined();
   await expect.poll(async () => (await blog.indexed())[1].title).toBe("after");
   await blog.says("CaughtUp");
-  expect((await blog.events()).map(({ reason }) => reason)).toContain("StartedOver");
+  await expect.poll(async () => (await blog.events()).map(({ reason }) => reason)).toContain("StartedOver");
 });

@@ -60,9 +60,9 @@ test("migrates in an Indexed Job, through killed pods, a killed operator and a p
   expect(await index.reaches("EsIndex", "InSync")).toMatchObject({ index: `${name}-000002` });
   await index.expectNothingLost();
   await expect.poll(index.jobs).toEqual([]);
-  expect((await index.events()).map(({ reason }) => reason)).toEqual(
-    expect.arrayContaining(["MigrationStarted", "BlockLifted", "Migrated"]),
-  );
+  await expect
+    .poll(async () => (await index.events()).map(({ reason }) => reason))
+    .toEqual(expect.arrayContaining(["MigrationStarted", "BlockLifted", "Migrated"]));
 });
 
 test("deleting the resource while writes are blocked lifts the block, and deletes only the copy", async () => {

@@ -122,8 +122,8 @@ test("starts over and says so when its index, and later its state, is deleted", 
     await expect.poll(async () => (await sync.status()).load.cause).toBe(cause);
     await sync.expectComplete();
   }
-  const warnings = (await sync.events()).filter(({ type, reason }) => type === "Warning" && reason === "StartedOver");
-  expect(warnings).toHaveLength(2);
+  const isWarning = ({ type, reason }) => type === "Warning" && reason === "StartedOver";
+  await expect.poll(async () => (await sync.events()).filter(isWarning)).toHaveLength(2);
 });
 
 test("never lets a bulk re-create the alias of an index that is deleted in mid-run", async () => {

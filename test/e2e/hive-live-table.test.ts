@@ -69,9 +69,9 @@ test("the table follows the mapping, is repaired, and is left alone while nothin
   expect((await admin.table(name)).parameters).toMatchObject(kept);
 
   await index.reaches("EsIndex", "InSync");
-  const said = (await index.events()).map(({ message }) => message);
-  expect(said.filter((message) => message.startsWith("Altered"))).toHaveLength(3);
-  expect(said.join()).not.toContain("hunter2");
+  const said = async () => (await index.events()).map(({ message }) => message);
+  await expect.poll(async () => (await said()).filter((message) => message.startsWith("Altered"))).toHaveLength(3);
+  expect((await said()).join()).not.toContain("hunter2");
   await admin.dropTable(name);
   await expect.poll(() => columnsOf(name)).toHaveLength(3);
 });

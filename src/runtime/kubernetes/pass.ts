@@ -110,19 +110,19 @@ export class Pass {
       metadata: { name, namespace, resourceVersion },
     } = before;
     const status = nextStatus(before, outcome, Date.now());
+    const { state, reason, message, events = [] } = outcome;
     if (digest(status) !== digest(before.status ?? {})) {
       // The version keeps a status about an old spec, or from a deposed leader, from being stored.
-      this.#wrote(
-        await this.#kube.apply(`${this.#path}/status`, {
-          apiVersion,
-          kind,
-          metadata: { name, namespace, resourceVersion },
-          status,
-        }),
-      );
+      const body = { apiVersion, kind, metadata: { name, namespace, resourceVersion }, status };
+      try {
+        this.#wrote(await this.#kube.apply(`${this.#path}/status`, body));
+      } catch (error) {
+        // The next pass will find the cause of a warning again, but will not know what this one did.
+        for (const event of events) if (event.type === "Normal") await this.#recordEvent(event);
+        throw error;
+      }
     }
 
-    const { state, reason, message, events = [] } = outcome;
     for (const event of events) await this.#recordEvent(event);
     if (readyCondition(before)?.reason !== reason) {
       await this.#recordEvent({
