@@ -4,7 +4,7 @@ import { fileSource } from "../support/file-source.ts";
 import { kafkaSource } from "../support/kafka-source.ts";
 import { openLookupDatabase } from "../support/lookup.ts";
 import { recordSource } from "../support/sql-source.ts";
-import { inFullSuite } from "../support/suite.ts";
+import { IS_FULL_SUITE } from "../support/suite.ts";
 import { sourceContract } from "./contract.ts";
 
 const N = "doc.?n.orValue(0)";
@@ -29,7 +29,8 @@ const lookingUp = (openSource) => async (name) => {
   };
 };
 
-describe.each([
+describe.runIf(IS_FULL_SUITE).each([
   ["files", fileSource],
-  ...inFullSuite(["messages", kafkaSource, { keepsPosition: true }], ["rows", recordSource("postgres")]),
+  ["messages", kafkaSource, { keepsPosition: true }],
+  ["rows", recordSource("postgres")],
 ])("%s", (_, source, traits) => sourceContract(lookingUp(source), "elasticsearch", { withEngine: false, ...traits }));

@@ -3,7 +3,7 @@ import { describe } from "vitest";
 import { chunks } from "../../src/core/collections.ts";
 import { fileSource } from "../support/file-source.ts";
 import { kafkaSource } from "../support/kafka-source.ts";
-import { inFullSuite } from "../support/suite.ts";
+import { IS_FULL_SUITE } from "../support/suite.ts";
 import { sourceContract } from "./contract.ts";
 
 const isObject = (text) => /^\{.*\}$/.test(text);
@@ -32,7 +32,8 @@ const multiline = wrapping(
   ({ source }) => ({ source: { ...source, format: { text: { multiline: { pattern: "^ " } } } } }),
 );
 
-describe.each([
+describe.runIf(IS_FULL_SUITE).each([
   ["split files", split(fileSource)],
-  ...inFullSuite(["split messages", split(kafkaSource), { keepsPosition: true }], ["joined lines", multiline]),
+  ["split messages", split(kafkaSource), { keepsPosition: true }],
+  ["joined lines", multiline],
 ])("%s", (_, source, traits) => sourceContract(source, "elasticsearch", { withEngine: false, ...traits }));
