@@ -1,6 +1,11 @@
 // What the definitions of the commands share. It loads nothing that a command needs only when it runs.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { enableCompileCache } from "node:module";
+import { join } from "node:path";
 import { amountOf, DURATION } from "../core/units.ts";
+
+/** Inside the installation, since whoever can write to it can run code. Where that is read-only, nothing is cached. */
+const COMPILE_CACHE = join(import.meta.dirname, "../../node_modules/.cache/tributary");
 
 const stopping = new AbortController();
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stopping.abort());
@@ -23,6 +28,7 @@ export function lazily(load: () => Promise<{ default: (options: never, signal: A
   return async function (this: Command): Promise<void> {
     const given = this.registeredArguments.map((each, place): unknown[] => [each.name(), this.processedArgs[place]]);
     const options: unknown = { ...this.opts(), ...Object.fromEntries(given), command: this.name() };
+    enableCompileCache(COMPILE_CACHE);
     process.exitCode = await (await load()).default(options as never, stopping.signal);
   };
 }

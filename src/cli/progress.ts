@@ -1,5 +1,6 @@
-import { MultiBar, Presets, type SingleBar } from "cli-progress";
+import type * as Bars from "cli-progress";
 import type { Outcome } from "../api/conditions.ts";
+import { requirePackage } from "../core/lazy.ts";
 import { formatBytes } from "../core/units.ts";
 import type { EsToHdfsSyncStatus } from "../kinds/export/schema.ts";
 import type { HdfsToEsSyncStatus } from "../kinds/file-sync/schema.ts";
@@ -8,9 +9,9 @@ import { type AnyResource, labelOf } from "./manifests.ts";
 
 /** Shows each change of condition on standard error and, on a terminal, a bar for each running sync. */
 export class Progress implements Disposable {
-  readonly #bars = new Map<string, SingleBar>();
+  readonly #bars = new Map<string, Bars.SingleBar>();
   readonly #shown = new Map<string, string>();
-  #display?: MultiBar;
+  #display?: Bars.MultiBar;
 
   show(resource: AnyResource, { reason, message, events = [] }: Outcome): void {
     const label = labelOf(resource);
@@ -29,7 +30,8 @@ export class Progress implements Disposable {
     this.#shown.set(label, line);
   }
 
-  #barFor(label: string): SingleBar {
+  #barFor(label: string): Bars.SingleBar {
+    const { MultiBar, Presets } = requirePackage("cli-progress") as typeof Bars;
     this.#display ??= new MultiBar(
       { format: "{label} {bar} {percentage}% {detail}", barsize: 20 },
       Presets.shades_classic,

@@ -1,8 +1,11 @@
-import http from "node:http";
+import type * as Http from "node:http";
 import https from "node:https";
 import { pipeline, Readable } from "node:stream";
 import { excerpt, Fault, messageOf } from "./fault.ts";
 import { formatBytes } from "./units.ts";
+
+/** An `import` of it would also load Node's WebSocket client, which takes 25 ms. */
+export const http = process.getBuiltinModule("node:http");
 
 const POOLED = { keepAlive: true, timeout: 45_000, maxFreeSockets: 32 };
 
@@ -22,13 +25,13 @@ export class SocketPool {
   readonly #plain = new http.Agent(POOLED);
   readonly #secured = new https.Agent(POOLED);
 
-  agentFor({ protocol }: URL): http.Agent {
+  agentFor({ protocol }: URL): Http.Agent {
     return protocol === "https:" ? this.#secured : this.#plain;
   }
 }
 
 /** Counts at the socket, which leaves the reply unread for its consumer. */
-function limitReply(response: http.IncomingMessage, limit: number): void {
+function limitReply(response: Http.IncomingMessage, limit: number): void {
   const { socket } = response;
   const start = socket.bytesRead;
   const onData = (): void => {
@@ -41,7 +44,7 @@ function limitReply(response: http.IncomingMessage, limit: number): void {
 }
 
 /** Resolves at the reply's headers, whatever its status. It follows no redirect, and without a pool repeats nothing. */
-export function send(url: URL, exchange: Exchange): Promise<http.IncomingMessage> {
+export function send(url: URL, exchange: Exchange): Promise<Http.IncomingMessage> {
   const { body, maxReplyBytes, pool, ...options } = exchange;
   if (pool) options.agent = pool.agentFor(url);
   return new Promise((resolve, reject) => {
@@ -83,7 +86,7 @@ export function networkFault(subject: string, address: string, error: unknown): 
   return new Fault("environment", "Unreachable", `${subject}: cannot reach ${address} (${cause || code}). ${remedy}`);
 }
 
-async function answer(response: http.ServerResponse, route?: () => unknown): Promise<void> {
+async function answer(response: Http.ServerResponse, route?: () => unknown): Promise<void> {
   const body = await route?.();
   const isRaw = body instanceof Blob;
   const status = route ? (body === undefined ? 503 : 200) : 404;

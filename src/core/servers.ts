@@ -1,9 +1,9 @@
-import http from "node:http";
+import type { Agent, IncomingMessage } from "node:http";
 import https from "node:https";
 import { failOver } from "./failover.ts";
 import { excerpt, Fault } from "./fault.ts";
 import type { Body } from "./http.ts";
-import { networkFault, send } from "./http.ts";
+import { http, networkFault, send } from "./http.ts";
 import { absorb, handOver } from "./memory.ts";
 
 export interface TlsMaterial {
@@ -43,7 +43,7 @@ export class Servers implements Disposable {
   readonly timeouts: Timeouts;
   readonly #urls: URL[];
   readonly #readAccess: () => Promise<Access>;
-  readonly #agents: Record<string, http.Agent> = {
+  readonly #agents: Record<string, Agent> = {
     "http:": new http.Agent({ keepAlive: true }),
     "https:": new https.Agent({ keepAlive: true }),
   };
@@ -73,7 +73,7 @@ export class Servers implements Disposable {
     return failOver(this.#urls, remembering, { first: this.#current, shouldTryNext: isServerDown });
   }
 
-  async send(url: URL, { headers, ...call }: Call): Promise<http.IncomingMessage> {
+  async send(url: URL, { headers, ...call }: Call): Promise<IncomingMessage> {
     const { tls, headers: credentials } = await this.#currentAccess();
     const agent = this.#agents[url.protocol];
     const options = {
@@ -86,12 +86,12 @@ export class Servers implements Disposable {
     return send(url, options).catch((error: unknown) => this.rethrow(url, error));
   }
 
-  async readBytes(url: URL, response: http.IncomingMessage): Promise<Buffer> {
+  async readBytes(url: URL, response: IncomingMessage): Promise<Buffer> {
     const parts = (await response.toArray().catch((error: unknown) => this.rethrow(url, error))) as Buffer[];
     return absorb(parts.map(handOver));
   }
 
-  async readText(url: URL, response: http.IncomingMessage): Promise<string> {
+  async readText(url: URL, response: IncomingMessage): Promise<string> {
     return (await this.readBytes(url, response)).toString();
   }
 

@@ -1,6 +1,7 @@
 // The CEL dialect that expressions are written in.
-import { type ASTNode, Environment } from "@marcbachmann/cel-js";
-import { FUNCTIONS, PATTERN_METHODS, regexOf } from "./cel-functions.ts";
+import type { ASTNode } from "@marcbachmann/cel-js";
+import { onFirstUse } from "../core/lazy.ts";
+import { cel, FUNCTIONS, PATTERN_METHODS, regexOf } from "./cel-functions.ts";
 
 /**
  * The library's `matches` can take exponential time, its ASCII functions change other letters too, and its `join` takes
@@ -13,11 +14,6 @@ const CORRECTED = new Map([
   ["join", "joinAny"],
 ]);
 
-const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
-  .registerVariable("doc", "map")
-  .registerVariable("meta", "map");
-for (const [signature, handler] of Object.entries(FUNCTIONS)) environment.registerFunction(signature, handler);
-
 // JSON does not promise that a field is always an integer or always a fraction.
 const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
   "+": (left, right) => left + right,
@@ -25,11 +21,19 @@ const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
   "*": (left, right) => left * right,
   "/": (left, right) => left / right,
 };
-for (const [operator, apply] of Object.entries(ARITHMETIC)) {
-  const mixed = (left: number | bigint, right: number | bigint): number => apply(Number(left), Number(right));
-  environment.registerOperator(`int ${operator} double: double`, mixed);
-  environment.registerOperator(`double ${operator} int: double`, mixed);
-}
+
+const environment = onFirstUse(() => {
+  const dialect = new (cel().Environment)({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
+    .registerVariable("doc", "map")
+    .registerVariable("meta", "map");
+  for (const [signature, handler] of Object.entries(FUNCTIONS)) dialect.registerFunction(signature, handler);
+  for (const [operator, apply] of Object.entries(ARITHMETIC)) {
+    const mixed = (left: number | bigint, right: number | bigint): number => apply(Number(left), Number(right));
+    dialect.registerOperator(`int ${operator} double: double`, mixed);
+    dialect.registerOperator(`double ${operator} int: double`, mixed);
+  }
+  return dialect;
+});
 
 function nodesIn(value: unknown): ASTNode[] {
   if (Array.isArray(value)) return value.flatMap(nodesIn);
@@ -44,7 +48,7 @@ export function descendants(root: ASTNode): ASTNode[] {
 
 /** Only parses, in linear time. Checking types and compiling patterns can take much longer. */
 export function syntaxOf(source: string): ASTNode {
-  return environment.parse(source).ast;
+  return environment().parse(source).ast;
 }
 
 function withCorrectedCalls(source: string): string {
@@ -76,7 +80,7 @@ export interface Program {
 
 /** Parses and type-checks an expression, throwing the library's error. */
 export function parseProgram(source: string): Program {
-  const run = environment.parse(withCorrectedCalls(source));
+  const run = environment().parse(withCorrectedCalls(source));
   const { error, type = "dyn" } = run.check();
   if (error) throw error;
   return { run, ast: run.ast, type };

@@ -1,14 +1,17 @@
 // The functions that expressions have beyond CEL's own. A map is a Map or a plain object, and an int is a bigint.
-import { Optional } from "@marcbachmann/cel-js";
+import type * as Cel from "@marcbachmann/cel-js";
 import { DateTime } from "luxon";
 import { hash } from "node:crypto";
 import { BlockList, isIP } from "node:net";
 import { unlessRejected } from "../core/fault.ts";
+import { onFirstUse, requirePackage } from "../core/lazy.ts";
 import { memoized } from "../core/memoized.ts";
 import { entriesOf, fromCel, isMap } from "./cel-values.ts";
 import { asText, convert, truncated } from "./convert.ts";
 import { groupOf, Regex } from "./regex/regex.ts";
 import { base64Decoded, capitalized, murmur3, trimmed, truncatedTo, urlDecoded } from "./text.ts";
+
+export const cel = onFirstUse(() => requirePackage("@marcbachmann/cel-js") as typeof Cel);
 
 type Functions = Record<string, (...operands: never[]) => unknown>;
 
@@ -97,7 +100,7 @@ const TEXT: Functions = {
 };
 
 /** An optional's value, or null if it has none. */
-const plain = (value: unknown): unknown => (value instanceof Optional ? value.orValue(null) : value);
+const plain = (value: unknown): unknown => (value instanceof cel().Optional ? value.orValue(null) : value);
 const toJson = (value: unknown): string => JSON.stringify(fromCel(plain(value), new Map()));
 const toText = (value: unknown): string => asText(fromCel(plain(value), new Map()));
 

@@ -30,7 +30,8 @@ function fieldsRead(ast: ASTNode, variable: string): string[] | undefined {
 
 /** The top-level fields that a valid expression reads from `doc` or `meta`, or undefined if it may read any. */
 export function fieldsReadBy(source: string, variable: "doc" | "meta"): string[] | undefined {
-  return fieldsRead(syntaxOf(source), variable);
+  // Callers ask this of a default such as `true`, which is no reason to load the parser.
+  return source.includes(variable) ? fieldsRead(syntaxOf(source), variable) : [];
 }
 
 /** Whether a valid expression depends on the document, and not only on `meta`. */
@@ -54,7 +55,7 @@ export function namesRead(source: string): string[] {
     const parent = nameOf(object);
     return parent && `${parent}.${key}`;
   };
-  return descendants(syntaxOf(source)).flatMap((node) => nameOf(node) ?? []);
+  return source.includes("doc") ? descendants(syntaxOf(source)).flatMap((node) => nameOf(node) ?? []) : [];
 }
 
 function follow(doc: Document, path: string[]): Value | undefined {

@@ -12,14 +12,21 @@ function packagesLoadedBy(...modules) {
       },
     });
     for (const path of ${JSON.stringify(modules)}) await import(path);
+    names.add(process.moduleLoadList.join().match(/undici/)?.[0]);
     console.log(JSON.stringify([...names].filter(Boolean)));`;
   return JSON.parse(execFileSync(process.execPath, ["--input-type=module", "-e", script], { encoding: "utf8" }));
 }
 
-test("the registry of connectors loads no library but zod and the logger", () => {
-  const loaded = packagesLoadedBy("./dist/connectors/registry.js");
+test("the registry of connectors loads no library but zod", () => {
+  expect(packagesLoadedBy("./dist/connectors/registry.js")).toEqual(["zod"]);
+});
 
-  expect(new Set(loaded)).toEqual(new Set(packagesLoadedBy("zod", "./dist/core/log.js")));
+test("a load of files starts without the logger, the progress bars, CEL or Node's WebSocket client", () => {
+  const modules = ["cli/run", "kinds/file-sync/reconcile", "kinds/file-sync/worker"];
+  const loaded = packagesLoadedBy(...modules.map((name) => `./dist/${name}.js`));
+
+  expect(loaded.filter((name) => /pino|cli-progress|cel-js|undici/.test(name))).toEqual([]);
+  expect(packagesLoadedBy("node:http")).toEqual(["undici"]);
 });
 
 test("a stream's worker loads no client library until it opens its source and outputs", () => {

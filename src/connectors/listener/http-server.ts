@@ -1,10 +1,11 @@
 import { hash } from "node:crypto";
-import http from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import https from "node:https";
 import type { TlsOptions } from "node:tls";
 import { digest } from "../../core/digest.ts";
 import { isBlamedOn } from "../../core/fault.ts";
 import { gunzipWithin, isGzipped, readWithin } from "../../core/http-body.ts";
+import { http } from "../../core/http.ts";
 import { MAX_RECORDS_AT_ONCE } from "../../core/limits.ts";
 import { usableMemory } from "../../core/memory-limit.ts";
 import { within } from "../../core/time.ts";
@@ -31,7 +32,7 @@ class Refused extends Error {
 
 const busy = (): Refused => new Refused(429, "The sync is behind. Send this again later.");
 
-function presentedToken({ headers: { authorization = "" } }: http.IncomingMessage): string {
+function presentedToken({ headers: { authorization = "" } }: IncomingMessage): string {
   const [, scheme = "", value = ""] = /^(\w+) +(.*)$/.exec(authorization) ?? [];
   // Some senders can be given only a user and a password.
   if (!/^basic$/i.test(scheme)) return value;
@@ -72,12 +73,12 @@ function messagesIn(body: Buffer): Buffer[] {
   }
 }
 
-export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): http.Server {
+export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): Server {
   const { inbox, maxBytes, context } = listener;
   const mayArrive = Math.max(maxBytes, Math.min(ARRIVING_REQUESTS * maxBytes, usableMemory() / 4));
   let arriving = 0;
 
-  async function admit(request: http.IncomingMessage): Promise<void> {
+  async function admit(request: IncomingMessage): Promise<void> {
     const token = await listener.token();
     if (token !== undefined && !isSameSecret(presentedToken(request), token)) {
       throw new Refused(401, "Send the token as `Authorization: Bearer TOKEN`.");
@@ -98,7 +99,7 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
     );
   }
 
-  async function bodyOf(request: http.IncomingMessage): Promise<Buffer> {
+  async function bodyOf(request: IncomingMessage): Promise<Buffer> {
     let own = 0;
     const count = (bytes: number): void => {
       own += bytes;
@@ -114,7 +115,7 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
     }
   }
 
-  async function ingest(request: http.IncomingMessage, response: http.ServerResponse): Promise<[number, object]> {
+  async function ingest(request: IncomingMessage, response: ServerResponse): Promise<[number, object]> {
     await admit(request);
     const body = await bodyOf(request);
     if (inbox.isFull) throw busy();
@@ -142,7 +143,7 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): h
     return [lost > 0 && lost === messages.length ? 400 : 200, reply];
   }
 
-  function answer(request: http.IncomingMessage, response: http.ServerResponse): void {
+  function answer(request: IncomingMessage, response: ServerResponse): void {
     void ingest(request, response)
       .catch((error: unknown): [number, object] =>
         error instanceof Refused ? [error.status, { error: error.message }] : [503, { error: "Send this again." }],
