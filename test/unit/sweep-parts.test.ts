@@ -74,6 +74,19 @@ test("a set of texts forgets those that are deleted, and only those", () => {
   expect(range(20_000).filter((number) => set.has(String(number)) !== (number % 2 === 1))).toEqual([]);
 });
 
+test("a set of texts takes in a larger one that was made like it, without what that has deleted", () => {
+  const set = new TextSet();
+  const other = new TextSet(set);
+  for (const number of range(10)) set.add(String(number));
+  for (const number of range(20_000)) other.add(String(number));
+  for (const number of [5, 50]) other.delete(String(number));
+
+  set.addAll(other);
+
+  expect([set.size, range(20_001).filter((number) => !set.has(String(number)))]).toEqual([19_999, [50, 20_000]]);
+  expect(() => set.addAll(new TextSet())).toThrow("hash differently");
+});
+
 test("a page of keys gives back its entries, in either of its forms", () => {
   const lastWrite = { digest: "abcdefghijk", version: 1_798_878_943_000_001, held: "0123" };
   const entries = [

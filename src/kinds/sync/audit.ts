@@ -1,11 +1,10 @@
 // Compares a source's changes with an index, and writes nothing.
-import { randomInt } from "node:crypto";
 import { indicesOf, type Target } from "../../api/target.ts";
 import { at, chunks } from "../../core/collections.ts";
 import { Fault } from "../../core/fault.ts";
-import { quickHash } from "../../core/quick-hash.ts";
 import type { Records } from "../../core/records.ts";
 import { OUTSIDE_RESERVED } from "../../core/reserved.ts";
+import { TextSet } from "../../core/text-set.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import { refresh, scroll } from "../../elasticsearch/documents.ts";
 import { describeIndices } from "../../elasticsearch/lineage.ts";
@@ -28,43 +27,7 @@ export interface Finding {
 /** Yields each difference, and returns what was compared, in words. */
 export type Verification = AsyncGenerator<Finding, string>;
 
-const SEED = randomInt(2 ** 31);
 const SAME: Comparison = { verdict: "same" };
-
-/** Addresses as hashes, in buckets of plain numbers: eight bytes a document, and no limit on their number. */
-class AddressSet {
-  readonly #buckets = new Map<number, number[]>();
-
-  add(address: string): void {
-    const [bucket, mark] = this.#locate(address);
-    if (!bucket.includes(mark)) bucket.push(mark);
-  }
-
-  has(address: string): boolean {
-    const [bucket, mark] = this.#locate(address);
-    return bucket.includes(mark);
-  }
-
-  delete(address: string): void {
-    const [bucket, mark] = this.#locate(address);
-    if (bucket.includes(mark)) bucket.splice(bucket.indexOf(mark), 1);
-  }
-
-  addAll(other: AddressSet): void {
-    for (const [key, marks] of other.#buckets) this.#bucket(key).push(...marks);
-  }
-
-  #locate(address: string): [number[], number] {
-    const mark = quickHash(SEED, [address]);
-    return [this.#bucket(mark & 0xffff), mark];
-  }
-
-  #bucket(key: number): number[] {
-    const bucket = this.#buckets.get(key) ?? [];
-    this.#buckets.set(key, bucket);
-    return bucket;
-  }
-}
 
 /**
  * A source is a number of sequences, such as files or partitions, each of which is read in order. Where an id repeats,
@@ -75,9 +38,9 @@ export class Audit {
   compared = 0;
   readonly #search: SearchClient;
   readonly #target: ComparedTarget;
-  readonly #matched = new AddressSet();
+  readonly #matched = new TextSet();
   readonly #mismatches = new Map<string, Finding>();
-  #matchedInSequence = new AddressSet();
+  #matchedInSequence = new TextSet(this.#matched);
   #scan?: IndexScan;
 
   private constructor(search: SearchClient, target: ComparedTarget) {
@@ -141,7 +104,7 @@ export class Audit {
 
   endSequence(): void {
     this.#matched.addAll(this.#matchedInSequence);
-    this.#matchedInSequence = new AddressSet();
+    this.#matchedInSequence = new TextSet(this.#matched);
   }
 
   *differences(): Generator<Finding> {
