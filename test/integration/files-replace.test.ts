@@ -45,6 +45,22 @@ test("serves the old documents until the new are complete, through a kill, and l
   ).toBe("keyword");
 });
 
+test("refuses two syncs that would each drop the other's documents, unless one is suspended", async () => {
+  const sync = await open();
+  await sync.put("a.json", jsonLines(numbered(3)));
+  const rival = resource("HdfsToEsSync", `${sync.name}-rival`, sync.manifests().at(-1).spec);
+  sync.others.push(rival);
+
+  const { ready } = await sync.runToFailure();
+  expect(ready).toMatchObject({ reason: "InvalidSpec", message: expect.stringContaining(`"${sync.name}-rival"`) });
+  expect(await sync.generations()).toEqual([1]);
+
+  rival.spec.suspend = true;
+  // The command fails for the suspended one.
+  expect((await sync.runToFailure()).ready.reason).toBe("Completed");
+  expect(await sync.served()).toEqual(numbered(3));
+});
+
 test("swaps in neither a load with an unreadable file nor an empty one", async () => {
   const sync = await open();
   await sync.put("a.json", jsonLines(numbered(10)));

@@ -92,7 +92,7 @@ export function checkFileSync({ spec }: HdfsToEsSync): void {
 export async function resolveFilePlan(sync: HdfsToEsSync, namespace: Namespace): Promise<FilePlan> {
   const { source, parallelism, schedule, approveLoad, transforms, target } = sync.spec;
   const store = await resolveStore(namespace, source.connection, "spec.source.connection");
-  const replaces = replacedIndex(target, namespace);
+  const replaces = replacedIndex(sync, namespace);
   const catalog = catalogOf(source);
   const specHash = digest([
     source.connection,

@@ -84,7 +84,7 @@ export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Prom
   const source = { ...sync.spec.source, timeZone: sync.spec.source.timeZone ?? urlZone };
   const { connection, query, key, fold, maxChildren, timeZone } = source;
   const { transforms, reconcile, approveLoad } = sync.spec;
-  const replaces = replacedIndex(sync.spec.target, namespace);
+  const replaces = replacedIndex(sync, namespace);
   const target = { ...sync.spec.target, createIndex: undefined, mode: replaces && sync.spec.target.mode };
   const index = replaces ? writerAlias(aliasOf(replaces)) : shared.target.index;
   return {

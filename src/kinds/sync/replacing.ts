@@ -1,4 +1,5 @@
 // What the syncs that have `mode: Replace` share.
+import type { Resource } from "../../api/resource.ts";
 import type { Counters } from "../../api/sync.ts";
 import { digest } from "../../core/digest.ts";
 import { invalidSpec } from "../../core/fault.ts";
@@ -19,9 +20,33 @@ export function checkReplace({ mode, indexRef }: Replaceable): void {
   }
 }
 
+/** As much of any resource's spec as says whether it replaces an index. */
+interface AnySpec {
+  suspend?: boolean;
+  target?: Replaceable;
+}
+
+/** Both are refused, since nothing says which of the two was meant. */
+function refuseSecondReplacer(sync: Resource<unknown, unknown>, indexRef: string, namespace: Namespace): void {
+  const other = namespace.all?.().find(({ kind, metadata, spec }) => {
+    const { suspend, target } = Object(spec) as AnySpec;
+    const isSelf = kind === sync.kind && metadata.name === sync.metadata.name;
+    const isActive = !suspend && !metadata.deletionTimestamp;
+    return !isSelf && isActive && target?.mode === "Replace" && target.indexRef === indexRef;
+  });
+  if (!other) return;
+  const problem = `${other.kind} "${other.metadata.name}" also replaces EsIndex "${indexRef}", and each would drop the other's documents.`;
+  throw invalidSpec("spec.target.mode", `${problem} Give each its own EsIndex, or suspend or delete one.`);
+}
+
 /** The target's EsIndex, under `mode: Replace`. */
-export function replacedIndex({ mode, indexRef = "" }: Replaceable, namespace: Namespace): Replaced | undefined {
+export function replacedIndex(
+  sync: Resource<{ target: Replaceable }, unknown>,
+  namespace: Namespace,
+): Replaced | undefined {
+  const { mode, indexRef = "" } = sync.spec.target;
   if (mode !== "Replace") return undefined;
+  if (!namespace.onlyReads) refuseSecondReplacer(sync, indexRef, namespace);
   const index = withVectorUse(resolveIndex(namespace, indexRef, "spec.target.indexRef"), namespace);
   if (isSeries(index)) throw invalidSpec("spec.target.mode", "Replace cannot swap dated indices or a data stream.");
   const { apiVersion, kind, metadata, spec, holdsVectors } = index;
