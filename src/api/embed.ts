@@ -74,6 +74,8 @@ export interface EmbeddedField {
   models: string[];
   /** Where the step is in the spec. */
   step: string;
+  /** Asks for the size of the model's vectors. A worker adds it to its copy of the plan. */
+  askSize?: () => Promise<number>;
 }
 
 export const vectorFieldOf = ({ name, hasPassages }: EmbeddedField): string => (hasPassages ? `${name}.vector` : name);

@@ -32,6 +32,16 @@ function sizeIn(document: Document, { name, hasPassages, meta }: EmbeddedField):
   return Array.isArray(vector) ? vector.length : undefined;
 }
 
+/** A record with no text has nulls in both fields, which `dynamic: strict` refuses unless they are mapped. */
+function refusesNulls(mappings: Mappings, { name, meta }: EmbeddedField): boolean {
+  const mapped = fieldsByName(mappings);
+  return [name, meta].some((each) => {
+    const enclosing = [mappings, ...ancestorsOf(each).map((ancestor) => mapped.get(ancestor)?.definition)];
+    const { dynamic } = enclosing.findLast((object) => object?.dynamic !== undefined) ?? {};
+    return !mapped.has(each) && String(dynamic).startsWith("strict");
+  });
+}
+
 export class VectorMappings {
   readonly #client: SearchClient;
   readonly #fields: EmbeddedField[];
@@ -56,9 +66,10 @@ export class VectorMappings {
 
   /** Call it once the index exists. `generation` must change when the name comes to stand for another index. */
   async ensure(name: string, generation: string): Promise<void> {
-    for (const [field, size] of this.#sizes) {
+    for (const field of this.#fields) {
+      const size = this.#sizes.get(field);
       if (this.#checks.size >= MOST_INDICES) this.#checks.clear();
-      const key = JSON.stringify([name, generation, field.name]);
+      const key = JSON.stringify([name, generation, field.name, size]);
       const check = this.#checks.get(key) ?? this.#map(name, field, size);
       this.#checks.set(key, check);
       await check.catch((error: unknown) => {
@@ -68,9 +79,10 @@ export class VectorMappings {
     }
   }
 
-  async #map(name: string, field: EmbeddedField, size: number): Promise<void> {
-    const described = await describeWriteIndex(this.#client, name);
-    const { mappings = {} } = described;
+  async #map(name: string, field: EmbeddedField, seenSize: number | undefined): Promise<void> {
+    const { mappings = {} } = await describeWriteIndex(this.#client, name);
+    const size = seenSize ?? (refusesNulls(mappings, field) ? await field.askSize?.() : undefined);
+    if (size === undefined) return;
     const [mapped, vector] = [fieldsByName(mappings), vectorFieldOf(field)];
     // The user may keep vectors for another reader, and not have them indexed.
     const isStoredOnly = [...ancestorsOf(vector), vector].some(

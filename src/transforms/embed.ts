@@ -32,6 +32,8 @@ export interface Embedding {
 export interface Embeddings extends Service<Text, Embedding> {
   /** Called once for each finished record, with what it took. */
   countUses(embeddings: Embedding[]): void;
+  /** How many numbers the model's vectors have. It asks the server if nothing else tells. */
+  vectorSize(): Promise<number>;
 }
 
 /** 132 bits. */

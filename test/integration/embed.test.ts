@@ -165,6 +165,26 @@ describe.runIf(IS_FULL_SUITE)("unchanged text is not embedded again", () => {
   });
 });
 
+test.runIf(IS_FULL_SUITE).each([undefined, { size: 200 }])(
+  "a strict index and output take a record with no text before any vector, with the passages %j",
+  async (passages) => {
+    const sync = await openFiles([null]);
+    const [copy, properties] = [`${sync.name}-copy`, { n: { type: "long" }, description: { type: "text" } }];
+    for (const index of [sync.name, copy]) {
+      await sync.search.call("PUT", `/${index}`, { mappings: { dynamic: "strict", properties } });
+    }
+    sync.embed.passages = passages;
+    sync.spec.outputs = [{ name: "copy", index: { connection: "search", index: copy } }];
+
+    expect((await sync.run()).counters).toMatchObject({ written: 1, outputs: { copy: { sent: 1 } } });
+    expect(sync.models.takePaid()).toEqual(["test"]);
+
+    await sync.produce([JSON.stringify({ n: 1, description: DESCRIPTIONS[0] })]);
+    expect((await sync.run()).counters).toMatchObject({ written: 2, deadLettered: 0 });
+    await sync.verifies();
+  },
+);
+
 describe.runIf(IS_FULL_SUITE)("the store", () => {
   test("gives two syncs that embed one text at once the same vector", async () => {
     const [one, other] = [await openFiles(DESCRIPTIONS), await openFiles(DESCRIPTIONS)];
@@ -392,6 +412,19 @@ describe.runIf(IS_FULL_SUITE)("the server", () => {
 
     expect((await sync.runToFailure()).ready.message).toMatch(/383 numbers.*gave 384 before.*revision/);
     expect([(await sync.documents()).length, await sync.deadLetters()]).toEqual([3, []]);
+  });
+
+  test("behind a filter that answers 403 to one text costs only that record, and none if it denies all", async () => {
+    const sync = await openFiles([...DESCRIPTIONS, "<script>"]);
+    sync.models.intercept = () => jsonReply(403, {});
+    expect((await sync.runToFailure()).ready.reason).toBe("AccessDenied");
+    expect(await sync.deadLetters()).toEqual([]);
+
+    sync.models.intercept = ({ input }, pass) => (input.includes("<script>") ? jsonReply(403, {}) : pass());
+    expect((await sync.run()).counters).toMatchObject({ written: 3, deadLettered: 1 });
+    expect(await sync.deadLetters()).toMatchObject([
+      { reason: "TextRefused", message: expect.stringContaining("HTTP 403 to this text") },
+    ]);
   });
 
   test("that fails on one text for no reason that it gives, or gives it NaN, costs only that record", async () => {

@@ -11,6 +11,8 @@ import { exceedsRateLimit, retryAfter, saysTooLong, vectorsIn } from "./embeddin
 
 const HARMLESS = "test";
 const CONTENT_REFUSED = new Set([400, 413, 422]);
+/** How a gateway's content filter may answer. */
+const FILTERED = new Set([403, 406, 451]);
 /** How often a text must fail alone to be blamed for it. An error that names no cause may be chance. */
 const [REFUSALS_TO_BLAME, ERRORS_TO_BLAME] = [2, 4];
 /** A shorter wait is how a server paces its clients, and no trouble to report. */
@@ -139,8 +141,16 @@ export class EmbeddingClient {
     }
   }
 
-  /** Throws unless the server embeds a harmless text. It stops asking for Base64 if that is what the server refuses. */
-  async #checkServer(): Promise<void> {
+  /** How many numbers the model's vectors have. It is a paid call. */
+  vectorSize(): Promise<number> {
+    return this.#checkServer();
+  }
+
+  /**
+   * Throws unless the server embeds a harmless text, and gives the size of its vector. It stops asking for Base64 if
+   * that is what the server refuses.
+   */
+  async #checkServer(): Promise<number> {
     const wasBase64 = this.#asksForBase64;
     let result = await this.#request([HARMLESS], wasBase64);
     const triesFloats = wasBase64 && !Array.isArray(result) && CONTENT_REFUSED.has(result.status);
@@ -150,14 +160,21 @@ export class EmbeddingClient {
     }
     if (!result.every(hasDirection)) throw this.#badReply("vectors of zeros or NaN");
     if (triesFloats) this.#asksForBase64 = false;
+    return at(result, 0).length;
   }
 
   /** Gives a Failure that a text may have caused, and throws for any other. */
   async #request(input: string[], asksForBase64 = this.#asksForBase64): Promise<Float32Array[] | Failure> {
     const { model, dimensions } = this.#spec;
     const encoding_format = asksForBase64 ? "base64" : undefined;
-    const { status, body } = await this.#post(JSON.stringify({ model, input, dimensions, encoding_format }));
-    if (status === 500 || CONTENT_REFUSED.has(status)) {
+    const request = JSON.stringify({ model, input, dimensions, encoding_format });
+    const { status, body } = await this.#post(request).catch((error: unknown) => {
+      // Only a 403 for the harmless text shows that the credentials are at fault.
+      const isDenied = error instanceof Fault && error.reason === "AccessDenied";
+      if (!isDenied || input.every((text) => text === HARMLESS)) throw error;
+      return { status: 403, body: Buffer.alloc(0) };
+    });
+    if (status === 500 || CONTENT_REFUSED.has(status) || FILTERED.has(status)) {
       return { status, isTooLong: status === 413 || saysTooLong(body) };
     }
     if (status === 404 || status === 405 || status === 501) throw this.#refusesModel(status);

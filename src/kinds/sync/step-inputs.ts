@@ -20,6 +20,7 @@ import { operationOf } from "../../transforms/transforms.ts";
 import { connectionKind } from "../connection/schema.ts";
 import type { Plan, Report, WorkerContext } from "../host.ts";
 import type { FileVersion } from "./data-files.ts";
+import { type IndexedPlan, withVectorSizes } from "./embedding/vector-sizes.ts";
 import { resolveStore, type StoreEndpoint } from "./endpoints.ts";
 import { type Namespace, resolveEndpoint, resolveTarget } from "./references.ts";
 import { GRACE_MS, retry, WORKER_TIMEOUT_MS } from "./retry.ts";
@@ -195,7 +196,7 @@ async function keepFresh(loader: Loader, onRefresh: () => void, signal: AbortSig
 
 /** For a worker: waits until the inputs are loaded, and keeps them up to date for as long as `work` runs. */
 export async function withStepInputs(
-  plan: Plan & Partial<StepsPlan>,
+  plan: Plan & Partial<StepsPlan> & IndexedPlan,
   { readSecret, report, reportInputs, signal }: WorkerContext,
   isReplay: boolean,
   work: (plan: Plan) => Promise<void> | undefined,
@@ -227,7 +228,8 @@ export async function withStepInputs(
   const onRefresh = (): void => reportInputs?.(refreshed.map(statusOf));
   if (refreshed.length > 0) onRefresh();
   const refreshing = refreshed.map((loader) => keepFresh(loader, onRefresh, running));
-  const loaded: typeof plan = { ...plan, transforms: isReplay ? resuming(steps) : steps };
+  const sized = steps.some(({ embed }) => embed) ? withVectorSizes(plan, steps) : {};
+  const loaded: typeof plan = { ...plan, ...sized, transforms: isReplay ? resuming(steps) : steps };
   try {
     await work(loaded);
   } finally {

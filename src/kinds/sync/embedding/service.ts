@@ -68,7 +68,9 @@ class EmbeddingService implements Embeddings {
   /** What was paid for and is not stored yet. It outlasts an attempt that an outage of the store ends. */
   readonly #unstored = new Map<string, Outcome>();
   #store?: EmbeddingStore;
+  /** As the store has it, which binds every later vector. */
   #size?: number;
+  #askedSize?: number;
   #prunedAt = 0;
   #counted: EmbeddingCounters = { embedded: 0, reused: 0 };
 
@@ -144,6 +146,10 @@ class EmbeddingService implements Embeddings {
       if (!embedding.isNew) this.#counted.reused++;
       embedding.isNew = false;
     }
+  }
+
+  async vectorSize(): Promise<number> {
+    return this.#spec.dimensions ?? this.#size ?? (this.#askedSize ??= await this.#client.vectorSize());
   }
 
   takeCounts(): Partial<Counters> {
