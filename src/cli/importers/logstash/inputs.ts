@@ -162,8 +162,30 @@ const IS_MULTILINE = 'doc.message.contains("\\n")';
 const multilineTags = (options: Options): string[] =>
   options.text("codec") === "multiline" ? options.texts("codec.multiline_tag", ["multiline"]).filter(Boolean) : [];
 
-function fileInput(options: Options, mentions: Mentions, glob: string | undefined): Input {
-  const { format, content } = formatOf(options);
+/** What `file` and `s3` share. `addOrigin` adds the steps that say which file a record came from. */
+function filesInput(
+  options: Options,
+  { format, content }: ReturnType<typeof formatOf>,
+  { schedule, ...place }: { connection: string; path: string; schedule?: { cron: string } },
+  addOrigin: (steps: Steps) => void,
+): Input {
+  const tags = multilineTags(options);
+  return {
+    kind: "HdfsToEsSync",
+    needsTarget: true,
+    content,
+    stamp: "meta.modified",
+    begin(steps) {
+      tagWhere(IS_MULTILINE, tags, steps);
+      addOrigin(steps);
+    },
+    // A rotated log's lines stay in the index.
+    fields: () => ({ source: { ...place, format, onFileReplaced: "Keep" }, schedule }),
+  };
+}
+
+function localFile(options: Options, mentions: Mentions, glob: string | undefined): Input {
+  const codec = formatOf(options);
   const [, folder = ".", path = "/fill-in"] = /^([^*?{[]*)(\/.*)$/s.exec(glob?.replaceAll("\\", "/") ?? "") ?? [];
   const connection = options.connect("folder", { folder: { path: folder || "/" } });
   if (!glob) {
@@ -173,26 +195,14 @@ function fileInput(options: Options, mentions: Mentions, glob: string | undefine
     "this input",
     "becomes a folder Connection, which only tributary run can use. An event with no time gets its file's.",
   );
-  if (mentions("[host]") && content === "text") {
+  if (mentions("[host]") && codec.content === "text") {
     options.warn("the pipeline", "reads host, which is the name of Logstash's machine.");
   }
   const pathField = options.usesEcs ? "[log][file][path]" : "path";
-  const tags = multilineTags(options);
-  return {
-    kind: "HdfsToEsSync",
-    needsTarget: true,
-    content,
-    stamp: "meta.modified",
-    begin(steps) {
-      tagWhere(IS_MULTILINE, tags, steps);
-      if (glob) steps.add({ set: { [nameOf(pathField)]: `${quoted(folder)} + meta.path` } }, not(steps.has(pathField)));
-    },
-    // A rotated log's lines stay in the index.
-    fields: () => ({
-      source: { connection, path, format, onFileReplaced: "Keep" },
-      schedule: glob && { cron: "* * * * *" },
-    }),
-  };
+  const schedule = glob ? { cron: "* * * * *" } : undefined;
+  return filesInput(options, codec, { connection, path, schedule }, (steps) => {
+    if (glob) steps.add({ set: { [nameOf(pathField)]: `${quoted(folder)} + meta.path` } }, not(steps.has(pathField)));
+  });
 }
 
 function file(options: Options, mentions: Mentions): Input[] {
@@ -200,32 +210,23 @@ function file(options: Options, mentions: Mentions): Input[] {
     options.note("start_position", "is the end, but the sync also reads the lines that are there when it starts.");
   }
   options.ignore(/^(mode|file_completed_\w+|exit_after_read)$/);
-  return options.texts("path").map((path) => fileInput(options, mentions, path));
+  return options.texts("path").map((path) => localFile(options, mentions, path));
 }
 
 function s3(options: Options, mentions: Mentions): Input[] {
-  const { format, content } = formatOf(options);
+  const codec = formatOf(options);
   const [connection, path] = [s3Connection(options), globOfPrefix(options.text("prefix") ?? "")];
   const minutes = Math.min(30, Math.max(1, Math.round(Number(options.text("interval")) / 60) || 1));
   const schedule = options.flag("watch_for_new_files") === false ? undefined : { cron: `*/${minutes} * * * *` };
-  const tags = multilineTags(options);
   options.accept({ delete: "false", include_object_properties: "false" });
   options.note(
     "this input",
     "reads every object that is there when the sync starts, and skips names that begin with _ or a dot.",
   );
   return [
-    {
-      kind: "HdfsToEsSync",
-      needsTarget: true,
-      content,
-      stamp: "meta.modified",
-      begin(steps) {
-        tagWhere(IS_MULTILINE, tags, steps);
-        if (mentions("[@metadata][s3]")) steps.add({ set: { "@metadata.s3.key": "meta.path.substring(1)" } });
-      },
-      fields: () => ({ source: { connection, path, format, onFileReplaced: "Keep" }, schedule }),
-    },
+    filesInput(options, codec, { connection, path, schedule }, (steps) => {
+      if (mentions("[@metadata][s3]")) steps.add({ set: { "@metadata.s3.key": "meta.path.substring(1)" } });
+    }),
   ];
 }
 
@@ -245,5 +246,5 @@ function jdbc(options: Options): Input[] {
 /** Each gives one sync, except for `file`, which gives one for each path. */
 export const INPUTS = new Map<string, (options: Options, mentions: Mentions) => Input[]>([
   ...Object.entries({ kafka, rabbitmq, http, file, s3, jdbc }),
-  ["stdin", (options, mentions) => [fileInput(options, mentions, undefined)]],
+  ["stdin", (options, mentions) => [localFile(options, mentions, undefined)]],
 ]);
