@@ -1,7 +1,5 @@
 // The cost of an idle poll, and the delay of a change.
-import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { root } from "../test/stack/processes.ts";
 import { DATABASES, jdbcConnection } from "../test/support/database.ts";
 import { uniqueName } from "../test/support/manifests.ts";
 import { startProxy } from "../test/support/proxy.ts";
@@ -10,9 +8,9 @@ import { idlePollTimes } from "./idle-poll.ts";
 import { syncManifests, TWO_SHARDS } from "./loads.ts";
 import { median, printTarget } from "./measure.ts";
 import { CHILDREN_EACH, INTERVAL_SECONDS, loadFrom, MAPPINGS, PARENTS, seeded, SOURCE } from "./posts.ts";
+import { running } from "./running.ts";
 
 const CHANGES = 600;
-const RUN = [`${root}/dist/cli/main.js`, "run", "-f", "-"];
 
 /** From each commit to the server's reply to the first bulk that holds it, at about twenty changes a second. */
 async function changeDelay(database, search, front) {
@@ -31,12 +29,10 @@ async function changeDelay(database, search, front) {
       return reply;
     },
   );
-  const worker = spawn(RUN[0], RUN.slice(1), { stdio: ["pipe", "ignore", "pipe"] });
-  using running = new DisposableStack();
-  running.defer(() => worker.kill());
   const connections = jdbcConnection(database.dialect, database.server, database.name);
-  worker.stdin.end(JSON.stringify(syncManifests(proxy, "JdbcSync", connections, { source: SOURCE }, index)));
-  for await (const text of worker.stderr.iterator({ destroyOnReturn: false })) if (text.includes("CaughtUp")) break;
+  const manifests = syncManifests(proxy, "JdbcSync", connections, { source: SOURCE }, index);
+  await using opened = new AsyncDisposableStack();
+  opened.use(await running(manifests, "CaughtUp"));
 
   for (let change = 0; change < CHANGES; change++) {
     await database.sql(
