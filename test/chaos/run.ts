@@ -8,11 +8,14 @@ import { openWorld } from "./world.ts";
 
 /** The stack's pods are local processes, which reach the servers at their loopback addresses. */
 const LOCAL_PODS = { signal: signalPod, reachable: (_, manifests) => manifests };
+/** Keeps the stream's load lean for about the first tenth of the faults. */
+const BACKLOG_PER_FAULT = 80;
 
 /** Injects a seed's faults, and then gives the syncs `patienceMs` to equal their sources. */
 export async function runChaos({ seed, faults, patienceMs = 180_000, pods = LOCAL_PODS }) {
-  const world = await openWorld(seed, pods.reachable);
-  await world.reaches("StreamIngest", "Flowing", "events");
+  const world = await openWorld(seed, pods.reachable, BACKLOG_PER_FAULT * faults);
+  // The stream is not Flowing until its lean load is over, and the first faults should meet that load.
+  await expect.poll(async () => (await world.get("StreamIngest", "events")).status?.counters?.read).toBeGreaterThan(0);
   const { strike, settle } = faultsOf(world, pods.signal);
 
   const struck = [];

@@ -69,6 +69,8 @@ function manifestsOf(name, folder) {
     resource(SYNCS.events, "events", {
       ...keyed("events", "meta.key"),
       source: { kafka: { connection: "events", topics: [name] } },
+      // Makes the backlog last. The traffic is a sixth of this, so the sync still catches up after an outage.
+      maxRecordsPerSecond: 400,
     }),
     ...Object.entries({ export: "lake", archive: "outbox" }).map(([sync, connection]) =>
       resource(SYNCS[sync], sync, {
@@ -138,8 +140,22 @@ function startTraffic({ hdfs, buckets, folder, topic, sql }, seed) {
   };
 }
 
-/** `reachable` takes a namespace and manifests, and gives manifests whose addresses its pods can reach. */
-export async function openWorld(seed, reachable) {
+/** A stream's load is lean until it has read what its topic held at the start. */
+async function sendBacklog(topic, count) {
+  for (let first = 0; first < count; first += 1000) {
+    const messages = Array.from({ length: Math.min(1000, count - first) }, (_, place) => ({
+      key: `early-${place}`,
+      value: JSON.stringify({ id: `early-${place}`, n: first + place }),
+    }));
+    await topic.send(messages);
+  }
+}
+
+/**
+ * `reachable` takes a namespace and manifests, and gives manifests whose addresses its pods can reach. `backlog` is how
+ * many messages the topic begins with.
+ */
+export async function openWorld(seed, reachable, backlog) {
   const stack = readStack();
   const namespace = await openNamespace();
   const { name } = namespace;
@@ -183,6 +199,7 @@ export async function openWorld(seed, reachable) {
     kafkaConnection(),
     ...manifestsOf(name, folder),
   ];
+  await sendBacklog(topic, backlog);
   await namespace.apply(await reachable(name, manifests));
   // Before the links close, since the operator needs the database to drop the replication slot.
   onTestFinished(() => namespace.kubectl("delete", "tributary", "--all"));
