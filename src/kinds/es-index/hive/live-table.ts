@@ -59,7 +59,7 @@ export class LiveTable {
     const signal = AbortSignal.any([deadline, ...(this.#timeouts.signal ? [this.#timeouts.signal] : [])]);
     let [hive, verdict] = [status?.hive, {}];
     try {
-      if (hive && !isSameTable(hive, spec.hive)) {
+      if (hive && (await this.#isLeftBehind(hive, signal))) {
         this.#events.push(await this.#release(hive, signal));
         hive = undefined;
       }
@@ -90,7 +90,7 @@ export class LiveTable {
     const { hive, mappings = {}, deletionPolicy } = this.#index.spec;
     const former = this.#index.status?.hive;
     const changes: string[] = [];
-    if (former && !isSameTable(former, hive)) {
+    if (former && (await this.#isLeftBehind(former, this.#timeouts.signal))) {
       changes.push(`Hive table "${former.table}": ${deletionPolicy === "Delete" ? "drops it" : "no longer keeps it"}`);
     }
     if (hive) {
@@ -121,6 +121,15 @@ export class LiveTable {
       tables.filter((table) => table !== undefined),
       (table) => this.#release(table, signal),
     );
+  }
+
+  /** Whether the spec no longer names a table. Another Connection that already shows it leads to the same metastore. */
+  async #isLeftBehind(former: TableReference, signal: AbortSignal | undefined): Promise<boolean> {
+    const { hive } = this.#index.spec;
+    if (isSameTable(former, hive)) return false;
+    if (!hive || qualifiedName(hive.table) !== qualifiedName(former.table)) return true;
+    using metastore = await this.#open(hive, signal);
+    return !(await ownedTable(metastore, qualifiedName(hive.table), this.#owner));
   }
 
   async #ensure(hive: LiveTableSpec, signal: AbortSignal): Promise<{ status: LiveTableStatus; message: string }> {
