@@ -42,7 +42,7 @@ test("a stream is replayed and reset with its pod left running, and re-creating 
 
   expect(await tributary("status")).toMatch(
     new RegExp(
-      `^SYNC .*\n${KIND}/${name} +degraded +Flowing +22 +\\d+/s +0 +2 +Over 1% of records are dead letters.*\n$`,
+      `^SYNC .*\n${KIND}/${name} +degraded +Flowing +22 +\\d+/s +0 +2 +- +Over 1% of records are dead letters.*\n$`,
     ),
   );
   expect(await tributary("dead-letters", "list")).toMatch(/DocumentRejected +1 .*\n.*InvalidRecord +1 /);
@@ -126,6 +126,8 @@ test("runs, sweeps and polls are triggered, a watch follows a suspension, and a 
     sync.reaches("JdbcSync", "CaughtUp"),
     sync.reaches("EsToHdfsSync", "Completed", "out"),
   ]);
+  const { inSyncAsOf } = (await sync.get("JdbcSync")).status;
+  expect(await tributary("status", `JdbcSync/${name}`)).toMatch(new RegExp(` IN-SYNC-AS-OF .*\n.* ${inSyncAsOf}\n$`));
   expect((await attempt("trigger", name)).stderr).toMatch(/could be HdfsToEsSync.* or JdbcSync/);
 
   await sync.produce(asJson(numbered(2, 5)));

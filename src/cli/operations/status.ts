@@ -8,7 +8,7 @@ import { type Summary, summaryOf } from "./summary.ts";
 import { tableLines } from "./terminal.ts";
 
 const REDRAW_INTERVAL_MS = 500;
-const HEADINGS = ["NAMESPACE", "SYNC", "STATE", "REASON", "READ", "RATE", "LAG", "DEAD", "CAUSE"];
+const HEADINGS = ["NAMESPACE", "SYNC", "STATE", "REASON", "READ", "RATE", "LAG", "DEAD", "IN-SYNC-AS-OF", "CAUSE"];
 
 interface Options extends ClusterOptions {
   sync?: string;
@@ -31,6 +31,7 @@ function cellsOf({
   recordsPerSecond: rate,
   lag,
   deadLetters,
+  inSyncAsOf,
   cause = "",
 }: Summary): string[] {
   const cells = [
@@ -42,6 +43,7 @@ function cellsOf({
     rate === undefined ? rate : `${rate}/s`,
     lag && lagText(lag),
     deadLetters,
+    inSyncAsOf,
     cause,
   ];
   return cells.map((cell) => String(cell ?? "-"));

@@ -9,6 +9,7 @@ type AnyStatus = LagStatus &
     Pick<StreamIngestStatus, "throughput" | "deadLetters" | "counters" | "requests"> & {
       progress: { recordsPerSecond?: number };
       run: { finishTime?: string };
+      inSyncAsOf: string;
     }
   >;
 
@@ -24,6 +25,7 @@ export interface Summary {
   recordsPerSecond?: number;
   lag?: Lag;
   deadLetters?: number;
+  inSyncAsOf?: string;
 }
 
 function causeOf(sync: Sync, state: Summary["state"]): string | undefined {
@@ -52,5 +54,6 @@ export function summaryOf(sync: Sync): Summary {
       status.throughput?.recordsPerSecond ?? (isRunning ? status.progress?.recordsPerSecond : undefined),
     lag: statusLags(status)[0],
     deadLetters: status.deadLetters?.count,
+    inSyncAsOf: status.inSyncAsOf,
   };
 }
