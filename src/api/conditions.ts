@@ -18,6 +18,11 @@ export interface Outcome<Status = unknown> {
   requeueAfter?: number;
   /** Set if more work will fall due, so that `tributary run` stays for it. */
   isScheduled?: boolean;
+  /**
+   * Set if, until `requeueAfter`, the outcome depends neither on the clock nor on any server but Elasticsearch. The
+   * operator may then repeat the pass's reads in place of the pass.
+   */
+  isSettled?: boolean;
 }
 
 export type Degradation = Pick<Condition, "reason" | "message">;
