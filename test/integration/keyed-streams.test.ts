@@ -118,6 +118,34 @@ test("replaces a row's own columns whole under Upsert", async () => {
   expect(await sync.documents()).toEqual([{ id: 1, labels: { a: 1 } }]);
 });
 
+test("replaces them whole in an index output too", async () => {
+  const sync = await openSync(kafkaSource);
+  const index = `${sync.name}-copy`;
+  const outputs = [{ name: "copy", index: { connection: "search", index, action: "Upsert" } }];
+  sync.spec = { kafka: { envelope: "Debezium" }, outputs };
+  await sync.send([event("c", { id: 1, labels: { a: 1, b: 2 } }), event("u", { id: 1, labels: { a: 1 } })]);
+
+  await sync.run();
+
+  expect(await sync.search.sources(index)).toEqual([{ id: 1, labels: { a: 1 } }]);
+});
+
+test.each([{ envelope: "Debezium" }, { idFromKey: true }])(
+  "refuses to update through an alias that has rolled over, with %j",
+  async (kafka) => {
+    const sync = await openSync(kafkaSource);
+    sync.spec = { kafka };
+    await sync.search.call("PUT", `/${sync.name}-000001`, { aliases: { [sync.name]: { is_write_index: true } } });
+    await sync.send([event("c", { id: 1, name: "old" })]);
+    await sync.run();
+    await sync.search.call("POST", `/${sync.name}/_rollover`);
+    await sync.send([event("u", { id: 1, name: "new" })]);
+
+    expect((await sync.runToFailure()).ready.message).toContain("stands for several indices");
+    expect(await sync.documents()).toHaveLength(1);
+  },
+);
+
 test("refuses keyed records into dated indices", async () => {
   const sync = await openSync(kafkaSource);
   sync.others = [resource("EsIndex", sync.name, { connection: "search", dated: { field: "at", period: "Day" } })];

@@ -1,4 +1,3 @@
-import type { Target } from "../../api/target.ts";
 import type { LogRequest } from "../../connectors/jdbc/log/change-log.ts";
 import type { JdbcEndpoint } from "../../connectors/jdbc/schema.ts";
 import { zoneInUrl } from "../../connectors/jdbc/time-zone.ts";
@@ -9,7 +8,7 @@ import { withoutTuning } from "../../transforms/inputs.ts";
 import { refuseSplit } from "../../transforms/split.ts";
 import { type Replaced, writerAlias } from "../es-index/replacement.ts";
 import { aliasOf } from "../es-index/schema.ts";
-import { checkSync, resolveSyncPlan, type SyncPlan, withUpdates } from "../sync/plan.ts";
+import { checkSync, resolveSyncPlan, type SyncPlan, withUpdates, withWholeColumns } from "../sync/plan.ts";
 import { type Namespace, resolveEndpoint } from "../sync/references.ts";
 import { checkReplace, replacedIndex } from "../sync/replacing.ts";
 import type { JdbcSync } from "./schema.ts";
@@ -67,10 +66,6 @@ export function checkSqlSync({ spec }: JdbcSync): void {
   }
 }
 
-/** A row gives the whole of each column, so a key that has left a JSON column must leave the document too. */
-const replacingFields = (target: Target): Target =>
-  target.action === "Upsert" ? { ...target, replacesFields: true } : target;
-
 function slotOf({ capture, keepSlot }: SqlPlan["source"], { isLocal }: Namespace): SqlPlan["slot"] {
   if (capture === "Poll") return undefined;
   if (!isLocal) return "Supervised";
@@ -79,7 +74,7 @@ function slotOf({ capture, keepSlot }: SqlPlan["source"], { isLocal }: Namespace
 
 export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Promise<SqlPlan> {
   const jdbc = await resolveEndpoint(namespace, "jdbc", sync.spec.source.connection, "spec.source.connection");
-  const shared = withUpdates(await resolveSyncPlan(sync, namespace));
+  const shared = withWholeColumns(withUpdates(await resolveSyncPlan(sync, namespace)));
   const urlZone = zoneInUrl(jdbc, "spec.source.connection");
   const source = { ...sync.spec.source, timeZone: sync.spec.source.timeZone ?? urlZone };
   const { connection, query, key, fold, maxChildren, timeZone } = source;
@@ -90,10 +85,7 @@ export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Prom
   return {
     ...shared,
     kind: "JdbcSync",
-    target: replacingFields({ ...shared.target, index }),
-    outputs: shared.outputs.map((output) =>
-      output.index ? { ...output, index: replacingFields(output.index) } : output,
-    ),
+    target: { ...shared.target, index },
     source,
     reconcile,
     jdbc,

@@ -10,7 +10,7 @@ import { fieldsReadBy, readsDocument } from "../../transforms/expression.ts";
 import { refuseSplit } from "../../transforms/split.ts";
 import type { WorkerContext } from "../host.ts";
 import { connectionsOf, resolveEndpoints } from "../sync/endpoints.ts";
-import { checkSync, resolveSyncPlan, type SyncPlan, withUpdates } from "../sync/plan.ts";
+import { checkSync, resolveSyncPlan, type SyncPlan, withUpdates, withWholeColumns } from "../sync/plan.ts";
 import type { Namespace } from "../sync/references.ts";
 import { WORKER_TIMEOUT_MS } from "../sync/retry.ts";
 import type { StreamIngest } from "./schema.ts";
@@ -89,12 +89,11 @@ export async function resolveStreamPlan(ingest: StreamIngest, namespace: Namespa
   const { hasUpdates, isChangeLog } = checkSource(ingest.spec.source, target);
   const sync = { ...ingest.metadata, installation: namespace.installation, target };
   const isPushed = "portOf" in type;
+  const keyed = hasUpdates ? withUpdates(shared) : shared;
   return {
-    ...(hasUpdates ? withUpdates(shared) : shared),
+    ...(isChangeLog ? withWholeColumns(keyed) : keyed),
     // One sender's bad records must not stop the others, and a stall would also keep out any good ones.
     ...(isPushed && { maxFailedPercent: 100 }),
-    // A change event has each of its columns whole, so a key that has left one must leave the document.
-    target: isChangeLog ? { ...target, replacesFields: true } : target,
     kind: "StreamIngest",
     idsRepeat: target.idExpression !== undefined,
     notesDeletes: true,

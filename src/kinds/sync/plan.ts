@@ -56,24 +56,30 @@ async function resolveTargetAndCluster(
   return { target: NO_TARGET, search };
 }
 
+/** Changes the target, and each output that is an index. */
+function withEachIndex(plan: SyncPlan, change: (index: Target) => Target): SyncPlan {
+  const outputs = plan.outputs.map((output) => (output.index ? { ...output, index: change(output.index) } : output));
+  return { ...plan, target: change(plan.target), outputs };
+}
+
 /** For a sync whose later records replace or delete the documents of earlier ones, which must then be found again. */
 export function withUpdates(plan: SyncPlan): SyncPlan {
-  const marked = (target: Target): Target => ({ ...target, hasUpdates: target.action !== "Create" });
   refuseMovingDocuments(plan.outputs);
-  const outputs = plan.outputs.map((output) => (output.index ? { ...output, index: marked(output.index) } : output));
-  return { ...plan, target: marked(plan.target), outputs };
+  return withEachIndex(plan, (index) => ({ ...index, hasUpdates: index.action !== "Create" }));
+}
+
+/** For a sync of rows. A row gives the whole of each column, so a key that has left one must leave the document too. */
+export function withWholeColumns(plan: SyncPlan): SyncPlan {
+  return withEachIndex(plan, (index) => (index.action === "Upsert" ? { ...index, replacesFields: true } : index));
 }
 
 /** Tells the target and the outputs that are indices which of their fields hold vectors. */
 function withEmbedded(plan: SyncPlan): SyncPlan {
   const embedded = embeddedFields(plan.transforms);
   if (!embedded) return plan;
-  const outputs = plan.outputs.map((output) =>
-    output.index ? { ...output, index: { ...output.index, embedded } } : output,
-  );
   // A vector is many times the size of its text, and a slow server must not put a checkpoint off for long.
   const batch = { ...plan.batch, maxRecords: Math.min(plan.batch.maxRecords, MAX_EMBEDDED_RECORDS) };
-  return { ...plan, target: { ...plan.target, embedded }, outputs, batch };
+  return withEachIndex({ ...plan, batch }, (index) => ({ ...index, embedded }));
 }
 
 export async function resolveSyncPlan(sync: Resource<AnySync, unknown>, namespace: Namespace): Promise<SyncPlan> {
