@@ -38,6 +38,7 @@ export class LocalLoop {
   readonly #workers: LocalWorkers;
   readonly #pool?: SocketPool;
   #checked?: Promise<void>;
+  #changedAt = Date.now();
 
   constructor(kind: LoadedKind, resource: Resource<unknown, unknown>, options: LoopOptions) {
     this.#kind = kind;
@@ -53,7 +54,7 @@ export class LocalLoop {
     try {
       for (;;) {
         const { failure, requeueAfter, isScheduled } = await this.pass(signal);
-        if (this.#workers.busy) await this.#awaitWorkers();
+        if (this.#workers.busy) await this.#awaitWorkers(requeueAfter);
         else if (this.#workers.fault) return;
         else if (failure) {
           if (!canPass(failure) || Date.now() >= deadline) return;
@@ -88,9 +89,11 @@ export class LocalLoop {
     return result;
   }
 
-  async #awaitWorkers(): Promise<void> {
+  /** The longer the status has stood still, the nearer the wait comes to what the reconciler asked for. */
+  async #awaitWorkers(requeueAfter = 0): Promise<void> {
+    const interval = Math.max(PROGRESS_INTERVAL_MS, Math.min(requeueAfter, (Date.now() - this.#changedAt) / 4));
     const waited = new AbortController();
-    await Promise.race([this.#workers.busy, pause(PROGRESS_INTERVAL_MS, waited.signal)]);
+    await Promise.race([this.#workers.busy, pause(interval, waited.signal)]);
     waited.abort();
   }
 
@@ -102,7 +105,9 @@ export class LocalLoop {
   }
 
   #show(outcome: Outcome): void {
-    this.#resource.status = nextStatus(this.#resource, outcome, Date.now());
+    const status = nextStatus(this.#resource, outcome, Date.now());
+    if (JSON.stringify(status) !== JSON.stringify(this.#resource.status)) this.#changedAt = Date.now();
+    this.#resource.status = status;
     this.#options.onStatus(outcome);
   }
 }
