@@ -93,6 +93,21 @@ test.for([
   expect(await columnsOf(second)).toEqual(left);
 });
 
+test("under Delete, a move to another Connection of the same metastore keeps the table", async () => {
+  const index = await open();
+  const { name } = index;
+  await index.deploy({ deletionPolicy: "Delete" });
+  await index.reaches("EsIndex", "InSync");
+  const made = await admin.table(name);
+  await admin.alterTable(name, { ...made, parameters: { ...made.parameters, comment: "mine" } });
+
+  await index.apply([resource("Connection", "renamed", { hive: { uris: [server.uri] } })]);
+  await index.patch("EsIndex", { hive: { connection: "renamed" } });
+
+  expect((await index.reaches("EsIndex", "InSync")).hive.connection).toBe("renamed");
+  expect((await admin.table(name)).parameters.comment).toBe("mine");
+});
+
 test("someone else's table is neither altered nor dropped", async () => {
   const [index, rival] = [await open(), await open()];
   const columns = [{ name: "id", type: "int" }];
