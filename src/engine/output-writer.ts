@@ -1,6 +1,6 @@
-import { sum } from "../core/collections.ts";
+import { at, sum } from "../core/collections.ts";
 import { isBlamedOn } from "../core/fault.ts";
-import { type Change, isolateRejected, type Rejection } from "./ports.ts";
+import type { Change, Rejection } from "./ports.ts";
 
 /**
  * What a connector implements for an output. It speaks the protocol; the engine retries, orders and counts. For all but an
@@ -26,7 +26,9 @@ export function bisecting(sendAll: (changes: Change[]) => Promise<void>): (chang
       return [];
     } catch (error) {
       if (!isBlamedOn("record", error)) throw error;
-      return isolateRejected(changes, error, send);
+      if (changes.length === 1) return [{ version: at(changes, 0).version, fault: error }];
+      const half = changes.length >> 1;
+      return [...(await send(changes.slice(0, half))), ...(await send(changes.slice(half)))];
     }
   };
 }

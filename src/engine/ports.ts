@@ -8,7 +8,6 @@
 // If any call throws, no later batch is committed, and the worker reads again from the last checkpoint. So every
 // method may see the same records more than once.
 import type { Counters } from "../api/sync.ts";
-import { at } from "../core/collections.ts";
 import type { Fault } from "../core/fault.ts";
 import type { Column, Records, Traceable } from "../core/records.ts";
 
@@ -119,14 +118,3 @@ export type Address = Pick<Change, "index" | "id" | "routing">;
 
 /** A key that is equal for two changes of the same document. */
 export const addressOf = ({ index, id, routing }: Address): string => JSON.stringify([index, id, routing]);
-
-/** Call it when a destination refuses a whole request because of one record, to find that record by bisection. */
-export async function isolateRejected(
-  changes: Change[],
-  fault: Fault,
-  send: (changes: Change[]) => Promise<Rejection[]>,
-): Promise<Rejection[]> {
-  if (changes.length === 1) return [{ version: at(changes, 0).version, fault }];
-  const half = changes.length >> 1;
-  return [...(await send(changes.slice(0, half))), ...(await send(changes.slice(half)))];
-}
