@@ -36,8 +36,8 @@ export interface ExportPlan
   cluster: SearchEndpoint;
   store: StoreEndpoint;
   hive?: HiveEndpoint;
-  /** The spec hash. A change to it calls for a new run. */
-  trigger: string;
+  /** Changes when a new run is called for. */
+  runHash: string;
 }
 
 /** What one pod of an export works with. */
@@ -117,6 +117,6 @@ export async function resolveExportPlan(sync: EsToHdfsSync, namespace: Namespace
     schedule,
     maxRecordsPerSecond,
     isTyped,
-    trigger: digest([source, withoutTuning(transforms), target, parallelism]),
+    runHash: digest([source, withoutTuning(transforms), target, parallelism]),
   };
 }

@@ -36,7 +36,7 @@ async function observeExport(
   return {
     runState,
     slices: await state.slicesOf(runState.snapshot),
-    outdated: runState.trigger !== plan.trigger,
+    outdated: runState.trigger !== plan.runHash,
     isTriggered: trigger?.run === runState.run,
     nextRunAt: nextRunAt(plan, runState),
   };

@@ -98,12 +98,12 @@ export async function takeSnapshot(work: ExportWork, stored: Stored<RunState> | 
   });
   const runState: RunState = {
     run,
-    trigger: plan.trigger,
+    trigger: plan.runHash,
     startedAt: begun?.startedAt ?? snapshot.takenAt,
     snapshot,
-    failures: old?.trigger === plan.trigger ? old.failures : 0,
+    failures: old?.trigger === plan.runHash ? old.failures : 0,
     published: old?.published,
-    isCurrent: old?.trigger === plan.trigger && old.isCurrent,
+    isCurrent: old?.trigger === plan.runHash && old.isCurrent,
   };
   if (!(await state.swapRunState(runState, stored?.revision))) return closePointInTime(cluster, pit);
 

@@ -27,7 +27,7 @@ export interface Snapshot {
 
 export interface RunState {
   run: number;
-  /** The plan's spec hash when the run began. */
+  /** The plan's `runHash` when the run began. */
   trigger: string;
   startedAt: number;
   snapshot: Snapshot;

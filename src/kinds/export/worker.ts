@@ -38,7 +38,7 @@ class ExportPod {
     for (;;) {
       const stored = await state.runState();
       if (!stored || stored.value.run < run) await takeSnapshot(this.#work, stored);
-      else if (stored.value.run > run || stored.value.trigger !== plan.trigger) throw superseded();
+      else if (stored.value.run > run || stored.value.trigger !== plan.runHash) throw superseded();
       else if (stored.value.finishedAt) return;
       else {
         const isNeeded = await this.#step(stored, onProgress).catch((error: unknown) => this.#recover(stored, error));
