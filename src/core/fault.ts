@@ -58,6 +58,8 @@ export function isBlamedOn(blame: Blame, error: unknown): error is Fault {
   return error instanceof Fault && error.blame === blame;
 }
 
+export const isAccessDenied = (error: unknown): boolean => error instanceof Fault && error.reason === "AccessDenied";
+
 /** Returns undefined if `compute` throws a Fault that blames the record. */
 export function unlessRejected<Result>(compute: () => Result): Result | undefined {
   try {

@@ -1,9 +1,9 @@
 // What other systems leave among their files to say how those may be read: the `_SUCCESS` that a Hadoop job writes once all
 // its files are there, the staging folders of running jobs, and the metadata of table formats.
 import { posix } from "node:path";
-import { Fault } from "../core/fault.ts";
+import { Fault, isAccessDenied } from "../core/fault.ts";
 import { foldersAbove, type ListedFolder, type ListedFolders } from "./listing.ts";
-import { type FileRef, type FileStore, isAccessDenied } from "./store.ts";
+import type { FileRef, FileStore } from "./store.ts";
 
 const ABANDONED_AFTER_MS = 24 * 3600 * 1000;
 const TRANSACTION = /^((delete_)?delta_\d{7,}_\d{7,}(_\d+)?|base_\d{7,})(_v\d+)?$/;

@@ -138,7 +138,6 @@ export interface StagedFolder {
 
 export const fileGone = (path: string): Fault => new Fault("environment", "FileNotFound", `${path} is gone.`);
 export const isNotFound = (error: unknown): boolean => error instanceof Fault && error.reason === "FileNotFound";
-export const isAccessDenied = (error: unknown): boolean => error instanceof Fault && error.reason === "AccessDenied";
 
 export function ignoreNotFound(error: unknown): undefined {
   if (!isNotFound(error)) throw error;

@@ -3,11 +3,11 @@ import { createHash } from "node:crypto";
 import type { BigIntStats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { posix } from "node:path";
-import { Fault } from "../../core/fault.ts";
+import { Fault, isAccessDenied } from "../../core/fault.ts";
 import { discard, handOver } from "../../core/memory.ts";
 import { RenamedFolder } from "../../files/staging.ts";
 import type { Entry, FileAccess, FileRef, FileStore, StagedFolder } from "../../files/store.ts";
-import { fileGone, isAccessDenied } from "../../files/store.ts";
+import { fileGone } from "../../files/store.ts";
 import type { StoredFile } from "../../formats/stored-file.ts";
 import { Disk, idOf } from "./disk.ts";
 

@@ -1,10 +1,11 @@
 // HDFS as a file store. A rename keeps a file's id and an overwrite changes it, so reading by id never mixes two files.
 import { posix } from "node:path";
+import { isAccessDenied } from "../../core/fault.ts";
 import type { OutputWriter } from "../../engine/output-writer.ts";
 import type { RollingSpec } from "../../files/rolling.ts";
 import { RenamedFolder } from "../../files/staging.ts";
 import type { Entry, FileAccess, FileRef, FileStore, StagedFolder } from "../../files/store.ts";
-import { fileGone, isAccessDenied, isNotFound } from "../../files/store.ts";
+import { fileGone, isNotFound } from "../../files/store.ts";
 import type { StoredFile } from "../../formats/stored-file.ts";
 import { HdfsClient } from "./client.ts";
 

@@ -1,7 +1,7 @@
 // The part of Iceberg's REST API that a reader needs.
 import { z } from "zod";
 import type { ReadSecret } from "../../api/connection.ts";
-import { Fault } from "../../core/fault.ts";
+import { Fault, isAccessDenied } from "../../core/fault.ts";
 import type { Query, Timeouts } from "../../core/servers.ts";
 import { type Reply, WebClient } from "../web/client.ts";
 import { checkUrlPath } from "../web/schema.ts";
@@ -41,7 +41,7 @@ export class RestCatalog implements Disposable {
   async probe(): Promise<void> {
     const { root } = await this.#routes();
     await this.#get(`${root}/namespaces`, { pageToken: "", pageSize: 1 }).catch((error: unknown) => {
-      if (!(error instanceof Fault && error.reason === "AccessDenied")) throw error;
+      if (!isAccessDenied(error)) throw error;
     });
   }
 

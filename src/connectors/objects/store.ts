@@ -1,12 +1,11 @@
 // A bucket as a file store. A file is a key with its ETag, so any change to an object makes it another file.
 import { posix } from "node:path";
-import { Fault } from "../../core/fault.ts";
+import { Fault, isAccessDenied } from "../../core/fault.ts";
 import type { OutputWriter } from "../../engine/output-writer.ts";
 import { isStaging, MAX_FILES } from "../../files/listing.ts";
 import type { StoreAddress } from "../../files/locations.ts";
 import type { RollingSpec } from "../../files/rolling.ts";
 import type { Entry, FileAccess, FileStore, Lister, StagedFolder } from "../../files/store.ts";
-import { isAccessDenied } from "../../files/store.ts";
 import type { Bucket, StoredObject } from "./bucket.ts";
 import { CopiedFolder } from "./copied-folder.ts";
 import { entryOf, etagOf, folderEntry, Level, Trees } from "./entries.ts";

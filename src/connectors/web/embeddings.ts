@@ -2,7 +2,7 @@
 // the status of an outage. So a failed request is followed by one for a harmless text, which tells the two apart.
 import type { EmbedSpec } from "../../api/embed.ts";
 import { at, chunks } from "../../core/collections.ts";
-import { type Diagnosis, Fault } from "../../core/fault.ts";
+import { type Diagnosis, Fault, isAccessDenied } from "../../core/fault.ts";
 import { Semaphore } from "../../core/semaphore.ts";
 import { backoff, sleep } from "../../core/time.ts";
 import { hasDirection } from "../../core/vectors.ts";
@@ -170,8 +170,7 @@ export class EmbeddingClient {
     const request = JSON.stringify({ model, input, dimensions, encoding_format });
     const { status, body } = await this.#post(request).catch((error: unknown) => {
       // Only a 403 for the harmless text shows that the credentials are at fault.
-      const isDenied = error instanceof Fault && error.reason === "AccessDenied";
-      if (!isDenied || input.every((text) => text === HARMLESS)) throw error;
+      if (!isAccessDenied(error) || input.every((text) => text === HARMLESS)) throw error;
       return { status: 403, body: Buffer.alloc(0) };
     });
     if (status === 500 || CONTENT_REFUSED.has(status) || FILTERED.has(status)) {

@@ -1,6 +1,6 @@
 // What a MySQL or MariaDB server must be like before its binlog can be read, and where that log stands.
 import { at } from "../../../core/collections.ts";
-import { Fault } from "../../../core/fault.ts";
+import { Fault, isAccessDenied } from "../../../core/fault.ts";
 import type { Database, Row } from "../database.ts";
 import { logNotAvailable } from "../log/change-log.ts";
 import type { TableName } from "../log/row-change.ts";
@@ -39,14 +39,12 @@ export function missingPrivileges({ account }: BinlogServer): Fault {
   return logNotAvailable("the user may not read the binlog", remedy);
 }
 
-export const isDenied = (error: unknown): boolean => error instanceof Fault && error.reason === "AccessDenied";
-
 /** The file and offset at which the log ends, and the lists of databases that are and are not logged. */
 export async function logStatus(database: Database, server: BinlogServer): Promise<string[]> {
   try {
     return at(await ask(database, server.statusStatement), 0).map((cell) => cell ?? "");
   } catch (error) {
-    throw isDenied(error) ? missingPrivileges(server) : error;
+    throw isAccessDenied(error) ? missingPrivileges(server) : error;
   }
 }
 
@@ -105,7 +103,7 @@ export async function checkedServer(database: Database, tables: TableName[]): Pr
     // The process list hides other users' sessions without a word. This table needs the same privilege, and refuses.
     await ask(database, "SELECT 1 FROM information_schema.INNODB_TRX LIMIT 1").catch((error: unknown) => {
       const remedy = `Run: GRANT PROCESS ON *.* TO ${server.account}; or set gtid_mode = ON.`;
-      throw isDenied(error) ? logNotAvailable("the user cannot see when a commit has ended", remedy) : error;
+      throw isAccessDenied(error) ? logNotAvailable("the user cannot see when a commit has ended", remedy) : error;
     });
   }
   return server;
