@@ -69,7 +69,7 @@ export function describeIndices(client: SearchClient, names: string): Promise<Re
 }
 
 /** A restore gives an index a new UUID or, where it restores in place, a new history. */
-function incarnationOf({ settings }: DescribedIndex): string {
+export function incarnationOf({ settings }: DescribedIndex): string {
   return [settings["index.uuid"], settings["index.history.uuid"]].filter(Boolean).join("/");
 }
 

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { chunks } from "../core/collections.ts";
 import { digest } from "../core/digest.ts";
 import { Fault } from "../core/fault.ts";
@@ -27,10 +28,14 @@ interface StateDocument {
 
 /** What a document can be searched by. */
 interface SearchKeys {
-  /** Lower-case words. */
+  /** Lower-case words, such as `termOf` gives. */
   terms?: string[];
   rank?: number;
 }
+
+/** A text as one lower-case word, which a search matches under any mapping of the state index. */
+export const termOf = (text: string): string =>
+  /^[a-z0-9]{1,24}$/.test(text) ? text : hash("sha256", text).slice(0, 12);
 
 export interface Stored<T> {
   name: string;

@@ -1,8 +1,8 @@
 // The stored pages of a key index. A search finds only what was written before the last refresh, which is too slow to
 // wait for at each change. So the pages written since are remembered, and read by their names.
 import { chunks } from "../../core/collections.ts";
-import type { StateTable, Stored } from "../../state/store.ts";
-import { type KeyPage, type PackedPage, rankOf, termOf } from "./key-page.ts";
+import { type StateTable, type Stored, termOf } from "../../state/store.ts";
+import { type KeyPage, type PackedPage, rankOf } from "./key-page.ts";
 
 const PAGES_PER_READ = 500;
 const TERMS_PER_SEARCH = 10_000;

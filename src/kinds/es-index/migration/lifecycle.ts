@@ -7,7 +7,7 @@ import { formatBytes } from "../../../core/units.ts";
 import { addAlias, changeAliases, takeAlias } from "../../../elasticsearch/aliases.ts";
 import type { SearchClient } from "../../../elasticsearch/client.ts";
 import { isRefusal } from "../../../elasticsearch/errors.ts";
-import { incarnationsIn, lineageOf } from "../../../elasticsearch/lineage.ts";
+import { incarnationOf } from "../../../elasticsearch/lineage.ts";
 import { whySourceIsPartial } from "../../../elasticsearch/partial-source.ts";
 import { flatSettings } from "../../../elasticsearch/settings.ts";
 import { blameManifest, BreakingChange, isShardLimit, noRoom } from "../faults.ts";
@@ -26,8 +26,6 @@ import { copyMappings, successorSettings, withSuccessorSettings } from "../succe
 import { copyAliasOf, type Migration } from "./plan.ts";
 import { forgetProgress } from "./progress.ts";
 import { liftBlocks } from "./write-block.ts";
-
-const incarnationOf = (index: Generation): string => incarnationsIn(lineageOf([index])).join();
 
 /** It starts with a letter so that YAML never takes it for a number. */
 export function migrationId(resource: EsIndex, source: OwnedIndex): string {
