@@ -116,7 +116,7 @@ export class BulkBody {
     }
   }
 
-  // These two write bytes directly. Building each action line as a string took a quarter of a load's CPU.
+  // These two write bytes directly. Building each action line as a string would take a quarter of a load's CPU.
 
   #appendQuoted(text: string): void {
     this.#reserve(text.length + 2);

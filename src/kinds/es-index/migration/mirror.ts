@@ -44,7 +44,7 @@ function addCopy(body: BulkBody, index: string, { _id: id, _routing: routing, ve
 
 /**
  * One reply's hits, as the bulk request that copies them. Nothing is kept for each hit while that is under way, since
- * collecting such objects took a third of a copy's CPU.
+ * collecting such objects would take a third of a copy's CPU.
  */
 export class Page {
   readonly body: BulkBody;

@@ -63,8 +63,8 @@ export interface ShardHit extends Address {
   source?: Buffer;
 }
 
-// Parsing each hit's fields as JSON took a third of a copy's CPU. No string can pass for one of these keys, since the
-// quotes within it are escaped.
+// Parsing each hit's fields as JSON would take a third of a copy's CPU. No string can pass for one of these keys, since
+// the quotes within it are escaped.
 const ID = /"_id":"([^"\\]*(?:\\.[^"\\]*)*)"/s;
 const ROUTING = /"_routing":"([^"\\]*(?:\\.[^"\\]*)*)"/s;
 const VERSION = /"_version":(\d+)/;
