@@ -9,7 +9,7 @@ import { sleep } from "../core/time.ts";
 import { addAlias, type AliasAction, changeAliases, takeAlias } from "./aliases.ts";
 import { type SearchClient, unlessMissing } from "./client.ts";
 import { ignoreRefusal } from "./errors.ts";
-import { type DescribedIndex, getIndices, incarnationsIn, lineageOf } from "./lineage.ts";
+import { type DescribedIndex, getIndices, incarnationOf } from "./lineage.ts";
 import { differingSettings, type FlatSettings } from "./settings.ts";
 import { brieflyAwaitGreen, isRecovering, missingSince, readCopies, readPrimaries } from "./shard-copies.ts";
 
@@ -81,7 +81,7 @@ async function readIndices(client: SearchClient, name: string): Promise<[string,
 }
 
 /** `name` is an index or an alias. */
-export async function findLeanLoad(client: SearchClient, name: string): Promise<LeanLoad | undefined> {
+async function findLeanLoad(client: SearchClient, name: string): Promise<LeanLoad | undefined> {
   return (await readIndices(client, name)).flatMap((found) => leanLoadOf(...found) ?? [])[0];
 }
 
@@ -97,8 +97,6 @@ export function usualSettings(load: LeanLoad): FlatSettings {
 }
 
 export const hasExpired = ({ marker: { deadline = Infinity } }: LeanLoad): boolean => Date.now() > deadline;
-
-const incarnationOf = (settings: FlatSettings): string => incarnationsIn(lineageOf([{ settings }])).join();
 
 const shardsOf = (settings: FlatSettings): number => Number(settings["index.number_of_shards"]);
 
@@ -142,7 +140,7 @@ async function planLeanLoad(client: SearchClient, request: LeanRequest): Promise
     loader: request.loader,
     deadline: request.hasLease ? Date.now() + LEASE_MS : undefined,
     changed: Object.fromEntries(lean.map(([name, value]) => [name, [String(value), settings[name] ?? null]])),
-    incarnation: incarnationOf(settings),
+    incarnation: incarnationOf({ settings }),
     history: primaries.history,
   };
   const markerAlias = `${request.alias}-tributary-loading-${digest(index).slice(0, 4)}`;
@@ -237,7 +235,7 @@ export async function advanceLeanLoad(client: SearchClient, given: LeanLoad, isO
 
   const primaries = await readPrimaries(client, index, shardsOf(settings));
   // After a restore from a snapshot, syncs start over by themselves.
-  const isRestored = incarnationOf(settings) !== marker.incarnation;
+  const isRestored = incarnationOf({ settings }) !== marker.incarnation;
   if (primaries && primaries.history !== marker.history && !isRestored) return { state: "emptied" };
   if (isWaiting || !primaries) return { state: phase };
   await client.api.indices.refresh({ index });

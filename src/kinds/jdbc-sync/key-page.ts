@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import type { ParentRows } from "../../connectors/jdbc/parent-rows.ts";
 import { at } from "../../core/collections.ts";
 import type { Address } from "../../engine/ports.ts";
-import type { Entry } from "../../state/store.ts";
+import { type Entry, termOf } from "../../state/store.ts";
 import type { LastWrite } from "../sync/compare.ts";
 
 /** One state document for each key would double the cost of a load, and a whole page is read to look up one key. */
@@ -62,9 +62,6 @@ type Tuple = [
 
 export type KeyPage = Columns | Tuple[];
 export type PackedPage = Entry<KeyPage> & { terms: string[] };
-
-export const termOf = (text: string): string =>
-  /^[a-z0-9]{1,24}$/.test(text) ? text : hash("sha256", text).slice(0, 12);
 
 export const rankOf = (pageName: string): number => parseInt(pageName.slice(0, 13), 16);
 
