@@ -4,7 +4,7 @@ import { at, chunks } from "../../core/collections.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
 import type { Address } from "../../engine/ports.ts";
 import { placeOf } from "../../files/split-state.ts";
-import { StateTable, type Stored } from "../../state/store.ts";
+import { StateTable, type Stored, termOf } from "../../state/store.ts";
 
 /** One state document per record would double the cost of a load, and a huge one would be slow to look into. */
 const ENTRIES_PER_PAGE = 500;
@@ -38,9 +38,6 @@ interface Page extends Pick<DocumentEntry, "output" | "index" | "unit"> {
 export interface EntryPage extends Omit<Stored<Page>, "value"> {
   entries: DocumentEntry[];
 }
-
-/** A term is one lower-case word, so that it matches under any mapping of the state index. */
-const termOf = (text: string): string => (/^[a-z0-9]{1,24}$/.test(text) ? text : hash("sha256", text).slice(0, 12));
 
 function blocksOf(split: string, ordinals: Iterable<number>): string[] {
   const blocks = new Set(Iterator.from(ordinals).map((ordinal) => Math.floor(ordinal / RECORDS_PER_BLOCK)));
