@@ -108,6 +108,20 @@ test.for([
   expect((await sync.documents()).map(({ id }) => id).sort()).toEqual(left);
 });
 
+test("takes an unchanged column from the index after the stream has been idle", async () => {
+  const sync = await openSync(kafkaSource);
+  sync.spec = { kafka: { envelope: "Debezium" } };
+  await sync.send([event("c", { id: 1, n: 1, body: "old" })]);
+  await sync.run();
+  // It is Flowing once it has made a checkpoint with no records.
+  const running = await sync.follow();
+
+  await sync.send([event("u", { id: 1, n: 2, body: MARK })]);
+
+  await expect.poll(sync.documents, { timeout: 20_000 }).toEqual([{ id: 1, n: 2, body: "old" }]);
+  await running.stop();
+});
+
 test("replaces a row's own columns whole under Upsert", async () => {
   const sync = await openSync(kafkaSource);
   sync.spec = { kafka: { envelope: "Debezium" }, target: { action: "Upsert" } };

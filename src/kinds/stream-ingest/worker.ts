@@ -76,7 +76,9 @@ class StreamPod {
     async function* read(failed: AbortSignal): AsyncGenerator<StreamBatch> {
       for await (const batch of batchesOf(failed)) {
         isDone = batch.closing ?? false;
-        yield batch.parts.length > 0 ? batch : { ...batch, settle: confirmTarget };
+        // With no write, nothing else would notice a replaced target.
+        const settle = (): Promise<void> => confirmTarget().then(batch.settle);
+        yield batch.parts.length > 0 ? batch : { ...batch, settle };
       }
     }
     const onCheckpoint = (): void => {
