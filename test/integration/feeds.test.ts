@@ -13,6 +13,24 @@ const rss = (...numbers) =>
     "latin1",
   );
 
+test("reads on past an empty page, and rests although each reply has a new cursor", async () => {
+  const sync = await openSync(feedSource);
+  const pages = [[{ n: 0 }], [], [{ n: 1 }]];
+  sync.web.answer = ({ query: { after = 0 } }) => ({
+    body: JSON.stringify({ next: Number(after) + 1, items: pages[after] ?? [] }),
+  });
+  sync.spec.feed = { json: { items: "items", cursor: { parameter: "after", fromReply: "next" } } };
+
+  expect((await sync.run()).counters.written).toBe(2);
+
+  expect(sync.web.requests).toHaveLength(pages.length + 100);
+
+  sync.spec.feed.interval = "1h";
+  sync.web.requests.length = 0;
+  await (await sync.follow()).stop();
+  expect(sync.web.requests).toHaveLength(3);
+});
+
 test("asks conditionally, and delivers no item twice, even one that leaves the feed and returns", async () => {
   const sync = await openSync(feedSource);
   const publish = (...numbers) => {

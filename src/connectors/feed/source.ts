@@ -17,6 +17,11 @@ const FEED_UNIT = "feed";
 const REMEMBERED = 10_000;
 /** A failing feed is asked again no sooner than this, or its interval. */
 const RETRY_MS = 60_000;
+/**
+ * Some APIs give a new cursor with every reply, and some give empty pages before their last. So this many empty ones in a
+ * row count as the end. A load or a single run looks further, since no later poll makes up for what it leaves.
+ */
+const EMPTY_PAGES = { following: 3, loading: 100 };
 
 export interface FeedCursor extends StoredHashes {
   /** A digest of the Connection, path and `json`. When it changes, the next three fields are discarded. */
@@ -77,10 +82,12 @@ export class FeedSource implements StreamSource {
     let polled = await this.#poll(position);
     const inbox = new Inbox(batch);
     const fill = async (signal: AbortSignal): Promise<void> => {
-      for (;;) {
-        const before = position;
-        position = this.#admit(inbox, polled, before);
-        if (position.cursor === before.cursor) {
+      for (let emptyPages = 0; ;) {
+        emptyPages = polled.items.length > 0 ? 0 : emptyPages + 1;
+        const limit = position.isLoaded && !once ? EMPTY_PAGES.following : EMPTY_PAGES.loading;
+        const isEnd = polled.cursor === position.cursor || emptyPages >= limit;
+        position = this.#admit(inbox, polled, position, isEnd);
+        if (isEnd) {
           if (once) return;
           await sleep(amountOf(this.#spec.interval), signal);
         }
@@ -108,7 +115,7 @@ export class FeedSource implements StreamSource {
       : page;
   }
 
-  #admit(inbox: Inbox, { items, cursor, etag, lastModified }: Polled, before: FeedCursor): FeedCursor {
+  #admit(inbox: Inbox, { items, cursor, etag, lastModified }: Polled, before: FeedCursor, isEnd: boolean): FeedCursor {
     const seen = new SeenItems(before);
     const fresh = seen.freshAmong(items);
     const isUnchanged = fresh.length === 0 && seen.hasAll(items);
@@ -120,7 +127,7 @@ export class FeedSource implements StreamSource {
     });
 
     if (!isUnchanged) seen.keep(items, this.#remembered);
-    const isLoaded = before.isLoaded || cursor === before.cursor;
+    const isLoaded = before.isLoaded || isEnd;
     const after = { request: before.request, etag, lastModified, cursor, isLoaded, ...seen.stored };
     for (const entry of entries.slice(0, -1)) inbox.add(entry);
     inbox.add({ ...entries.at(-1), delta: { cursors: { [FEED_UNIT]: after } } });
