@@ -18,6 +18,17 @@ export interface HiddenMarks extends Document {
 
 export const marksIn = (meta: Document): HiddenMarks | undefined => meta.hidden as HiddenMarks | undefined;
 
+/** A record may have thousands of hidden values, and each is looked for among them all. */
+const markedSets = new WeakMap<string[], Set<string>>();
+
+function isMarked(text: string, meta: Document): boolean {
+  const values = marksIn(meta)?.values;
+  if (!values) return false;
+  const marked = markedSets.get(values) ?? new Set(values);
+  markedSets.set(values, marked);
+  return marked.has(digest(text));
+}
+
 export type Hide = (text: string) => string;
 
 export function compileHash(spec: SpecOf<"hash">, path: string): Hide {
@@ -53,7 +64,7 @@ export function hiddenWithin(value: Value, hide: Hide, meta: Document): Value {
     return copy;
   }
   const text = asText(value);
-  if (marksIn(meta)?.values.includes(digest(text))) return value;
+  if (isMarked(text, meta)) return value;
   const hidden = hide(text);
   return hidden === text ? value : hidden;
 }
