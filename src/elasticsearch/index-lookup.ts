@@ -170,8 +170,8 @@ export class IndexLookup implements MatchSource {
       ...orderOf(this.#spec).map(({ name, isDescending }) => ({
         [name]: { order: isDescending ? "desc" : "asc", unmapped_type: "keyword" },
       })),
-      // Unlike `_doc`, it is the same on every copy of a shard.
-      { _seq_no: "asc" },
+      // Unlike `_doc`, it is the same on every copy of a shard. An index that has no mapping yet does not map it either.
+      { _seq_no: { order: "asc", unmapped_type: "long" } },
     ];
     const common = { size: matchesToRead(this.#spec), track_total_hits: false, sort };
     const queryOf = (key: LookupKey): object => {
