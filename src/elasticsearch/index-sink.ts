@@ -9,14 +9,16 @@ import { type IndicesByName, lineageOf } from "./lineage.ts";
 import { findPartialSource } from "./partial-source.ts";
 import { passesPipeline } from "./settings.ts";
 import type { TargetIndices } from "./target-indices.ts";
-import { createDocuments, Rollovers, type UnversionedOptions, upsertDocuments } from "./unversioned.ts";
+import {
+  createDocuments,
+  type ReplayHooks,
+  Rollovers,
+  type UnversionedOptions,
+  upsertDocuments,
+} from "./unversioned.ts";
 import { VectorMappings } from "./vector-mappings.ts";
 
 const DEFAULT_BYTES = 2 * 2 ** 20;
-
-function add(body: BulkBody, { index, id, routing, version, source }: Change): void {
-  body.add({ action: source === undefined ? "delete" : "index", index, id, routing, version, source }, version);
-}
 
 /** Writes a sync's changes to its target, or to an output that is an index. */
 export class IndexSink implements Sink {
@@ -39,6 +41,7 @@ export class IndexSink implements Sink {
     indices: TargetIndices,
     confirmClaim: () => Promise<void>,
     maxBytes = DEFAULT_BYTES,
+    replay?: ReplayHooks,
   ) {
     this.sequential = target.action !== "Index";
     this.#client = client;
@@ -49,7 +52,7 @@ export class IndexSink implements Sink {
     this.#rollovers = new Rollovers(client);
     // If an EsIndex's alias is deleted, a write must not auto-create a plain index under its name.
     const query = { pipeline: target.pipeline, require_alias: target.indexRef ? true : undefined };
-    this.#options = { query, beforeSend: confirmClaim, maxBytes };
+    this.#options = { query, beforeSend: confirmClaim, maxBytes, replay };
   }
 
   /** Under Index, a change goes straight into the request's bytes, unless the mapping check may yet reject it. */
@@ -60,10 +63,15 @@ export class IndexSink implements Sink {
     body?.clear();
     for (const change of changes) {
       this.#vectors?.note(change);
-      if (sample.add(change) && body) add(body, change);
+      if (sample.add(change) && body) this.#add(body, change);
       else held.push(change);
     }
     return this.#checkedWrite(body, held, sample);
+  }
+
+  #add(body: BulkBody, { index, id, routing, version: tag, source }: Change): void {
+    const version = this.#options.replay?.versionOf(tag) ?? tag;
+    body.add({ action: source === undefined ? "delete" : "index", index, id, routing, version, source }, tag);
   }
 
   /** Prepares the indices and their mappings, writes, and then checks that the indices are still the same. */
@@ -91,9 +99,10 @@ export class IndexSink implements Sink {
   }
 
   async #writeVersioned(body: BulkBody, held: Change[], options: UnversionedOptions): Promise<Receipt> {
-    for (const change of held) add(body, change);
+    for (const change of held) this.#add(body, change);
     const { applied, conflicts, rejected } = await sendBulk(this.#client, body, options);
     this.#spareBodies.push(body);
+    options.replay?.onSuperseded(conflicts);
     const rejections = rejected.map(({ tag, fault }) => ({ version: tag, fault }));
     return { written: applied, superseded: conflicts.length, rejections };
   }
@@ -102,6 +111,7 @@ export class IndexSink implements Sink {
     const { action, replacesFields } = this.#target;
     if (action !== "Create") return upsertDocuments(this.#client, changes, { ...options, replacesFields });
     const stored = await this.#rollovers.findStored(changes, prepared);
+    options.replay?.onSuperseded(Array.from(stored, ({ version }) => version));
     const fresh = changes.filter((change) => !stored.has(change));
     const receipt = await createDocuments(this.#client, fresh, options);
     return { ...receipt, superseded: receipt.superseded + stored.size };

@@ -5,8 +5,8 @@ import { Fault } from "../core/fault.ts";
 import { type Document, merge } from "../core/json.ts";
 import { type Address, addressOf, type Change, type Receipt } from "../engine/ports.ts";
 import { Field } from "../transforms/field.ts";
-import type { Operation } from "./bulk-body.ts";
-import { type BulkOptions, sendOperations } from "./bulk.ts";
+import { BulkBody, type Operation } from "./bulk-body.ts";
+import { type BulkOptions, sendBulk, sendOperations } from "./bulk.ts";
 import type { SearchClient } from "./client.ts";
 import { getDocuments, type Hit, refresh, scroll } from "./documents.ts";
 import { fieldOf } from "./errors.ts";
@@ -18,7 +18,20 @@ const [FIRST_READ, LARGEST_READ] = [16, 1000];
 
 const addressFields = ({ index, id, routing }: Change): Address => ({ index, id, routing });
 
+/** What a replay of dead letters needs of a write. It numbers its changes in `version`, since real versions can repeat. */
+export interface ReplayHooks {
+  /** Under Index: the version to store a change under. */
+  versionOf(version: number): number;
+  onSuperseded(versions: number[]): void;
+  /**
+   * Under Upsert: gives those of the changes that are not to be written over these documents. No other write can slip
+   * past it, since each of the rest is written only if its document is still as given.
+   */
+  holdBack(changes: Change[], current: (Hit | undefined)[]): Promise<Set<Change>>;
+}
+
 export interface UnversionedOptions extends BulkOptions {
+  replay?: ReplayHooks;
   /** About how much of the stored documents to hold at once. */
   maxBytes: number;
 }
@@ -37,21 +50,21 @@ async function inChunks<Item>(
 }
 
 /** Finding the very same document means a replay, which must count as the first attempt would have. */
-async function countReplayed(client: SearchClient, refused: Change[], maxBytes: number): Promise<number> {
-  let replayed = 0;
+async function withoutReplayed(client: SearchClient, refused: Change[], maxBytes: number): Promise<Change[]> {
+  const replayed = new Set<Change>();
   try {
     await inChunks(refused, maxBytes, async (some) => {
       const sources = (await getDocuments(client, some)).map((hit) => hit?._source);
-      replayed += some.filter(
-        (change, position) => sources[position] && digest(sources[position]) === digest(documentOf(change)),
-      ).length;
+      for (const [position, change] of some.entries()) {
+        if (sources[position] && digest(sources[position]) === digest(documentOf(change))) replayed.add(change);
+      }
       return JSON.stringify(sources).length;
     });
   } catch (error) {
     // A data stream cannot be read by id.
     if (!(error instanceof Fault && /data stream|more than one index/.test(error.message))) throw error;
   }
-  return replayed;
+  return refused.filter((change) => !replayed.has(change));
 }
 
 export async function createDocuments(
@@ -66,10 +79,11 @@ export async function createDocuments(
   }));
   const { applied, conflicts, rejected } = await sendOperations(client, operations, options);
   const refused = conflicts.map((position) => at(changes, position));
-  const replayed = await countReplayed(client, refused, options.maxBytes);
+  const superseded = await withoutReplayed(client, refused, options.maxBytes);
+  options.replay?.onSuperseded(superseded.map(({ version }) => version));
   return {
-    written: applied + replayed,
-    superseded: refused.length - replayed,
+    written: applied + refused.length - superseded.length,
+    superseded: superseded.length,
     rejections: rejected.map(({ tag, fault }) => ({ version: at(changes, tag).version, fault })),
   };
 }
@@ -167,10 +181,13 @@ export async function upsertDocuments(
   /** Tries the first run of each document, and leaves in its queue what remains to do. Gives the documents' size. */
   async function writeFirstRuns(queues: Queue[]): Promise<number> {
     const runs = queues.map(({ runs }) => at(runs, 0).changes);
-    const addresses = runs.map((run) => at(run, 0));
-    const current = await getDocuments(client, addresses);
-    const operations = runs.map((run, tag) => mergedOperation(run, current[tag], options.replacesFields));
-    const { conflicts, rejected } = await sendOperations(client, operations, options);
+    const firsts = runs.map((run) => at(run, 0));
+    const current = await getDocuments(client, firsts);
+    const heldBack = await options.replay?.holdBack(firsts, current);
+    const operations = runs.map((run, place) => mergedOperation(run, current[place], options.replacesFields));
+    const body = new BulkBody();
+    for (const [tag, operation] of operations.entries()) if (!heldBack?.has(at(firsts, tag))) body.add(operation, tag);
+    const { conflicts, rejected } = await sendBulk(client, body, options);
     const [contended, faults] = [new Set(conflicts), new Map(rejected.map(({ tag, fault }) => [tag, fault]))];
     for (const [tag, queue] of queues.entries()) {
       queue.conflicts = contended.has(tag) ? queue.conflicts + 1 : 0;
@@ -179,7 +196,7 @@ export async function upsertDocuments(
         throw new Fault("environment", "TargetOverloaded", message);
       }
       const [run, fault] = [contended.has(tag) ? undefined : queue.runs.shift(), faults.get(tag)];
-      if (!run) continue;
+      if (!run || heldBack?.has(at(firsts, tag))) continue;
       if (!fault) receipt.written += run.changes.length;
       else if (run.changes.length > 1) queue.runs.unshift(...narrowed(run, fault));
       else receipt.rejections.push({ version: at(run.changes, 0).version, fault });
@@ -191,7 +208,8 @@ export async function upsertDocuments(
   }
 
   let queues = [...Map.groupBy(changes, addressOf).values()].map((own): Queue => ({
-    runs: [{ changes: own }],
+    // A replay judges each change by what the one before it left.
+    runs: options.replay ? own.map((change) => ({ changes: [change] })) : [{ changes: own }],
     conflicts: 0,
   }));
   for (; queues.length > 0; queues = queues.filter(({ runs }) => runs.length > 0)) {

@@ -1,7 +1,6 @@
 // A file's dead letters are replayed from what they hold, since the file may be gone.
 import { Readable } from "node:stream";
 import { at } from "../../core/collections.ts";
-import { isBlamedOn } from "../../core/fault.ts";
 import { type Document, parseExact } from "../../core/json.ts";
 import type { Records } from "../../core/records.ts";
 import { SearchClient } from "../../elasticsearch/client.ts";
@@ -19,7 +18,7 @@ import type { StoredFile } from "../../formats/stored-file.ts";
 import { contentOf } from "../../formats/text-file.ts";
 import type { DeadLetterEntry } from "../../state/dead-letter-store.ts";
 import type { WorkerContext } from "../host.ts";
-import type { DeadLetterDecoder, Verdict } from "../sync/dead-letters/decoder.ts";
+import type { DeadLetterDecoder, DecodedRecord, Verdict } from "../sync/dead-letters/decoder.ts";
 import {
   asDecoded,
   asReceived,
@@ -74,7 +73,7 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
   const readOptions = { ...plan.source, tableColumns: plan.tableColumns };
   const [layout, hasFolderColumns] = [await lineLayout(plan.source), await takesFolderColumns(NO_FILE, plan.source)];
 
-  function recordsOf(deadLetter: DeadLetterEntry): Records | Verdict {
+  function fromRaw(deadLetter: DeadLetterEntry): Records | Verdict {
     const [received, { path, row }, { decoded }] = [asReceived(deadLetter), deadLetter.position, deadLetter];
     const shaped = (own: () => Document): Records => ({
       ...received,
@@ -94,21 +93,19 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
     return shaped(() => layout.document(received.raw(0)));
   }
 
-  async function decode(deadLetter: DeadLetterEntry): ReturnType<typeof changesOf> {
+  function recordOf(deadLetter: DeadLetterEntry): Records | Verdict {
     // The index that it was meant for has been, or is being, replaced by one with only today's files.
     if (runState?.replacement) {
       // A load's start is known only to the second.
       const { deadLettersUpTo = 0 } = runState.replacement;
-      if (deadLetter.version <= deadLettersUpTo || wasBefore(runState.load, deadLetter)) return [SUPERSEDED];
+      if (deadLetter.version <= deadLettersUpTo || wasBefore(runState.load, deadLetter)) return SUPERSEDED;
     }
-    const records = deadLetter.truncated
-      ? TRUNCATED
-      : (asDecoded(deadLetter, asReceived(deadLetter)) ?? recordsOf(deadLetter));
-    return "fate" in records ? [records] : changesOf(deadLetter, records, toChange);
+    if (deadLetter.truncated) return TRUNCATED;
+    return asDecoded(deadLetter, asReceived(deadLetter)) ?? fromRaw(deadLetter);
   }
 
   /** Enters their documents in the document index, to go with their files. Gives those that a later delete has outdated. */
-  async function track(all: Awaited<ReturnType<typeof decode>>): Promise<Set<unknown>> {
+  async function track(all: DecodedRecord[]): Promise<Set<unknown>> {
     const tracked = all.map((decoded) => {
       const entries =
         "change" in decoded && decoded.change ? entriesOf(indices, decoded.change, decoded.records, 0) : [];
@@ -140,15 +137,9 @@ async function fileDecoder(plan: FilePlan, search: SearchClient): Promise<DeadLe
   return {
     target,
     async forPage(deadLetters) {
-      const failed = (fault: unknown): Verdict[] => {
-        if (!isBlamedOn("record", fault)) throw fault;
-        return [{ fate: "failed", fault }];
-      };
       const rows = deadLetters.filter((each) => !deletedDocumentOf(each));
       const gone = runState?.table && (await ofDeletedRows(rows, state));
-      const outcomeOf = (each: DeadLetterEntry) => (gone?.has(each) ? [SUPERSEDED] : decode(each).catch(failed));
-      // All at once, so that their waits for a server overlap.
-      const decoded = new Map(await Promise.all(rows.map(async (each) => [each, await outcomeOf(each)] as const)));
+      const decoded = await changesOf(rows, (each) => (gone?.has(each) ? SUPERSEDED : recordOf(each)), toChange);
       const outdated = await track([...decoded.values()].flat());
       return (deadLetter) => {
         const [address, { version }] = [deletedDocumentOf(deadLetter), deadLetter];

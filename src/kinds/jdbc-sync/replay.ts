@@ -30,10 +30,15 @@ async function rowDecoder({ plan, query, pageSize }: OpenQuery, search: SearchCl
     (await Array.fromAsync(query.withKeys(keys, pageSize))).flatMap(({ items }) => items);
   const decoded = new WeakMap<Change, PendingChange>();
 
-  async function isCurrent(change: Change): Promise<boolean> {
-    const pending = decoded.get(change);
-    if (!pending) return false;
-    return (await read([pending.key])).some(({ raw }) => raw === pending.raw);
+  async function currentAmong(changes: Change[]): Promise<Set<Change>> {
+    const now = await read(changes.flatMap((change) => decoded.get(change)?.key ?? []));
+    const rows = new Map(now.map(({ key, raw }) => [key.name, raw]));
+    return new Set(
+      changes.filter((change) => {
+        const pending = decoded.get(change);
+        return pending && rows.get(pending.key.name) === pending.raw;
+      }),
+    );
   }
 
   async function forPage(entries: DeadLetterEntry[]): ReturnType<DeadLetterDecoder["forPage"]> {
@@ -57,7 +62,7 @@ async function rowDecoder({ plan, query, pageSize }: OpenQuery, search: SearchCl
     }
     return (entry) => Promise.resolve(decode(entry));
   }
-  return { target: plan.target, rereadsSource: true, isCurrent, forPage };
+  return { target: plan.target, rereadsSource: true, currentAmong, forPage };
 }
 
 export function workOnDeadLetters(plan: SqlPlan, context: WorkerContext): Promise<void> {

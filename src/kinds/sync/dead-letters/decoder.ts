@@ -1,11 +1,13 @@
 import type { Load } from "../../../api/sync.ts";
 import type { Target } from "../../../api/target.ts";
-import { Fault } from "../../../core/fault.ts";
+import { at, range } from "../../../core/collections.ts";
+import { Fault, isBlamedOn } from "../../../core/fault.ts";
 import { type Document, parseExact } from "../../../core/json.ts";
 import type { Records, Traceable } from "../../../core/records.ts";
-import { outcomesOf, type ToChange } from "../../../engine/changes.ts";
+import type { ToChange } from "../../../engine/changes.ts";
 import { recordsOfPieces } from "../../../engine/pieces.ts";
 import type { Change } from "../../../engine/ports.ts";
+import { inStage } from "../../../engine/stage.ts";
 import { type DeadLetterEntry, rawOf } from "../../../state/dead-letter-store.ts";
 
 /** What came of one dead letter. It stays in the store only if it `failed` again, or was `left` untried. */
@@ -29,8 +31,8 @@ export interface DeadLetterDecoder {
   target: Target;
   /** Set if each record is read again from its source, which then knows of any later delete. */
   rereadsSource?: boolean;
-  /** Whether the source still gives this change of the latest page, so that the document can have nothing newer. */
-  isCurrent?: (change: Change) => Promise<boolean>;
+  /** Those changes of the latest page that the source still gives, so that their documents can have nothing newer. */
+  currentAmong?: (changes: Change[]) => Promise<Set<Change>>;
   /**
    * Called for each page of dead letters, so that they can be looked up together. The function that it gives is then
    * called once for each. That gives a verdict if there is nothing to write, and throws a Fault for a bad record.
@@ -69,27 +71,59 @@ export function asDecoded(
   };
 }
 
-/** The change of a dead letter's record, or those of its pieces that failed. Each gets back the version that it had. */
-export async function changesOf(
-  entry: DeadLetterEntry,
-  whole: Records,
-  toChange: ToChange,
-): Promise<((DecodedDeadLetter & { records: Records }) | Verdict)[]> {
-  const failed = entry.items && new Set(entry.items);
-  function hasFailed({ pieceOf }: Records, rank: number): boolean {
+/** A record, or a piece of one. */
+export type DecodedRecord = (DecodedDeadLetter & { records: Records }) | Verdict;
+
+/** If today's transforms leave a record whole, it takes the place of all its pieces. */
+function failedAmong({ count, pieceOf }: Records, failed: Set<string> | undefined): number[] {
+  return range(count).filter((rank) => {
     const steps = pieceOf?.(rank).item?.split(".");
-    // If today's transforms leave it whole, it takes the place of all its pieces.
     return !failed || !steps || steps.some((_, last) => failed.has(steps.slice(0, last + 1).join(".")));
+  });
+}
+
+/**
+ * For each dead letter: the change of its record, or those of its pieces that failed. Each gets back the version that it
+ * had. All go through the steps together, so that a step which asks a server does so for many at once.
+ */
+export async function changesOf(
+  entries: DeadLetterEntry[],
+  recordOf: (entry: DeadLetterEntry) => Promise<Records | Verdict> | Records | Verdict,
+  toChange: ToChange,
+): Promise<Map<DeadLetterEntry, DecodedRecord[]>> {
+  const decoded = new Map(entries.map((entry): [DeadLetterEntry, DecodedRecord[]] => [entry, []]));
+  const wholes: [DeadLetterEntry, Records][] = [];
+  for (const entry of entries) {
+    try {
+      const whole = await recordOf(entry);
+      if ("fate" in whole) decoded.set(entry, [whole]);
+      else wholes.push([entry, whole]);
+    } catch (fault) {
+      if (!isBlamedOn("record", fault)) throw fault;
+      decoded.set(entry, [{ fate: "failed", fault }]);
+    }
   }
-  const outcomes = (await Array.fromAsync(outcomesOf(toChange, whole, hasFailed))).flat();
-  return outcomes.map(({ records, record: rank, change }) => {
-    if (change instanceof Fault) return { fate: "failed", fault: change };
+  const cutting = wholes.map(async ([entry, whole]) => {
+    const [records, failed] = [(await toChange.split?.(whole)) ?? whole, entry.items && new Set(entry.items)];
+    return failedAmong(records, failed).map((rank) => ({ entry, whole, records, rank, failed }));
+  });
+  const pieces = (await Promise.all(cutting)).flat();
+  const portions = inStage(pieces.length, (item) => toChange(at(pieces, item).records, at(pieces, item).rank, 0));
+  for (const [item, change] of (await Array.fromAsync(portions)).flat().entries()) {
+    const { entry, whole, records, rank, failed } = at(pieces, item);
     const piece = records.pieceOf?.(rank);
     // A record that failed before it was split had only one version, and the next belongs to a later record.
     const hadVersion = entry.output !== undefined || failed?.has(piece?.item ?? "");
     const version = entry.version + (hadVersion ? rank : 0);
-    return { records: piece ? recordsOfPieces(whole, [piece]) : whole, change: change && { ...change, version } };
-  });
+    decoded
+      .get(entry)
+      ?.push(
+        change instanceof Fault
+          ? { fate: "failed", fault: change }
+          : { records: piece ? recordsOfPieces(whole, [piece]) : whole, change: change && { ...change, version } },
+      );
+  }
+  return decoded;
 }
 
 export const wasBefore = ({ startTime }: Load, { version }: DeadLetterEntry): boolean =>

@@ -1,10 +1,10 @@
 // Sends one page of dead letters through the current transforms to the target and the outputs.
-import { at, range } from "../../../core/collections.ts";
+import { at, chunks } from "../../../core/collections.ts";
 import { Fault, isBlamedOn } from "../../../core/fault.ts";
 import type { Traceable } from "../../../core/records.ts";
 import { NOTHING_COUNTED } from "../../../engine/counters.ts";
 import { STALL_DEAD_LETTER } from "../../../engine/failure-policy.ts";
-import type { Change, DeadLetter } from "../../../engine/ports.ts";
+import { addressOf, type Change, type DeadLetter } from "../../../engine/ports.ts";
 import { withoutQuotation } from "../../../state/dead-letter-content.ts";
 import { DEAD_LETTER_FORMAT, type DeadLetterEntry, DeadLetterStore } from "../../../state/dead-letter-store.ts";
 import { hidesValues, isOutdated, withoutLookedUp } from "../../../state/hidden-values.ts";
@@ -12,7 +12,7 @@ import { Tombstones } from "../../../state/tombstones.ts";
 import { Destinations } from "../delivery.ts";
 import type { OutputPlan } from "../outputs.ts";
 import { left, SUPERSEDED, TRUNCATED, type Verdict } from "./decoder.ts";
-import { recheck, type Replay, targetHolds, writeToTarget } from "./writer.ts";
+import { heldAmong, recheck, type Replay, writeToTarget } from "./writer.ts";
 
 /** A record, or a piece of one, that is to be written. It has a verdict once nothing more is to be done for it. */
 interface Candidate {
@@ -24,6 +24,8 @@ interface Candidate {
 
 /** A dead letter shares the first of these fates that any of its pieces meets. */
 const FATES: Verdict["fate"][] = ["failed", "left", "written", "superseded", "filtered"];
+/** A record may be split into very many pieces. */
+const CHANGES_AT_ONCE = 2000;
 const FILTERED: Verdict = { fate: "filtered" };
 
 const WITHHELD = left(
@@ -36,19 +38,19 @@ const MAY_BE_DELETED = left(
   "An earlier release stored it, and did not note whether deleteWhen deleted its document later.",
 );
 
+const changesIn = (candidates: Candidate[]): Change[] => candidates.map(({ change }) => change);
+
 /** Leaves out those whose documents were deleted after they were read. */
 async function undeleted(candidates: Candidate[], replay: Replay): Promise<Candidate[]> {
   const { plan, search, decoder } = replay;
   if (decoder.rereadsSource) return candidates;
-  const superseded = await new Tombstones(search, plan.identity).supersededAmong(
-    candidates.map(({ change }) => change),
-  );
+  const superseded = await new Tombstones(search, plan.identity).supersededAmong(changesIn(candidates));
+  const predatesTombstones = ({ entry, change }: Candidate): boolean =>
+    entry.format < DEAD_LETTER_FORMAT && decoder.target.deleteWhen !== undefined && change.source !== undefined;
+  const held = await heldAmong(replay, changesIn(candidates.filter(predatesTombstones)));
   for (const candidate of candidates) {
-    const { entry, change } = candidate;
-    const predatesTombstones =
-      entry.format < DEAD_LETTER_FORMAT && decoder.target.deleteWhen !== undefined && change.source !== undefined;
-    if (superseded.has(change)) candidate.verdict = SUPERSEDED;
-    else if (predatesTombstones && !(await targetHolds(replay, change))) candidate.verdict = MAY_BE_DELETED;
+    if (superseded.has(candidate.change)) candidate.verdict = SUPERSEDED;
+    else if (predatesTombstones(candidate) && !held.has(candidate.change)) candidate.verdict = MAY_BE_DELETED;
   }
   return candidates.filter(({ verdict }) => !verdict);
 }
@@ -61,10 +63,14 @@ function withNothingHidden(fault: Fault, { decoder, plan }: Replay): Fault {
 }
 
 async function decodeAll(entries: DeadLetterEntry[], replay: Replay): Promise<(Candidate | Verdict)[][]> {
-  const decode = await replay.decoder.forPage(entries);
+  function obstacleTo({ id, position }: DeadLetterEntry): Verdict | undefined {
+    if (id === STALL_DEAD_LETTER) return left("The sync itself tries it again.");
+    return !replay.decoder.rereadsSource && isOutdated(position, replay.plan.transforms) ? STEPS_CHANGED : undefined;
+  }
+  const decode = await replay.decoder.forPage(entries.filter((entry) => !obstacleTo(entry)));
   return Array.fromAsync(entries, async (entry): Promise<(Candidate | Verdict)[]> => {
-    if (entry.id === STALL_DEAD_LETTER) return [left("The sync itself tries it again.")];
-    if (!replay.decoder.rereadsSource && isOutdated(entry.position, replay.plan.transforms)) return [STEPS_CHANGED];
+    const obstacle = obstacleTo(entry);
+    if (obstacle) return [obstacle];
     try {
       return [await decode(entry)].flat().map((decoded) => {
         if ("fault" in decoded) return { ...decoded, fault: withNothingHidden(decoded.fault, replay) };
@@ -76,6 +82,23 @@ async function decodeAll(entries: DeadLetterEntry[], replay: Replay): Promise<(C
       return [{ fate: "failed", fault: withNothingHidden(fault, replay) }];
     }
   });
+}
+
+/**
+ * An output's receipt names a record by its version, which dead letters from different pods, or a record's pieces, can
+ * share. So those go in separate rounds. The changes of one document keep their order.
+ */
+function withDistinctVersions(candidates: Candidate[]): Candidate[][] {
+  const rounds: Candidate[][] = [];
+  const [nextOfVersion, lastOfAddress] = [new Map<number, number>(), new Map<string, number>()];
+  for (const candidate of candidates) {
+    const [{ version }, address] = [candidate.change, addressOf(candidate.change)];
+    const round = Math.max(nextOfVersion.get(version) ?? 0, lastOfAddress.get(address) ?? 0);
+    nextOfVersion.set(version, round + 1);
+    lastOfAddress.set(address, round);
+    (rounds[round] ??= []).push(candidate);
+  }
+  return rounds;
 }
 
 /** Gives the dead letters of what the outputs reject. */
@@ -90,18 +113,21 @@ async function sendToOutputs(candidates: Candidate[], outputs: OutputPlan[], rep
     toChange: () => undefined,
     onCheckpoint: () => undefined,
   });
-  const passed = candidates.map(({ records, change }) => ({ records, change, record: 0 }));
-  return (await delivery.outputs.send(passed, true)).deadLetters;
+  const rounds = withDistinctVersions(candidates);
+  const sent = await Array.fromAsync(rounds, (round) => {
+    const passed = round.map(({ records, change }) => ({ records, change, record: 0 }));
+    return delivery.outputs.send(passed, round === rounds.at(-1));
+  });
+  return sent.flatMap(({ deadLetters }) => deadLetters);
 }
 
 /** For the target's dead letters. An output that then rejects the record makes a dead letter of its own. */
 async function toTarget(candidates: Candidate[], replay: Replay): Promise<void> {
   const { plan, search } = replay;
-  const changes = candidates.map(({ change }) => change);
-  const found = await writeToTarget(replay, changes);
+  const found = await writeToTarget(replay, changesIn(candidates));
   candidates.forEach((candidate, place) => (candidate.verdict = at(found, place)));
   const written = candidates.filter(({ verdict }) => verdict?.fate === "written");
-  const deletes = written.map(({ change }) => change).filter(({ source }) => source === undefined);
+  const deletes = changesIn(written).filter(({ source }) => source === undefined);
   if (!replay.decoder.rereadsSource) await new Tombstones(search, plan.identity).record(deletes);
   const versions = new Map(written.map(({ records, entry }) => [records, entry.version]));
   // It names no piece, since it may replace an earlier dead letter that named others.
@@ -115,7 +141,8 @@ async function toTarget(candidates: Candidate[], replay: Replay): Promise<void> 
 
 /** The dead letters of one output go to it alone, since everything else has had their records. */
 async function toOutput(candidates: Candidate[], output: OutputPlan, replay: Replay): Promise<void> {
-  for (const candidate of candidates) candidate.verdict = await recheck(replay, candidate.change);
+  const found = await recheck(replay, changesIn(candidates));
+  candidates.forEach((candidate, place) => (candidate.verdict = at(found, place)));
   const current = candidates.filter(({ verdict }) => verdict?.fate === "written");
   // As a required output that takes loads, so that it says what became of each record.
   const rejected = await sendToOutputs(current, [{ ...output, required: true, includeLoads: true }], replay);
@@ -124,13 +151,6 @@ async function toOutput(candidates: Candidate[], output: OutputPlan, replay: Rep
     const fault = faults.get(candidate.records);
     if (fault) candidate.verdict = { fate: "failed", fault };
   }
-}
-
-/** Receipts name a record by its version, which dead letters from different pods, or a record's pieces, can share. */
-function withDistinctVersions(candidates: Candidate[]): Candidate[][] {
-  const byVersion = [...Map.groupBy(candidates, ({ change }) => change.version).values()];
-  const rounds = byVersion.reduce((most, { length }) => Math.max(most, length), 0);
-  return range(rounds).map((round) => byVersion.flatMap((same) => same[round] ?? []));
 }
 
 function verdictOn(pieces: (Candidate | Verdict)[]): Verdict {
@@ -147,8 +167,9 @@ export async function replayPage(entries: DeadLetterEntry[], replay: Replay): Pr
       continue;
     }
     const decoded = await decodeAll(own, replay);
-    for (const round of withDistinctVersions(decoded.flat().filter((piece) => "change" in piece))) {
-      const candidates = await undeleted(round, replay);
+    const pieces = decoded.flat().filter((piece) => "change" in piece);
+    for (const some of chunks(pieces, CHANGES_AT_ONCE)) {
+      const candidates = await undeleted(some, replay);
       await (output ? toOutput(candidates, output, replay) : toTarget(candidates, replay));
     }
     own.forEach((entry, place) => verdicts.set(entry, verdictOn(at(decoded, place))));

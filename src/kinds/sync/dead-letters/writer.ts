@@ -1,5 +1,5 @@
 // Writes replayed records to the target, and never over anything newer.
-import { indicesOf } from "../../../api/target.ts";
+import { indicesOf, type Target } from "../../../api/target.ts";
 import { at, chunks } from "../../../core/collections.ts";
 import { digest } from "../../../core/digest.ts";
 import { messageOf } from "../../../core/fault.ts";
@@ -22,6 +22,8 @@ export interface Replay {
   claim: UnitClaim<unknown>;
 }
 
+/** Stored documents can be far larger than their records. */
+const DOCUMENTS_AT_ONCE = 50;
 const WRITTEN: Verdict = { fate: "written" };
 const MAY_BE_NEWER = "The document has other values, and under Upsert nothing tells which are newer.";
 
@@ -32,67 +34,68 @@ function conflicts({ source }: Change, current: Hit | undefined): boolean {
   return digest(merge(current._source, patch)) !== digest(merge(patch, current._source));
 }
 
-async function currentOf(search: SearchClient, change: Change): Promise<Hit | "unknown" | undefined> {
-  try {
-    return (await getDocuments(search, [change]))[0];
-  } catch (error) {
-    // An alias that rolls over cannot be read by id.
-    if (messageOf(error).includes("more than one index")) return "unknown";
-    throw error;
-  }
-}
-
-async function send(replay: Replay, changes: Change[], beforeSend: () => Promise<void>): Promise<Verdict[]> {
-  const { search, decoder, plan } = replay;
-  const indices = new TargetIndices(search, decoder.target, { identity: plan.identity });
-  const receipt = await new IndexSink(search, decoder.target, indices, beforeSend).write(changes);
-  const faults = new Map(receipt.rejections.map(({ version, fault }) => [version, fault]));
-  let { superseded } = receipt;
-  return changes.map(({ version }) => {
-    const fault = faults.get(version);
-    if (fault) return { fate: "failed", fault };
-    return superseded-- > 0 ? SUPERSEDED : WRITTEN;
-  });
-}
-
-/** The check runs between the sink's own read and its conditional write, so no other write can slip past it. */
-async function upsert(replay: Replay, change: Change): Promise<Verdict> {
-  const conflict = new Error(MAY_BE_NEWER);
-  try {
-    const verdicts = await send(replay, [change], async () => {
-      await replay.claim.confirm();
-      const mayBeOlder = conflicts(change, (await getDocuments(replay.search, [change]))[0]);
-      if (mayBeOlder && !(await replay.decoder.isCurrent?.(change))) throw conflict;
-    });
-    return at(verdicts, 0);
-  } catch (error) {
-    if (error !== conflict) throw error;
-    return left(MAY_BE_NEWER);
+/** The documents of the changes, or undefined where there is none. It leaves out those of which the target cannot say. */
+async function* currentOf({ search, decoder }: Replay, changes: Change[]): AsyncGenerator<[Change, Hit | undefined]> {
+  if (!indicesOf(decoder.target)) return;
+  for (const own of Map.groupBy(changes, ({ index }) => index).values()) {
+    for (const some of chunks(own, DOCUMENTS_AT_ONCE)) {
+      const hits = await getDocuments(search, some).catch((error: unknown) => {
+        // An alias that rolls over cannot be read by id.
+        if (messageOf(error).includes("more than one index")) return [];
+        throw error;
+      });
+      for (const [place, hit] of hits.entries()) yield [at(some, place), hit];
+    }
   }
 }
 
 /** One verdict for each change. */
-export async function writeToTarget(replay: Replay, changes: Change[]): Promise<Verdict[]> {
-  const { decoder, plan, claim } = replay;
-  if (!indicesOf(decoder.target)) return changes.map(() => WRITTEN);
-  if (decoder.target.action === "Upsert") return Array.fromAsync(changes, (change) => upsert(replay, change));
-  // A bulk reply only counts the superseded changes, and outputs must know which they are.
-  const groups = chunks(changes, plan.outputs.length > 0 ? 1 : Infinity);
-  return (await Array.fromAsync(groups, (group) => send(replay, group, () => claim.confirm()))).flat();
+export async function writeToTarget({ search, decoder, plan, claim }: Replay, changes: Change[]): Promise<Verdict[]> {
+  const [{ target }, verdicts] = [decoder, changes.map(() => WRITTEN)];
+  if (!indicesOf(target) || changes.length === 0) return verdicts;
+  const original = ({ version }: Change): Change => at(changes, version);
+
+  async function holdBack(some: Change[], current: (Hit | undefined)[]): Promise<Set<Change>> {
+    const doubtful = some.filter((change, place) => conflicts(change, current[place]));
+    const confirmed = await decoder.currentAmong?.(doubtful.map(original));
+    const mayBeOlder = doubtful.filter((change) => !confirmed?.has(original(change)));
+    for (const { version } of mayBeOlder) verdicts[version] = left(MAY_BE_NEWER);
+    // Their deletes could have no condition, and so might take a document that has just been written.
+    const absent = some.filter(({ source }, place) => source === undefined && !current[place]);
+    return new Set([...mayBeOlder, ...absent]);
+  }
+
+  const indices = new TargetIndices(search, target, { identity: plan.identity });
+  const sink = new IndexSink(search, target, indices, () => claim.confirm(), undefined, {
+    versionOf: (place) => at(changes, place).version,
+    onSuperseded: (places) => places.forEach((place) => (verdicts[place] = SUPERSEDED)),
+    holdBack,
+  });
+  const { rejections } = await sink.write(changes.map((change, place) => ({ ...change, version: place })));
+  for (const { version, fault } of rejections) verdicts[version] = { fate: "failed", fault };
+  return verdicts;
 }
 
-/** Whether the target is known to hold the change's document. */
-export async function targetHolds({ search, decoder }: Replay, change: Change): Promise<boolean> {
-  const current = indicesOf(decoder.target) ? await currentOf(search, change) : undefined;
-  return current !== undefined && current !== "unknown";
+/** Those of the changes whose documents the target is known to hold. */
+export async function heldAmong(replay: Replay, changes: Change[]): Promise<Set<Change>> {
+  const held = new Set<Change>();
+  for await (const [change, current] of currentOf(replay, changes)) if (current) held.add(change);
+  return held;
 }
 
-/** For a record that the target took and an output rejected: whether it is still what the target holds. */
-export async function recheck({ search, decoder: { target } }: Replay, change: Change): Promise<Verdict> {
-  if (!indicesOf(target) || (target.action === "Create" && change.source !== undefined)) return WRITTEN;
-  const current = await currentOf(search, change);
-  if (current === "unknown") return WRITTEN;
+/** For records that the target took and an output rejected: whether each is still what the target holds. */
+export async function recheck(replay: Replay, changes: Change[]): Promise<Verdict[]> {
+  const { target } = replay.decoder;
+  const doubtful = changes.filter(({ source }) => target.action !== "Create" || source === undefined);
+  const verdicts = new Map<Change, Verdict>();
+  for await (const [change, current] of currentOf(replay, doubtful)) {
+    verdicts.set(change, verdictOn(change, current, target));
+  }
+  return changes.map((change) => verdicts.get(change) ?? WRITTEN);
+}
+
+function verdictOn(change: Change, current: Hit | undefined, { action }: Target): Verdict {
   if (!current) return change.source === undefined ? WRITTEN : left("Its document is no longer in the index.");
-  if (target.action === "Upsert") return conflicts(change, current) ? left(MAY_BE_NEWER) : WRITTEN;
-  return target.action === "Create" || current._version > change.version ? SUPERSEDED : WRITTEN;
+  if (action === "Upsert") return conflicts(change, current) ? left(MAY_BE_NEWER) : WRITTEN;
+  return action === "Create" || current._version > change.version ? SUPERSEDED : WRITTEN;
 }
