@@ -1,6 +1,8 @@
-#!/usr/bin/env -S node --max-semi-space-size=8 --heap-growing-percent=50 --no-allocation-site-pretenuring
+#!/usr/bin/env -S node --max-semi-space-size=8 --initial-heap-size=88 --heap-growing-percent=50 --noallocation-site-pretenuring
 // Left to itself, V8 grows its young generation to 128 MB under a steady load, and its old one to four times what lives.
+// Each full collection marks all the code too, so an old generation that is still small is not worth one.
 // With pretenuring, some loads of CSV spend as long collecting garbage as working.
+// Linux before 5.1 reads only 127 characters of the first line.
 import { Command, Option } from "commander";
 import { createRequire } from "node:module";
 import { messageOf } from "../core/fault.ts";
