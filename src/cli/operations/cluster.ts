@@ -13,6 +13,7 @@ import {
   Kube,
   pathOf,
 } from "../../runtime/kubernetes/kube.ts";
+import { serverInKubeconfig } from "../../runtime/kubernetes/kubeconfig.ts";
 import { Secrets } from "../../runtime/kubernetes/secrets.ts";
 import type { AnyResource } from "../manifests.ts";
 import { type SyncName, checkedName, parseSyncName, theOne } from "./naming.ts";
@@ -43,12 +44,14 @@ export class Cluster {
 
   constructor({ namespace, context, kubeconfig, allNamespaces }: ClusterOptions) {
     if (kubeconfig !== undefined) process.env.KUBECONFIG = kubeconfig;
+    let server;
     try {
-      this.#kube = new Kube(context);
+      server = serverInKubeconfig(context);
     } catch (error) {
       throw new Error(`Cannot use the kubeconfig. ${messageOf(error)}`, { cause: error });
     }
-    this.#namespace = allNamespaces ? undefined : checkedName(namespace ?? this.#kube.namespace);
+    this.#kube = new Kube(server);
+    this.#namespace = allNamespaces ? undefined : checkedName(namespace ?? server.namespace);
   }
 
   get place(): string {

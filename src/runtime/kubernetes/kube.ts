@@ -1,12 +1,12 @@
 // Plain JSON over the API server's REST paths. The library's typed clients drop fields that they do not know.
-import { KubeConfig, type V1ObjectMeta } from "@kubernetes/client-node";
+import type { V1ObjectMeta } from "@kubernetes/client-node";
 import type { IncomingMessage } from "node:http";
 import type { RequestOptions } from "node:https";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import type { Resource } from "../../api/resource.ts";
 import { excerpt, Fault } from "../../core/fault.ts";
-import { send } from "../../core/http.ts";
+import { send, type SocketPool } from "../../core/http.ts";
 import { below } from "../../core/servers.ts";
 import { ownLookup } from "./namespace-dns.ts";
 
@@ -65,31 +65,33 @@ export interface KubeRequest {
   contentType?: string;
   timeout?: number;
   signal?: AbortSignal;
+  /** For frequent reads. The Lease must not wait on a kept connection to a server that has died. */
+  keepsConnection?: boolean;
+}
+
+export interface ApiServer {
+  url: string;
+  /** Adds TLS settings and credentials. It is called for each request, since tokens are rotated. */
+  authorize(options: RequestOptions): Promise<void> | void;
+  /** Absent if requests need an agent of their own, as for a proxy. */
+  pool?: SocketPool;
 }
 
 export class Kube {
-  readonly #config = new KubeConfig();
+  readonly #server: ApiServer;
   onReply?: (request: { method: string; code: number }) => void;
 
-  constructor(context?: string) {
-    this.#config.loadFromDefault();
-    if (context === undefined) return;
-    if (!this.#config.getContextObject(context)) throw new Error(`The kubeconfig has no context "${context}".`);
-    this.#config.setCurrentContext(context);
-  }
-
-  /** The context's own. */
-  get namespace(): string {
-    return this.#config.getContextObject(this.#config.getCurrentContext())?.namespace ?? "default";
+  constructor(server: ApiServer) {
+    this.#server = server;
   }
 
   async request<Reply>(method: string, path: string, request: KubeRequest = {}): Promise<Reply> {
     return JSON.parse(await text(await this.#send(method, path, request))) as Reply;
   }
 
-  async find<Reply>(path: string, signal?: AbortSignal): Promise<Reply | undefined> {
+  async find<Reply>(path: string, request?: KubeRequest): Promise<Reply | undefined> {
     try {
-      return await this.request<Reply>("GET", path, { signal });
+      return await this.request<Reply>("GET", path, request);
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       throw error;
@@ -130,11 +132,17 @@ export class Kube {
 
   async #send(method: string, path: string, request: KubeRequest): Promise<IncomingMessage> {
     const { query = {}, body, contentType = "application/json", timeout = 15_000, signal } = request;
-    const url = below(new URL(this.#config.getCurrentCluster()?.server ?? ""), path, query);
+    const url = below(new URL(this.#server.url), path, query);
     const options: RequestOptions = { method, signal, headers: { "content-type": contentType, "user-agent": MANAGER } };
-    // For each request, since a service account's token is rotated.
-    await this.#config.applyToHTTPSOptions(options);
-    const response = await send(url, { ...options, timeout, lookup: ownLookup, body: body && JSON.stringify(body) });
+    await this.#server.authorize(options);
+    const pool = request.keepsConnection ? this.#server.pool : undefined;
+    const response = await send(url, {
+      ...options,
+      timeout,
+      pool,
+      lookup: ownLookup,
+      body: body && JSON.stringify(body),
+    });
     const { statusCode: code = 0 } = response;
     this.onReply?.({ method, code });
     if (code >= 300) throw new KubeRefusal(code, await text(response));

@@ -50,7 +50,7 @@ export class Lease {
   async #tryToHold(holderIdentity: string, signal?: AbortSignal): Promise<boolean> {
     const path = pathOf(LEASES, this.#where);
     try {
-      const lease = await this.#kube.find<LeaseObject>(path, signal);
+      const lease = await this.#kube.find<LeaseObject>(path, { signal });
       if (lease && !this.#isAvailable(lease)) return false;
       const now = new Date().toISOString().replace("Z", "000Z");
       const acquireTime = lease?.spec.holderIdentity === holderIdentity ? lease.spec.acquireTime : now;

@@ -7,6 +7,7 @@ import { Controller, type ControllerOptions } from "./controller.ts";
 import { Kube } from "./kube.ts";
 import { Lease } from "./lease.ts";
 import { NamespaceDns } from "./namespace-dns.ts";
+import { serverOfPod } from "./service-account.ts";
 
 const HEALTH_PORT = 8080;
 
@@ -17,7 +18,7 @@ export interface OperatorOptions extends ControllerOptions {
 }
 
 export async function runOperator(options: OperatorOptions, signal: AbortSignal): Promise<void> {
-  const kube = new Kube();
+  const kube = new Kube(serverOfPod() ?? (await import("./kubeconfig.ts")).serverInKubeconfig());
   const kinds = await Array.fromAsync(DESCRIPTORS, async (kind) => ({
     crd: kind.crd,
     reconciler: await kind.loadReconciler(),

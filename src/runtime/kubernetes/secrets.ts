@@ -29,7 +29,9 @@ export class Secrets {
 
   #fetch(path: string): Promise<Map<string, string>> {
     const at = performance.now();
-    const data = this.#kube.find<V1Secret>(path).then((secret) => new Map(Object.entries(secret?.data ?? {})));
+    const data = this.#kube
+      .find<V1Secret>(path, { keepsConnection: true })
+      .then((secret) => new Map(Object.entries(secret?.data ?? {})));
     this.#fetched.set(path, { at, data });
     const forget = (): void => {
       if (this.#fetched.get(path)?.at === at) this.#fetched.delete(path);

@@ -1,6 +1,5 @@
 // What a kubelet hands a container: its volumes, environment and command line.
-import { renameSync } from "node:fs";
-import { kubeconfig } from "../kubernetes.ts";
+import { readFileSync, renameSync } from "node:fs";
 import { local, runFolder, write } from "../processes.ts";
 
 export const podFolder = ({ metadata }) => runFolder("pods", metadata.namespace, metadata.name);
@@ -47,15 +46,18 @@ export async function writeVolumes(api, pod) {
   }
 }
 
-async function serviceAccountConfig(cluster, api, pod) {
+async function serviceAccountEnvironment({ url, ca }, api, pod) {
   const token = await tokenOf(api, pod, { expirationSeconds: 30 * 86_400 });
-  return write(`${podFolder(pod)}/kubeconfig`, kubeconfig(cluster, token, pod.metadata.namespace));
+  const [folder, { hostname, port }] = [`${podFolder(pod)}/service-account`, new URL(url)];
+  write(`${folder}/token`, token);
+  write(`${folder}/ca.crt`, readFileSync(ca));
+  return { KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port, TRIBUTARY_SERVICE_ACCOUNT_DIR: folder };
 }
 
 export async function commandAndEnvironment(cluster, api, pod) {
   const [container] = pod.spec.containers;
   const env = { PATH: runFolder("pods/bin"), HOSTNAME: pod.metadata.name, NODE_COMPILE_CACHE: local("compile-cache") };
-  if (pod.spec.volumes?.some(isTokenVolume)) env.KUBECONFIG = await serviceAccountConfig(cluster, api, pod);
+  if (pod.spec.volumes?.some(isTokenVolume)) Object.assign(env, await serviceAccountEnvironment(cluster, api, pod));
 
   // With no mount namespace, a mount path that the pod names is pointed at the pod's own folder.
   const expand = (text) =>
