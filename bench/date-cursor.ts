@@ -16,6 +16,15 @@ const source = {
   changes: [{ table: "orders", cursor: "day", key: ["id"] }],
 };
 
+/** After the load, each row is read when a poll first sees it, and again once it has been the same for two seconds. */
+async function untilAtRest(sync) {
+  const deadline = Date.now() + 60_000;
+  while (Date.now() < deadline) {
+    const { cpu, wall } = await sync.during(() => sleep(SECONDS * 1000));
+    if (cpu / wall < 0.05) return;
+  }
+}
+
 export async function dateCursor(stack, front) {
   const search = searchAdmin(stack.elasticsearch);
   for (const dialect of DATABASES) {
@@ -34,9 +43,8 @@ export async function dateCursor(stack, front) {
     async function Tributary(index) {
       const connections = jdbcConnection(dialect, database.server, name);
       await using sync = await running(syncManifests(front, "JdbcSync", connections, { source }, index), "CaughtUp");
-      // Each row is read once more when it has been the same for two seconds.
-      await sleep(SECONDS * 1000);
-      const idle = await sync.during(() => sleep(SECONDS * 1000));
+      await untilAtRest(sync);
+      const idle = await sync.during(() => sleep(2 * SECONDS * 1000));
       const busy = await sync.during(async () => {
         for (let second = 0; second < SECONDS; second++) await Promise.all([insert([rows++]), sleep(1000)]);
       });
