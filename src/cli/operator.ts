@@ -3,7 +3,13 @@ import { runOperator } from "../runtime/kubernetes/main.ts";
 import { exitStatusOf } from "./in-pod.ts";
 
 /** The operator mostly waits, so a roomy heap and optimised code would cost it much memory for little speed. */
-const FRUGAL_V8 = ["--heap-growing-percent=15", "--semi-space-growth-factor=1", "--no-turbofan", "--no-maglev"];
+const FRUGAL_V8 = [
+  "--heap-growing-percent=30",
+  "--no-flush-bytecode",
+  "--semi-space-growth-factor=1",
+  "--no-turbofan",
+  "--no-maglev",
+];
 
 interface Options {
   address: string;

@@ -1,7 +1,6 @@
 // The official client turns typed calls into requests, and we send them. Its own transport knows nothing of OpenSearch,
 // rotated Secrets or Faults, and its errors and debug output hold the request.
 import type * as elastic from "@elastic/elasticsearch";
-import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import { constants, gzip } from "node:zlib";
 import type { ReadSecret } from "../api/connection.ts";
@@ -14,13 +13,12 @@ import { formatBytes } from "../core/units.ts";
 import { BulkWindow } from "./bulk-window.ts";
 import type { SearchEndpoint } from "./endpoint.ts";
 import { isRefusal, requestRefusal, type ServerError } from "./errors.ts";
+import { type Calls, officialCalls } from "./official-calls.ts";
 
 /** A call's options, for a reply whose numbers must not be rounded or respelled. Those come as ExactNumber. */
 export const EXACT_NUMBERS = { context: { decode: (reply: Buffer): unknown => parseExact(reply.toString()) } };
 const AS_BYTES = { context: { decode: (reply: Buffer): unknown => reply } };
 const AS_JSON = { context: { decode: (reply: Buffer): unknown => JSON.parse(reply.toString()) } };
-
-type Calls = Omit<elastic.Client, "helpers" | "child" | "close" | "connectionPool" | "diagnostic" | "serializer">;
 
 /** The client would send these as GET, which a gateway may answer from its cache. */
 const POSTED = new Set<string | undefined>(["indices.refresh", "indices.flush"]);
@@ -33,16 +31,6 @@ async function compressed({ body, ...call }: Call & { body?: Buffer | string }):
   if (!body || body.length < MIN_COMPRESSED_BYTES) return { ...call, headers, body };
   const packed = await promisify(gzip)(body, { level: constants.Z_BEST_SPEED, chunkSize: 2 ** 18 });
   return { ...call, headers: { ...headers, "content-encoding": "gzip" }, body: packed };
-}
-
-/**
- * The client's calls alone, which the package does not export by themselves. Its entry point also loads Arrow,
- * OpenTelemetry and a transport, which cost every process 0.15 CPU seconds and 30 MB.
- */
-function officialCalls(request: (...call: Parameters<elastic.Transport["request"]>) => unknown): Calls {
-  const require = createRequire(createRequire(import.meta.url).resolve("@elastic/elasticsearch"));
-  const { default: Api } = require("./lib/api/index.js") as { default: new () => Calls };
-  return Object.assign(new Api(), { transport: { request } });
 }
 
 function errorIn(text: string): ServerError | undefined {
@@ -76,6 +64,29 @@ export async function unlessMissing<Reply>(call: Promise<Reply>): Promise<Reply 
 const FEATURES = { primaryPreference: /_primary/, excludeVectors: /exclude_vectors/ };
 type Feature = keyof typeof FEATURES;
 
+export interface Request {
+  /** The official client's name for the call. */
+  name?: string;
+  method: string;
+  path: string;
+  query: Query;
+  /** Bytes are newline-delimited JSON, and anything else is to be written as JSON. */
+  body?: unknown;
+}
+
+export interface Answered {
+  endpoint: SearchEndpoint;
+  request: Request;
+  /** Absent if the call failed. */
+  reply?: Buffer;
+}
+
+export interface SearchTimeouts extends Timeouts {
+  maxReplyBytes?: number;
+  /** Told of every call once it has ended. */
+  onAnswer?: (call: Answered) => void;
+}
+
 /** Elasticsearch or OpenSearch, through the core APIs that they share. Making one is cheap. */
 export class SearchClient implements Disposable {
   readonly connection: string;
@@ -83,13 +94,17 @@ export class SearchClient implements Disposable {
   readonly bulkWindow = new BulkWindow();
   /** Gives a client of another Connection of the same namespace. */
   readonly connectTo: (endpoint: SearchEndpoint) => SearchClient;
+  readonly #endpoint: SearchEndpoint;
+  readonly #onAnswer: SearchTimeouts["onAnswer"];
   readonly #servers: Servers;
   readonly #lacking = new Set<Feature>();
   readonly #compresses: boolean;
   readonly #maxUnpacked: number;
   #api?: Calls;
 
-  constructor(endpoint: SearchEndpoint, readSecret: ReadSecret, timeouts: Timeouts & { maxReplyBytes?: number }) {
+  constructor(endpoint: SearchEndpoint, readSecret: ReadSecret, timeouts: SearchTimeouts) {
+    this.#endpoint = endpoint;
+    this.#onAnswer = timeouts.onAnswer;
     this.connection = endpoint.name;
     this.signal = timeouts.signal;
     this.#compresses = endpoint.compression === "Gzip";
@@ -145,20 +160,40 @@ export class SearchClient implements Disposable {
   /** Of the options, only `querystring` and those above count. HEAD cannot work: every reply must hold a JSON object. */
   async #send(call: elastic.TransportRequestParams, options: elastic.TransportRequestOptions = {}): Promise<unknown> {
     const { decode } = (options.context ?? AS_JSON.context) as typeof AS_JSON.context;
+    const name = call.meta?.name;
+    const request = {
+      name,
+      method: POSTED.has(name) ? "POST" : call.method,
+      path: call.path,
+      query: { ...(call.querystring as Query), ...options.querystring },
+      body: call.bulkBody ?? call.body,
+    };
+    let reply;
+    try {
+      reply = await this.exchange(request);
+      return decode(reply);
+    } finally {
+      this.#onAnswer?.({ endpoint: this.#endpoint, request, reply });
+    }
+  }
+
+  /** Sends a request that the official client has made up, and gives the reply unparsed. */
+  async exchange({ method, path, query, body }: Request): Promise<Buffer> {
+    const isLines = Buffer.isBuffer(body);
     const plain = {
-      method: POSTED.has(call.meta?.name) ? "POST" : call.method,
-      headers: { accept: "application/json", "content-type": `application/${call.bulkBody ? "x-ndjson" : "json"}` },
-      body: (call.bulkBody as Buffer | undefined) ?? (call.body && JSON.stringify(call.body)),
+      method,
+      headers: { accept: "application/json", "content-type": `application/${isLines ? "x-ndjson" : "json"}` },
+      body: isLines ? body : body ? JSON.stringify(body) : undefined,
     };
     const [servers, request] = [this.#servers, this.#compresses ? await compressed(plain) : plain];
     return servers.failOver(async (base) => {
-      const url = below(base, call.path, { ...(call.querystring as Query), ...options.querystring });
+      const url = below(base, path, query);
       const response = await servers.send(url, request);
       const sent = await servers.readBytes(url, response);
       const reply = isGzipped(response) ? await this.#unpacked(url, sent) : sent;
       const { statusCode = 0 } = response;
       if (response.headers["x-elastic-product"]) this.#lacking.add("primaryPreference");
-      if (statusCode < 300 && reply.toString("latin1", 0, 1) === "{") return decode(reply);
+      if (statusCode < 300 && reply.toString("latin1", 0, 1) === "{") return reply;
       const error = errorIn(reply.toString());
       if (statusCode >= 400 && (statusCode !== 404 || error)) throw requestRefusal(servers.subject, statusCode, error);
       const message = `${servers.subject}: ${url.origin} is not Elasticsearch. Check the URL.`;

@@ -4,14 +4,14 @@ import type { StepInputStatus, WorkerSpec } from "../api/sync.ts";
 import type { IdentityProvider } from "../api/workload-identity.ts";
 import type { Diagnosis } from "../core/fault.ts";
 import type { Exchange } from "../core/http.ts";
-import type { Timeouts } from "../core/servers.ts";
+import type { SearchTimeouts } from "../elasticsearch/client.ts";
 import type { Namespace } from "./sync/references.ts";
 
 /** Made anew for each pass over one resource. */
 export interface Host {
   namespace: Namespace;
   /** HTTP clients hand all of it on to each request. */
-  timeouts: Timeouts & Pick<Exchange, "maxReplyBytes" | "pool">;
+  timeouts: SearchTimeouts & Pick<Exchange, "pool">;
   workers: Workers;
   /** Runs the kind's check, or recalls its result. The author of a spec decides its cost, so the host bounds it. */
   check(): Promise<void>;

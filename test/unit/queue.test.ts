@@ -48,6 +48,24 @@ test("a change cuts a wait short, and stopping lets the held key finish", async 
   expect(keys()).toEqual(["a", "a"]);
 });
 
+test("a namespace's resyncs fall due together, once in each period", async () => {
+  const calls = [];
+  const queue = new Queue(async (key) => (calls.push([key, Date.now()]), key === "a/1" ? "resync" : 1e9), 8, 30_000);
+  queue.start();
+  queue.add("a/1");
+  await vi.advanceTimersByTimeAsync(1);
+  queue.add("a/2");
+  const began = Date.now();
+  await vi.advanceTimersByTimeAsync(120_000);
+  await queue.stop();
+
+  const [first, second] = ["a/1", "a/2"].map((wanted) =>
+    calls.filter(([key]) => key === wanted).map(([, time]) => time - began),
+  );
+  expect(first.slice(1)).toEqual([0, 30_000, 60_000, 90_000].map((time) => first[1] + time));
+  expect(second.slice(1)).toEqual(first.slice(1));
+});
+
 const keysIn = (namespace, count) => Array.from({ length: count }, (_, n) => `${namespace}/${n}`);
 
 test("namespaces take turns, and an edit goes ahead of every look", async () => {

@@ -74,10 +74,11 @@ async function reconcile(index: EsIndex, { namespace, timeouts, workers }: Host)
   const found = await onOwnCluster(withVectorUse(index, namespace), namespace, timeouts, (...given) =>
     ensureIndex(...given, namespace.isLocal),
   );
-  const { migration, ...outcome } = await ((await liveTableOf(index, namespace, timeouts))?.reconcile(found) ?? found);
+  const table = await liveTableOf(index, namespace, timeouts);
+  const { migration, ...outcome } = await (table?.reconcile(found) ?? found);
   if (!migration) {
     await workers.removeJobs();
-    return outcome;
+    return { ...outcome, isSettled: !table && !outcome.status?.leanLoad };
   }
   // Pods start only once the status has called for the finalizer, which lifts whatever block they leave.
   if (!index.status?.migration?.to) return { ...outcome, requeueAfter: 0 };

@@ -151,7 +151,7 @@ export async function ensureSeries(
   if (resource.spec.dataStream && (await needsKnn(client, resource))) {
     await client.api.indices.rollover({ alias: name });
   }
-  const [status, degraded] = [{ ...UNMEASURED, ...(await measure(client, name)) }, degradationOf(members, meta)];
+  const [status, degraded] = [{ ...UNMEASURED, ...(await measure(client, name, true)) }, degradationOf(members, meta)];
   const message = `The template "${name}" is as declared.`;
   return { state: "ready", reason: "InSync", message, status, events, degraded };
 }

@@ -22,10 +22,11 @@ export const UNMEASURED = {
   leanLoad: undefined,
 };
 
-export async function measure(client: SearchClient, index: string): Promise<EsIndexStatus> {
+export async function measure(client: SearchClient, index: string, mayBeMissing = false): Promise<EsIndexStatus> {
   try {
-    if ((await readLineage(client, index)).length === 0) return { index, documents: 0 };
-    const { status: health } = await client.api.cluster.health({ index });
+    if (mayBeMissing && (await readLineage(client, index)).length === 0) return { index, documents: 0 };
+    // The server waits for an index that has just been deleted.
+    const { status: health } = await client.api.cluster.health({ index, timeout: "1s", filter_path: "status" });
     if (health === "red") return { index, health };
     const { count: documents } = await client.api.count({ index });
     const { indices = {} } = await client.api.indices.stats({ index, metric: "store" });

@@ -166,6 +166,8 @@ export async function reconcileSync<OwnSync extends Sync, OwnPlan extends Statef
   // A sync that sweeps looks its records up again, and has `inSyncAsOf` to say when.
   const keepsMatches = outcome.state === "ready" && !("inSyncAsOf" in status) && looksUp(plan.transforms);
   const message = outcome.message + (keepsMatches ? " Looked-up values are as of when each record was read." : "");
-  const whole = { ...outcome, message, status, events: [...(outcome.events ?? []), ...events] };
+  // The clock says when a move of the state is over.
+  const isSettled = outcome.isSettled && stateIndex !== undefined;
+  const whole = { ...outcome, message, status, isSettled, events: [...(outcome.events ?? []), ...events] };
   return (target ? withDifferences : withStaleInputs)(whole, previous) as Outcome<Status>;
 }

@@ -64,6 +64,7 @@ export async function observeRuns<
   return {
     ...outcome(plan, { ...observed, outdated }, { ...job, previous: sync.status }),
     requeueAfter: isBusy ? PROGRESS_INTERVAL_MS : observed.nextRunAt && observed.nextRunAt - Date.now(),
+    isSettled: !isBusy,
     isScheduled: plan.schedule !== undefined,
   };
 }

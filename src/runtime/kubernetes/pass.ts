@@ -8,7 +8,6 @@ import { timestamp } from "../../core/time.ts";
 import type { Host } from "../../kinds/host.ts";
 import { type PassResult, runPass } from "../pass.ts";
 import { type Kube, type KubeObject, type LiveResource, MANAGER, pathOf } from "./kube.ts";
-import type { Requeue } from "./queue.ts";
 import type { WatchedKind } from "./watched.ts";
 
 /** Logs an event and stores it as a Kubernetes Event. An Event that cannot be stored is not worth failing for. */
@@ -60,12 +59,14 @@ export class Pass {
     this.#path = pathOf({ apiVersion: API_VERSION, plural: kind.crd.plural }, resource.metadata);
   }
 
-  async run(resync: number): Promise<Requeue> {
+  /** Gives undefined once the resource may go. It has settled only if the pass found nothing new to say. */
+  async run(): Promise<Outcome | undefined> {
+    const before = this.#resource;
     const outcome = await this.#reconcile();
-    if (!outcome) return "never";
+    if (!outcome) return undefined;
     await this.#publish(outcome);
-    if (outcome.requeueAfter !== undefined) return Math.min(resync, outcome.requeueAfter);
-    return outcome.state === "waiting" ? "backoff" : resync;
+    const isAsBefore = this.#resource === before && !outcome.events?.length;
+    return { ...outcome, isSettled: outcome.isSettled && outcome.state === "ready" && isAsBefore };
   }
 
   /** Most passes reuse the Secrets that were fetched before, but none reports trouble that an old one may have caused. */

@@ -1,8 +1,9 @@
+import { crc32 } from "node:zlib";
 import { sum } from "../../core/collections.ts";
 import { backoff } from "../../core/time.ts";
 
-/** When to requeue a key: after so many milliseconds, after a growing backoff, or never. */
-export type Requeue = number | "backoff" | "never";
+/** When to requeue a key: after so many milliseconds, at the next resync, after a growing backoff, or never. */
+export type Requeue = number | "resync" | "backoff" | "never";
 
 /** Most urgent first: a spec that nobody has seen yet, and any other cause for a pass. */
 export const URGENCIES = ["edit", "look"] as const;
@@ -12,10 +13,18 @@ export type Urgency = (typeof URGENCIES)[number];
 type Line = Map<string, Map<string, number>>;
 
 const TICK_MS = 1000;
+/** A timer may fire a little early, and its key must not then fall due again at once. */
+const EARLY_MS = 5;
 
 /** Brings a longer delay forward to a whole tick. Passes that run together cost far less than each waking the process. */
 function toTick(delay: number): number {
   return delay < 2 * TICK_MS ? delay : delay - ((performance.now() + delay) % TICK_MS);
+}
+
+/** A namespace's resyncs fall due together, so that they can share requests. Those of others fall on other ticks. */
+function toResync(namespace: string, period: number): number {
+  const phase = crc32(namespace) * TICK_MS;
+  return period + EARLY_MS - ((performance.now() + EARLY_MS + phase) % period);
 }
 
 const namespaceOf = (key: string): string => key.split("/", 1).join();
@@ -28,7 +37,8 @@ const namespaceOf = (key: string): string => key.split("/", 1).join();
 export class Queue {
   readonly #handle: (key: string) => Promise<Requeue>;
   readonly #slots: number;
-  readonly #longestBackoff: number;
+  /** It is also the longest backoff. */
+  readonly #resync: number;
   readonly #lines: Record<Urgency, Line> = { edit: new Map(), look: new Map() };
   readonly #held = new Map<string, Promise<void>>();
   readonly #heldBy = new Map<string, number>();
@@ -36,10 +46,10 @@ export class Queue {
   readonly #failures = new Map<string, number>();
   #open = false;
 
-  constructor(handle: (key: string) => Promise<Requeue>, slots: number, longestBackoff: number) {
+  constructor(handle: (key: string) => Promise<Requeue>, slots: number, resync: number) {
     this.#handle = handle;
     this.#slots = slots;
-    this.#longestBackoff = longestBackoff;
+    this.#resync = resync;
   }
 
   get running(): number {
@@ -126,6 +136,11 @@ export class Queue {
     else this.#heldBy.delete(namespace);
   }
 
+  #delayOf(key: string, requeue: Exclude<Requeue, "never">, failures: number): number {
+    if (requeue === "backoff") return backoff(failures, this.#resync);
+    return requeue === "resync" || requeue > this.#resync ? toResync(namespaceOf(key), this.#resync) : toTick(requeue);
+  }
+
   #release(key: string, requeue: Requeue): void {
     this.#held.delete(key);
     this.#count(namespaceOf(key), -1);
@@ -133,7 +148,7 @@ export class Queue {
     if (requeue === "backoff") this.#failures.set(key, failures);
     else this.#failures.delete(key);
     if (requeue !== "never" && !URGENCIES.some((urgency) => this.#waits(key, urgency))) {
-      const delay = requeue === "backoff" ? backoff(failures, this.#longestBackoff) : toTick(requeue);
+      const delay = this.#delayOf(key, requeue, failures);
       this.#timers.set(
         key,
         setTimeout(() => this.add(key), delay),

@@ -18,11 +18,13 @@ export interface Listener {
   gone(resource: LiveResource): void;
 }
 
-const intent = (resource?: LiveResource): string => [resource?.metadata.uid, resource?.metadata.generation].join();
+/** Changes with the spec. */
+export const intentOf = (resource?: LiveResource): string =>
+  [resource?.metadata.uid, resource?.metadata.generation].join();
 
 function readiness(resource?: LiveResource): string {
   const ready = resource && readyCondition(resource);
-  return [intent(resource), ready?.observedGeneration, ready?.message].join();
+  return [intentOf(resource), ready?.observedGeneration, ready?.message].join();
 }
 
 export class Watched {
@@ -79,7 +81,7 @@ export class Watched {
     if (!resource) return;
     const { name, namespace } = resource.metadata;
     if (before && before.metadata.uid !== after?.metadata.uid) this.#listener.gone(before);
-    if (intent(before) !== intent(after)) {
+    if (intentOf(before) !== intentOf(after)) {
       this.#listener.needsPass({ namespace, kind, name }, after && !isObserved(after) ? "edit" : "look");
     }
     // The first listing calls for a pass over everything anyway.

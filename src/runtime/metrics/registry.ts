@@ -22,6 +22,12 @@ export class Metrics {
     buckets: [0.01, 0.05, 0.25, 1, 5, 15, 60],
     registers: [this.registry],
   });
+  readonly unchanged = new Counter({
+    name: "tributary_operator_passes_unchanged_total",
+    help: "Passes that ended early, because all that the last one looked at was as before.",
+    labelNames: ["kind"],
+    registers: [this.registry],
+  });
   readonly apiRequests = new Counter({
     name: "tributary_operator_api_requests_total",
     help: "Requests that the Kubernetes API answered.",
