@@ -1,11 +1,12 @@
 // Rows that are deleted from a data file that stays, which only Spark and Iceberg's own API can write.
-import { mkdtempDisposableSync } from "node:fs";
+import { mkdtempDisposableSync, readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startSparkWriter } from "../stack/table-writers.ts";
 import { folderConnection } from "../support/folder-source.ts";
 import { HANG_UP } from "../support/proxy.ts";
 import { addWebhook, refuseLarge, runWith } from "../support/requests.ts";
+import { memoryStore, plan } from "../support/table-reading.ts";
 import { expectSameRows, openTableSync } from "../support/table-source.ts";
 
 const ROWS = 5000;
@@ -113,4 +114,26 @@ test("a replay leaves out a row whose deletion has been read, and has yet to be 
   await runWith(sync, "replay");
   await sync.expectMirror();
   expect(await sync.deadLetters()).toEqual([]);
+});
+
+test("reads each equality delete once, though each older data file needs one more", async () => {
+  await spark.sql("CREATE TABLE lake.db.upserts (id bigint) USING iceberg");
+  for (const id of [1, 2, 3, 4]) {
+    const rows = [{ id }, { id: id + 1 }];
+    await spark.commit("lake.db.upserts", { inserts: rows, deletes: rows, equality: ["id"] });
+  }
+  const paths = readdirSync(`${warehouse.path}/db/upserts`, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => `${parentPath}/${name}`);
+  const contents = new Map(paths.map((path) => [path.slice(warehouse.path.length), readFileSync(path)]));
+  const store = memoryStore(contents, warehouse.path);
+  const { files, reader } = await plan({ iceberg: { path: "/db/upserts" } }, { store });
+  const older = files.filter(({ deletes }) => deletes).sort((a, b) => b.details.sequence - a.details.sequence);
+  store.opened.length = 0;
+
+  const deleted = await Array.fromAsync(older, async (file) => [...(await reader.deletedRows(file))]);
+
+  expect(deleted).toEqual([[1], [1], [1]]);
+  const isDeleteFile = (path) => path.includes("/data/") && !files.some((file) => file.path === path);
+  expect(store.opened.filter(isDeleteFile)).toHaveLength(3);
 });

@@ -55,7 +55,9 @@ export class DeleteReader {
   /** By data file. */
   readonly #positions = new LRUCache<DeleteFile, Map<string, number[]>>({ maxSize: CACHE_BYTES.positions });
   /** The keys of a group's first `count` files. */
-  readonly #keys = new LRUCache<EqualityGroup, { count: number; keys: Keys }>({ maxSize: CACHE_BYTES.keys });
+  readonly #keys = new LRUCache<EqualityGroup, { count: number; keys: Keys; size: number }>({
+    maxSize: CACHE_BYTES.keys,
+  });
 
   constructor(state: IcebergState, files: TableFiles, manifests: Manifests) {
     this.#state = state;
@@ -146,9 +148,11 @@ export class DeleteReader {
 
     const fields = narrowed(paths);
     for (const field of allFields(fields)) field.isNeeded = true;
-    const keys: Keys = new Map();
-    let [size, isWhole] = [KEY_BYTES, true];
-    for await (const [deletes, file] of fetchedAhead(group.files.slice(0, count), ({ uri }) => this.#open(uri))) {
+    // Each older data file needs the deletes of one more commit, so those that were read already are kept.
+    const keys: Keys = cached?.keys ?? new Map<string, number>();
+    let [size, isWhole] = [cached?.size ?? KEY_BYTES, true];
+    const unread = group.files.slice(cached?.count, count);
+    for await (const [deletes, file] of fetchedAhead(unread, ({ uri }) => this.#open(uri))) {
       for await (const rows of this.#rowsOf(deletes, file, fields)) {
         if (size > CACHE_BYTES.keys) {
           this.#keys.clear();
@@ -163,7 +167,7 @@ export class DeleteReader {
         }
       }
     }
-    if (isWhole) this.#keys.set(group, { count, keys }, { size });
+    if (isWhole) this.#keys.set(group, { count, keys, size }, { size });
     yield keys;
   }
 }
