@@ -12,6 +12,21 @@ function avalanche(lane: number): number {
   return lane ^ (lane >>> 16);
 }
 
+function mixFirst(lane: number, word: number): number {
+  lane = Math.imul(lane ^ word, 0x9e3779b1);
+  return (lane << 15) | (lane >>> 17);
+}
+
+function mixSecond(lane: number, word: number): number {
+  lane = Math.imul(lane + word, 0x27d4eb2f);
+  return (lane << 13) | (lane >>> 19);
+}
+
+function joined(first: number, second: number): number {
+  first = avalanche(first + avalanche(second));
+  return (first >>> 12) * 2 ** 32 + (avalanche(second ^ first) >>> 0);
+}
+
 /** Hashes one list of texts after another, and does no work again for the first texts that a list shares with the last. */
 export class QuickHasher {
   readonly #texts: (string | null)[] = [];
@@ -36,23 +51,34 @@ export class QuickHasher {
       // The length comes first, and then two characters at a time.
       let word = given === null ? -1 : given.length;
       for (let position = 0; ; position += 2) {
-        first = Math.imul(first ^ word, 0x9e3779b1);
-        first = (first << 15) | (first >>> 17);
-        second = Math.imul(second + word, 0x27d4eb2f);
-        second = (second << 13) | (second >>> 19);
+        first = mixFirst(first, word);
+        second = mixSecond(second, word);
         if (position >= text.length) break;
         word = text.charCodeAt(position) | (position + 1 < text.length ? text.charCodeAt(position + 1) << 16 : 0);
       }
       lanes[2 * index + 2] = first;
       lanes[2 * index + 3] = second;
     }
-    first = avalanche(first + avalanche(second));
-    return (first >>> 12) * 2 ** 32 + (avalanche(second ^ first) >>> 0);
+    return joined(first, second);
   }
 }
 
 export const quickHash = (seed: number, texts: readonly (string | null)[]): number =>
   new QuickHasher(seed).hashOf(texts);
+
+/** Spares decoding the bytes. It has nothing to do with the hash of their text. */
+export function quickHashOfBytes(seed: number, given: Buffer): number {
+  const bytes = given.length < 4 * LONG_TEXT ? given : hash("sha256", given, "buffer");
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  let first = mixFirst(seed, given.length);
+  let second = mixSecond(~seed, given.length);
+  for (let position = 0, { length } = bytes; position < length; position += 4) {
+    const word = position + 4 <= length ? view.getInt32(position, true) : bytes.readIntLE(position, length - position);
+    first = mixFirst(first, word);
+    second = mixSecond(second, word);
+  }
+  return joined(first, second);
+}
 
 /** One hash of several, whatever their order. */
 export const hashOfBoth = (first: number, second: number): number =>
