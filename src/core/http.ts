@@ -1,6 +1,7 @@
 import type * as Http from "node:http";
 import https from "node:https";
 import { pipeline, Readable } from "node:stream";
+import { urlToHttpOptions } from "node:url";
 import { excerpt, Fault, messageOf } from "./fault.ts";
 import { formatBytes } from "./units.ts";
 
@@ -43,13 +44,33 @@ function limitReply(response: Http.IncomingMessage, limit: number): void {
   response.once("close", () => socket.off("data", onData));
 }
 
+/** Node copies a request's options four times, so it is given none that it does not need, as it would take from a URL. */
+function withAddress(url: URL, options: https.RequestOptions): https.RequestOptions {
+  if (url.username || url.password) return { ...urlToHttpOptions(url), ...options };
+  const { protocol, hostname, port, pathname, search } = url;
+  const host = hostname.startsWith("[") ? hostname.slice(1, -1) : hostname;
+  return { protocol, host, port, path: pathname + search, ...options };
+}
+
+/** Does what Node's `signal` option does, for a fraction of its cost. */
+function abortOn(signal: AbortSignal, request: Http.ClientRequest): void {
+  const abort = (): void => {
+    const error = new Error("The operation was aborted", { cause: signal.reason });
+    request.destroy(Object.assign(error, { name: "AbortError", code: "ABORT_ERR" }));
+  };
+  if (signal.aborted) return abort();
+  signal.addEventListener("abort", abort);
+  request.on("close", () => signal.removeEventListener("abort", abort));
+}
+
 /** Resolves at the reply's headers, whatever its status. It follows no redirect, and without a pool repeats nothing. */
 export function send(url: URL, exchange: Exchange): Promise<Http.IncomingMessage> {
-  const { body, maxReplyBytes, pool, ...options } = exchange;
+  const { body, maxReplyBytes, pool, signal, ...options } = exchange;
   if (pool) options.agent = pool.agentFor(url);
   return new Promise((resolve, reject) => {
     let isUnanswered = true;
-    const request = (url.protocol === "https:" ? https : http).request(url, options, resolve);
+    const request = (url.protocol === "https:" ? https : http).request(withAddress(url, options));
+    if (signal) abortOn(signal, request);
     request.on("timeout", () => request.destroy(new Error(`no reply within ${options.timeout / 1000} seconds`)));
     request.on("error", (error: NodeJS.ErrnoException) => {
       // The server may close an idle connection just as it is taken up again.
@@ -57,8 +78,11 @@ export function send(url: URL, exchange: Exchange): Promise<Http.IncomingMessage
       if (wasIdle) resolve(send(url, exchange));
       else reject(error);
     });
-    request.on("response", () => (isUnanswered = false));
-    if (maxReplyBytes) request.on("response", (response) => limitReply(response, maxReplyBytes));
+    request.on("response", (response) => {
+      isUnanswered = false;
+      if (maxReplyBytes) limitReply(response, maxReplyBytes);
+      resolve(response);
+    });
     if (typeof body === "object" && !Buffer.isBuffer(body)) {
       // The body's own fault comes first, ahead of the hang-up that it causes.
       const source = Readable.from(body, { objectMode: false }).on("error", reject);

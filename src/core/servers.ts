@@ -2,6 +2,7 @@ import type { Agent, IncomingMessage } from "node:http";
 import https from "node:https";
 import { failOver } from "./failover.ts";
 import { excerpt, Fault } from "./fault.ts";
+import { readParts } from "./http-body.ts";
 import type { Body } from "./http.ts";
 import { http, networkFault, send } from "./http.ts";
 import { absorb, handOver } from "./memory.ts";
@@ -87,7 +88,7 @@ export class Servers implements Disposable {
   }
 
   async readBytes(url: URL, response: IncomingMessage): Promise<Buffer> {
-    const parts = (await response.toArray().catch((error: unknown) => this.rethrow(url, error))) as Buffer[];
+    const parts = await readParts(response).catch((error: unknown) => this.rethrow(url, error));
     return absorb(parts.map(handOver));
   }
 

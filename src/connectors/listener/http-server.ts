@@ -6,10 +6,12 @@ import { digest } from "../../core/digest.ts";
 import { isBlamedOn } from "../../core/fault.ts";
 import { gunzipWithin, isGzipped, readWithin } from "../../core/http-body.ts";
 import { http } from "../../core/http.ts";
+import type { Document } from "../../core/json.ts";
 import { MAX_RECORDS_AT_ONCE } from "../../core/limits.ts";
 import { usableMemory } from "../../core/memory-limit.ts";
 import { within } from "../../core/time.ts";
 import { formatBytes } from "../../core/units.ts";
+import type { DeadLetter } from "../../engine/ports.ts";
 import { cutFrames, LF, lineFraming } from "../../formats/framing.ts";
 import { isJsonObject } from "../../formats/json-syntax.ts";
 import { jsonMessages, jsonValueOf } from "../../formats/messages.ts";
@@ -100,18 +102,19 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): S
   }
 
   async function bodyOf(request: IncomingMessage): Promise<Buffer> {
-    let own = 0;
-    const count = (bytes: number): void => {
-      own += bytes;
-      if ((arriving += bytes) > mayArrive) throw busy();
+    const own = { bytes: 0, fits: true };
+    const hasRoomFor = (bytes: number): boolean => {
+      own.bytes += bytes;
+      return (own.fits = (arriving += bytes) <= mayArrive);
     };
     try {
-      const sent = await readWithin(request, maxBytes, count);
+      const sent = await readWithin(request, maxBytes, hasRoomFor);
+      if (!own.fits) throw busy();
       const body = sent && isGzipped(request) ? await unpack(sent) : sent;
       if (!body) throw new Refused(413, `The body is larger than ${formatBytes(maxBytes)}, as sent or decompressed.`);
       return body;
     } finally {
-      arriving -= own;
+      arriving -= own.bytes;
     }
   }
 
@@ -123,17 +126,19 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): S
 
     const key = request.headers["idempotency-key"];
     const prefix = key ? digest([context.identity, key, hash("sha256", body)]) : arrivalId();
-    const meta = { path: request.url?.split("?")[0] ?? "/", timestamp: new Date().toISOString() };
+    const [url = "/", arrivedAt] = [request.url, new Date()];
+    const meta = (): Document => ({ path: url.split("?")[0] ?? "/", timestamp: arrivedAt.toISOString() });
     const messages = messagesIn(body);
     const written = inbox.addAll(
       messages,
-      (some, first) => jsonMessages(numberedMessages(some, prefix, first, () => meta)),
+      (some, first) => jsonMessages(numberedMessages(some, prefix, first, meta)),
       () => response.writableEnded || response.destroyed,
     );
-    const hungUp = new AbortController();
-    response.once("close", () => response.writableEnded || hungUp.abort());
-    const timeouts = { timeout: context.batch.maxWait + HOLD_MS, signal: hungUp.signal };
-    const deadLetters = await within(timeouts, written).catch(() => {
+    const outcome = new Promise<DeadLetter[]>((resolve, reject) => {
+      written.then(resolve, reject);
+      response.on("close", () => response.writableEnded || reject(new Error("The sender hung up.")));
+    });
+    const deadLetters = await within({ timeout: context.batch.maxWait + HOLD_MS }, outcome).catch(() => {
       throw new Refused(503, "The records could not be written in time. Send them again; the sync's status says why.");
     });
     const error = deadLetters[0] && context.causeOf(deadLetters[0]);
@@ -151,13 +156,15 @@ export function createHttpServer(listener: ListenerContext, tls?: TlsOptions): S
       .then(([status, reply]) => {
         // A sender that is still sending would otherwise see a reset, and not the reply.
         request.resume();
+        const body = `${JSON.stringify(reply)}\n`;
         const headers = {
           "content-type": "application/json",
+          "content-length": Buffer.byteLength(body),
           ...([429, 503].includes(status) && { "retry-after": "1" }),
           // Closing a kept-alive connection unannounced could cross with the sender's next request.
           ...(listener.draining.aborted && { connection: "close" }),
         };
-        response.writeHead(status, headers).end(`${JSON.stringify(reply)}\n`);
+        response.writeHead(status, headers).end(body);
       });
   }
 

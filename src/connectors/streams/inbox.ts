@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { at, sum } from "../../core/collections.ts";
 import type { Document } from "../../core/json.ts";
+import { memoized } from "../../core/memoized.ts";
 import type { Records, Traceable } from "../../core/records.ts";
 import type { DeadLetter } from "../../engine/ports.ts";
 import type { CheckpointDelta, StreamBatch, StreamContext } from "./ports.ts";
@@ -214,9 +215,13 @@ function mergedDeltas(entries: Queued[]): CheckpointDelta {
   return { ...merged, cursors, sequence: entries.at(-1)?.sequence };
 }
 
+const timeInId = memoized((now: number) => now.toString(36).padStart(9, "0"), 16);
+
 /** Unique, and rising with time, since Elasticsearch indexes such ids faster. A UUID is the cheapest random text. */
-export const arrivalId = (): string =>
-  Date.now().toString(36).padStart(9, "0") + randomUUID().replace(/^(.{8})-.*(.{8})$/, "$1$2");
+export function arrivalId(): string {
+  const random = randomUUID();
+  return timeInId(Date.now()) + random.slice(0, 8) + random.slice(-8);
+}
 
 /** Messages whose ids are their places within one request or chunk. `meta` gets that place. */
 export function numberedMessages(

@@ -56,7 +56,7 @@ export class WebClient implements Disposable {
     return this.#servers.failOver(async (base) => {
       const { secretPath } = this.#endpoint;
       const hidden = secretPath ? (await this.#readSecret(secretPath.secretKeyRef)).trim() : "";
-      let url = withQuery([hidden, urlPath].reduce(extended, base), query);
+      let url = withQuery([hidden, urlPath].filter(Boolean).reduce(extended, new URL(base)), query);
       for (let redirects = 0; ; redirects++) {
         const reply = await this.#exchange(url, call);
         if (![301, 302, 303, 307, 308].includes(reply.status)) return this.#accepted(reply);
