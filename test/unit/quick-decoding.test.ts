@@ -136,6 +136,16 @@ test("decimals and times come out the same from a number as from a bigint", () =
   fc.assert(property, seeded(2000));
 });
 
+test("Debezium's times come out the same from a number as from its exact text", () => {
+  const name = fc.constantFrom("Date", "Timestamp", "MicroTimestamp", "NanoTimestamp", "Time", "MicroDuration");
+  const count = fc.oneof(fc.maxSafeInteger(), fc.integer(), fc.constantFrom(2_145_042_906, -2_147_472_692));
+  const property = fc.property(name, count, (type, whole) => {
+    const decoded = (payload) => () => unwrapped({ schema: { name: `io.debezium.time.${type}` }, payload }, "ISO8601");
+    expect(outcomeOf(decoded(whole))).toBe(outcomeOf(decoded(new ExactNumber(String(whole)))));
+  });
+  fc.assert(property, seeded(2000));
+});
+
 const messagesOf = (text) =>
   jsonMessages({ count: 1, id: () => "place", meta: () => ({ topic: "t" }), raw: () => Buffer.from(text) });
 

@@ -2,7 +2,7 @@
 // so it is parsed once, and after that only compared.
 import { unlessRejected } from "../../core/fault.ts";
 import { isDocument, parseRecordJson, type Value } from "../../core/json.ts";
-import { utf8Of } from "../../formats/exact-values.ts";
+import { utf8Within } from "../../formats/exact-values.ts";
 import { fieldFinder } from "../../formats/json-syntax.ts";
 import { jsonValueOf } from "../../formats/messages.ts";
 import { type ConnectSchema, type Decoded, typed, unwrapped } from "./connect-schema.ts";
@@ -38,19 +38,20 @@ function headOf(bytes: Buffer): Buffer | undefined {
 
 /** Undefined unless the rest of the message is one valid value and the closing brace. */
 function payloadIn(bytes: Buffer, { head }: Known): Value | undefined {
-  const rest = unlessRejected(() => parseRecordJson(`{"payload":${utf8Of(bytes.subarray(head.length))}`));
+  const rest = unlessRejected(() => parseRecordJson(`{"payload":${utf8Within(bytes, head.length, bytes.length)}`));
   return isDocument(rest) && Object.keys(rest).length === 1 ? rest.payload : undefined;
 }
 
 function decoderWith(timeFormat: TimeFormat): Decoder {
-  /** The one that was used last comes first. */
+  /** Those that were used last come first. Keys and values take turns, so the first two keep their places. */
   const known: Known[] = [];
 
   function knownOf(bytes: Buffer): Known | undefined {
     if (known.length === 0 || bytes[2] !== OPENING[2]) return undefined;
     const place = known.findIndex(({ head }) => holdsAt(bytes, 0, head));
-    if (place > 0) known.unshift(...known.splice(place, 1));
-    return place < 0 ? undefined : known[0];
+    const found = known[place];
+    if (place > 1) known.unshift(...known.splice(place, 1));
+    return found;
   }
 
   function decode(bytes: Buffer): Decoded {

@@ -2,7 +2,14 @@
 import { ExactNumber, getOwn, isDocument, setOwn, type Value } from "../../core/json.ts";
 import type { Column, ColumnType } from "../../core/records.ts";
 import { decimalOf, unscaledOf } from "../../formats/exact-values.ts";
-import { dateOfDays, intervalOfTicks, shortInterval, timeOfTicks, timestampOfTicks } from "./connect-times.ts";
+import {
+  type Count,
+  dateOfDays,
+  intervalOfTicks,
+  shortInterval,
+  timeOfTicks,
+  timestampOfTicks,
+} from "./connect-times.ts";
 import type { TimeFormat } from "./schema.ts";
 import { isUnavailable } from "./unavailable.ts";
 
@@ -29,8 +36,9 @@ interface LogicalType {
   read?: (value: Value, schema: ConnectSchema) => Value | undefined;
 }
 
-function counted(column: ColumnType, spell: (count: bigint, digits: number) => string, digits = 0): LogicalType {
+function counted(column: ColumnType, spell: (count: Count, digits: number) => string, digits = 0): LogicalType {
   const read = (value: Value): Value | undefined => {
+    if (typeof value === "number" && Number.isSafeInteger(value)) return spell(value, digits);
     const text = typeof value === "number" || value instanceof ExactNumber ? JSON.stringify(value) : "";
     return /^-?\d+$/.test(text) ? spell(BigInt(text), digits) : undefined;
   };

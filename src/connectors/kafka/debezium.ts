@@ -23,7 +23,10 @@ const ITEMS_WITH_PLACEHOLDER = /^(string|bytes|int32|int64)$|\.(Json|Uuid|Date)$
 const lacksPlaceholder = ({ items }: ConnectSchema): boolean =>
   items?.type !== undefined && !ITEMS_WITH_PLACEHOLDER.test(dotted(items.name ?? items.type));
 
-const dotted = (...parts: (Value | undefined)[]): string => parts.filter((part) => typeof part === "string").join(".");
+function dotted(first: Value | undefined, second?: Value): string {
+  if (typeof first !== "string") return typeof second === "string" ? second : "";
+  return typeof second === "string" ? `${first}.${second}` : first;
+}
 
 function tableIn(source: Value | undefined): ChangeEvent["table"] {
   if (!isDocument(source)) return undefined;

@@ -1,5 +1,5 @@
 // Kafka's record batches, version 2. A message is only located here; it is decoded when it is asked for.
-import { compressionsAlgorithms, crc32c } from "@platformatic/kafka";
+import { compressionsAlgorithms, crc32c, Reader } from "@platformatic/kafka";
 import { isUtf8 } from "node:buffer";
 import { gunzipSync, zstdDecompressSync } from "node:zlib";
 import { at, range } from "../../core/collections.ts";
@@ -64,7 +64,9 @@ export function headersOf({ bytes, start, end }: Message): Document {
 
 function messagesOf(batch: Buffer, from: number): Message[] {
   if (batch[AT.magic] !== 2) throw new Error("it has the message format of Kafka 0.10 or earlier");
-  if (crc32c(batch.subarray(AT.attributes)) !== batch.readUInt32BE(AT.crc)) throw new Error("its checksum is wrong");
+  // Given a Buffer, the library would copy it first.
+  const checked = Reader.from(batch.subarray(AT.attributes)).buffer;
+  if (crc32c(checked) !== batch.readUInt32BE(AT.crc)) throw new Error("its checksum is wrong");
   const attributes = batch.readInt16BE(AT.attributes);
   const bytes = at(CODECS, attributes & CODEC)(batch.subarray(AT.records));
   const [firstOffset, firstTime, maxTime] = [0, AT.firstTime, AT.maxTime].map((field) =>

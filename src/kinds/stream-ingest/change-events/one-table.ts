@@ -25,10 +25,12 @@ export function withOneTablePerIndex(
 ): Delivery<CheckpointDelta, RowRecords> {
   const { toChange, sink } = delivery;
   const met = new Map<string, { index: string; table: string; isExempt: boolean }>();
+  let last: { name: string; origin?: string; index: string } | undefined;
 
   function rememberTable(records: RowRecords, record: number, index: string): void {
     const { name, origin } = records.tableOf?.(record) ?? {};
-    if (name === undefined) return;
+    if (name === undefined || (last?.name === name && last.origin === origin && last.index === index)) return;
+    last = { name, origin, index };
     const table = origin ? `${origin}.${name}` : name;
     if (met.has(`${index}/${table}`)) return;
     const { key } = records.meta(record);
