@@ -1,82 +1,60 @@
-import { ByteWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
+import { ByteWriter, ParquetWriter } from "hyparquet-writer";
+import { writeColumn } from "hyparquet-writer/src/column.js";
 import { gzipSync, zstdCompressSync } from "node:zlib";
-import { at } from "../../core/collections.ts";
-import { type Document, ExactNumber, type Value } from "../../core/json.ts";
-import type { ColumnType, Member } from "./columns.ts";
+import { at, sum } from "../../core/collections.ts";
+import type { Member } from "./columns.ts";
 import type { Codec, Encoder } from "./encoder.ts";
-import { unscaled } from "./fit.ts";
+import { type Leaf, noEntries, shredderOf } from "./parquet-columns.ts";
 
 const CODECS = { none: "UNCOMPRESSED", snappy: "SNAPPY", gzip: "GZIP", zstd: "ZSTD" } as const;
-const PLAIN_TYPES = { boolean: "BOOLEAN", int: "INT32", bigint: "INT64", double: "DOUBLE" } as const;
-/** A row group is held in memory as objects, which take several times its size. */
+/** A row group is held in memory as lists of values, which take several times its size. */
 const ROW_GROUP_BYTES = 8 * 2 ** 20;
-/** What the length or the number itself takes. */
-const VALUE_BYTES = 8;
+const PAGE_BYTES = 2 ** 20;
 
-function elementsOf({ name, type }: Member): SchemaElement[] {
-  const named = { name, repetition_type: "OPTIONAL" } as const;
-  switch (type.kind) {
-    case "array":
-      return [
-        { ...named, converted_type: "LIST", num_children: 1 },
-        { name: "list", repetition_type: "REPEATED", num_children: 1 },
-        ...elementsOf({ name: "element", type: type.of }),
-      ];
-    case "struct":
-      return [{ ...named, num_children: type.fields.length }, ...type.fields.flatMap(elementsOf)];
-    case "decimal": {
-      const { precision, scale } = type;
-      const length = Math.ceil((precision * Math.log2(10) + 1) / 8);
-      return [
-        { ...named, type: "FIXED_LEN_BYTE_ARRAY", type_length: length, converted_type: "DECIMAL", precision, scale },
-      ];
-    }
-    case "timestamp":
-      return [{ ...named, type: "INT64", converted_type: "TIMESTAMP_MICROS" }];
-    case "string":
-    case "text":
-    case "any":
-      return [{ ...named, type: "BYTE_ARRAY", converted_type: "UTF8" }];
-    default:
-      return [{ ...named, type: PLAIN_TYPES[type.kind] }];
-  }
+function writeLeaf(
+  { writer, codec, compressors }: ParquetWriter,
+  { path, entries }: Leaf,
+): ReturnType<typeof writeColumn> {
+  const names = path.slice(1).map(({ name }) => name);
+  const schema = { columnName: names.join("."), element: at(path, names.length), schemaPath: path };
+  return writeColumn({
+    writer,
+    column: { ...schema, codec, compressors, pageSize: PAGE_BYTES, stats: true, columnIndex: false, offsetIndex: true },
+    pageData: { ...entries, maxDefinitionLevel: names.length },
+  });
 }
 
-function microsecondsOf(text: string): bigint {
-  const [whole = "", fraction = ""] = text.split(".");
-  return BigInt(Date.parse(`${whole.replace(" ", "T")}Z`)) * 1000n + BigInt(fraction.padEnd(6, "0"));
+/** Writes the leaves' entries, lists them for the file's footer, and empties them. */
+function writeGroup(file: ParquetWriter, leaves: Leaf[], rows: number): void {
+  const start = file.writer.offset;
+  const columns = leaves.map((leaf) => {
+    const written = writeLeaf(file, leaf);
+    leaf.entries = noEntries();
+    file.pendingIndexes.push(written);
+    return written.chunk;
+  });
+  file.num_rows += BigInt(rows);
+  file.row_groups.push({
+    columns,
+    num_rows: BigInt(rows),
+    total_byte_size: BigInt(sum(columns, ({ meta_data }) => Number(meta_data?.total_uncompressed_size ?? 0))),
+    total_compressed_size: BigInt(file.writer.offset - start),
+  });
 }
 
 /** Takes values that have been fitted to their columns. */
 export function parquetEncoder(columns: Member[], codec: Codec): Encoder {
+  const root = { name: "root", num_children: columns.length };
+  const fields = columns.map((column) => shredderOf(column, [root]));
+  const leaves = fields.flatMap((field) => field.leaves);
   const bytes = new ByteWriter();
-  const writer = new ParquetWriter({
+  const file = new ParquetWriter({
     writer: bytes,
-    schema: [{ name: "root", num_children: columns.length }, ...columns.flatMap(elementsOf)],
+    schema: [root, ...fields.flatMap(({ elements }) => elements)],
     codec: CODECS[codec],
     compressors: { GZIP: (page) => gzipSync(page), ZSTD: (page) => zstdCompressSync(page) },
   });
-  const columnData = columns.map(({ name }) => ({ name, data: [] as unknown[] }));
-  let rowBytes = 0;
-
-  function stored(value: Value, type: ColumnType): unknown {
-    rowBytes += VALUE_BYTES;
-    if (value === null || typeof value === "boolean") return value;
-    if (typeof value === "string") {
-      rowBytes += Buffer.byteLength(value);
-      return type.kind === "timestamp" ? microsecondsOf(value) : value;
-    }
-    if (type.kind === "array") return (value as Value[]).map((element) => stored(element, type.of));
-    if (type.kind === "struct") {
-      // The copy has its fields already, so even `__proto__` can be assigned.
-      const struct: Record<string, unknown> = { ...(value as Document) };
-      for (const field of type.fields) struct[field.name] = stored((struct[field.name] ?? null) as Value, field.type);
-      return struct;
-    }
-    const number = value instanceof ExactNumber ? value.text : (value as number);
-    if (type.kind === "decimal") return unscaled(String(number), type.scale);
-    return type.kind === "bigint" ? BigInt(number) : Number(number);
-  }
+  let rows = 0;
 
   function drained(): Buffer {
     const written = Buffer.from(bytes.getBuffer());
@@ -87,17 +65,16 @@ export function parquetEncoder(columns: Member[], codec: Codec): Encoder {
   return {
     chunkBytes: ROW_GROUP_BYTES,
     add(row) {
-      rowBytes = 0;
-      columns.forEach(({ type }, index) => at(columnData, index).data.push(stored(at(row, index), type)));
-      return rowBytes;
+      rows++;
+      return fields.reduce((rowBytes, { add }, index) => rowBytes + add(at(row, index), 0), 0);
     },
-    async flush() {
-      await writer.write({ columnData, rowGroupSize: at(columnData, 0).data.length });
-      for (const column of columnData) column.data = [];
-      return drained();
+    flush() {
+      if (rows > 0) writeGroup(file, leaves, rows);
+      rows = 0;
+      return Promise.resolve(drained());
     },
     async end() {
-      await writer.finish();
+      await file.finish();
       return drained();
     },
   };
