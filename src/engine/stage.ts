@@ -26,10 +26,16 @@ interface StageOptions<Result> {
   onAnswers?: (bytes: number) => void;
 }
 
+/** Where a question's answer will be. A promise for each question would cost more than many lookups do. */
+interface Expected {
+  reply: Promise<(Answer | undefined)[]>;
+  place: number;
+}
+
 /** What the batches that are in the stage at one time share of a service. */
 interface Traffic {
   permits: Semaphore;
-  inFlight: Map<string, Promise<Answer | undefined>>;
+  inFlight: Map<string, Expected>;
 }
 
 const traffics = new WeakMap<Service, Traffic>();
@@ -48,25 +54,22 @@ async function request(service: Service, wanted: Asked[], signal?: AbortSignal):
   signal?.throwIfAborted();
   const known = wanted.map(({ key }) => {
     const result = service.cached(key);
-    return result === undefined ? inFlight.get(key) : Promise.resolve({ result, bytes: 0 });
+    return result === undefined ? inFlight.get(key) : { result, bytes: 0 };
   });
   const own = wanted.filter((_, place) => !known[place]);
   if (own.length > 0) {
     const reply = service.ask(own.map(({ question }) => question));
-    for (const [place, { key }] of own.entries()) {
-      inFlight.set(
-        key,
-        reply.then((answers) => answers[place]),
-      );
-    }
+    own.forEach(({ key }, place) => inFlight.set(key, { reply, place }));
     turn.defer(() => own.forEach(({ key }) => inFlight.delete(key)));
     // The permit is kept until the reply, even if another batch's request fails first.
-    await Promise.allSettled(own.map(({ key }) => inFlight.get(key) as Promise<unknown>).concat(reply));
+    await Promise.allSettled([reply]);
   }
-  const answers = wanted.map(({ key }, place) => known[place] ?? inFlight.get(key) ?? Promise.resolve(undefined));
+  const found = wanted.map(({ key }, place) => known[place] ?? inFlight.get(key));
   // A question that the reply left out must be open again at once, or another batch would spin on its empty answer.
   turn.dispose();
-  return await Promise.all(answers);
+  const awaited = new Set(found.flatMap((each) => (each && "reply" in each ? each.reply : [])));
+  const replies = new Map(await Promise.all([...awaited].map(async (reply) => [reply, await reply] as const)));
+  return found.map((each) => (each && "reply" in each ? replies.get(each.reply)?.[each.place] : each));
 }
 
 /** The open questions in the order of their records, each once. Records that ask the same come to share it. */
@@ -116,8 +119,10 @@ async function ask(records: Waiting[], room: number, signal?: AbortSignal): Prom
   return bytes;
 }
 
-const isAnswered = ({ questions }: Waiting): boolean =>
-  questions.values().every((own) => own.values().every(({ answer }) => answer));
+function isAnswered({ questions }: Waiting): boolean {
+  for (const own of questions.values()) for (const { answer } of own.values()) if (!answer) return false;
+  return true;
+}
 
 /** Once a record's answers take too much memory, its open questions get a Fault in place of one. */
 function limitAnswers({ questions }: Waiting): void {
