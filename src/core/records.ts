@@ -84,14 +84,18 @@ export interface Records extends Traceable {
 }
 
 /** Some records of `source`, by their numbers there. */
-export function someOf(source: Records, numbers: number[]): Records {
+export const someOf = (source: Records, numbers: number[]): Records =>
+  renumbered(source, numbers.length, (record) => at(numbers, record));
+
+/** `count` records, each of which is the record of `source` that `numberOf` gives. */
+export function renumbered(source: Records, count: number, numberOf: (record: number) => number): Records {
   const ofSource =
     <T>(read: (record: number) => T) =>
     (record: number): T =>
-      read.call(source, at(numbers, record));
+      read.call(source, numberOf(record));
   const { truncated, isLoad, isState, releaseEarlier, place, json, columnsOf, kindOf } = source;
   return {
-    count: numbers.length,
+    count,
     truncated,
     isLoad,
     isState,

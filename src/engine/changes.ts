@@ -4,6 +4,7 @@ import { type Fault, isBlamedOn, unlessRejected } from "../core/fault.ts";
 import type { Records } from "../core/records.ts";
 import { Waiting } from "../transforms/waiting.ts";
 import type { Split } from "./pieces.ts";
+import { weightOf } from "./portions.ts";
 import type { Change } from "./ports.ts";
 import { attempt, inStage, orThrow } from "./stage.ts";
 
@@ -37,6 +38,8 @@ const OVERRUN = 2;
 
 export const sizeOf = (outcome: Change | Fault | Rejected | undefined): number =>
   (outcome as Change | undefined)?.source?.length ?? 0;
+
+const weightIn = (outcome: Parameters<typeof sizeOf>[0]): number => weightOf(sizeOf(outcome));
 
 /** A record that `prepare` found bad. */
 class Rejected {
@@ -101,7 +104,7 @@ export function withPreparation(make: ToChange): ToChange {
         if (bytes >= maxBytes) return false;
         const outcome = attempt(work, next);
         if (outcome instanceof Waiting) return (isWarm = false);
-        bytes += sizeOf(outcome);
+        bytes += weightIn(outcome);
         next++;
         return offer(outcome);
       };
@@ -109,7 +112,7 @@ export function withPreparation(make: ToChange): ToChange {
     if (next === count) return;
 
     let hasWaited = false;
-    const options = { maxBytes, signal, sizeOf, onAnswers: () => (hasWaited = true) };
+    const options = { maxBytes, signal, sizeOf: weightIn, onAnswers: () => (hasWaited = true) };
     for await (const outcomes of inStage(count - next, (item) => work(next + item), options)) {
       outcomes.reverse();
       yield () => outcomes.length > 0 && offer(outcomes.pop());

@@ -3,46 +3,93 @@
 import type { TransformSpec } from "../api/transforms.ts";
 import { at, range } from "../core/collections.ts";
 import { unlessRejected } from "../core/fault.ts";
-import { type Records, someOf, type TracedPiece } from "../core/records.ts";
-import { compileSplits, withItem } from "../transforms/split.ts";
+import type { Document } from "../core/json.ts";
+import { type Piece, type Records, renumbered, type TracedPiece } from "../core/records.ts";
+import { compileLazySplits, onePiece, type Pieces, withItem } from "../transforms/split.ts";
 import type { DeadLetter } from "./ports.ts";
 import { allInStage, orThrow } from "./stage.ts";
 
-/** Some pieces of `source`, as records. */
-export function recordsOfPieces(source: Records, pieces: TracedPiece[]): Records {
-  const numbers = pieces.map(({ record }) => record);
-  return {
-    ...someOf(source, numbers),
-    isState: undefined,
-    json: undefined,
-    pieceOf: (piece) => at(pieces, piece),
-    meta: (piece) => withItem(source.meta(at(numbers, piece)), at(pieces, piece).item),
-  };
+function asRecords(source: Records, count: number, pieceOf: (piece: number) => TracedPiece): Records {
+  function meta(piece: number): Document {
+    const { record, item } = pieceOf(piece);
+    return withItem(source.meta(record), item);
+  }
+  const whole = renumbered(source, count, (piece) => pieceOf(piece).record);
+  return { ...whole, isState: undefined, json: undefined, pieceOf, meta };
 }
 
-export function compilePiecesOf(transforms: TransformSpec[]): (records: Records, record: number) => TracedPiece[] {
-  const split = compileSplits(transforms);
-  return (records, record) => {
-    // A record whose kind cannot be told fails again when its change is made.
-    const isDocument = unlessRejected(() => records.kindOf?.(record) ?? "write") === "write";
-    const pieces = isDocument
-      ? split(
-          () => records.document(record),
-          () => records.meta(record),
-        )
-      : [{ result: undefined }];
-    // A copy would make each piece's document, and keep it.
-    return pieces.map((piece, rank) => Object.assign(piece, { records, record, rank }));
-  };
+/** Some pieces of `source`, as records. */
+export const recordsOfPieces = (source: Records, pieces: TracedPiece[]): Records =>
+  asRecords(source, pieces.length, (piece) => at(pieces, piece));
+
+/** Pieces, with the first one's number among those of its batch and of its record. */
+interface Placed {
+  pieces: Pieces;
+  records: Records;
+  record: number;
+  first: number;
+  rank: number;
+}
+
+class PlacedPiece implements TracedPiece {
+  readonly records: Records;
+  readonly record: number;
+  readonly rank: number;
+  readonly #pieces: Pieces;
+  readonly #place: number;
+
+  constructor({ pieces, records, record, rank }: Placed, place: number) {
+    this.records = records;
+    this.record = record;
+    this.rank = rank + place;
+    this.#pieces = pieces;
+    this.#place = place;
+  }
+
+  get item(): Piece["item"] {
+    return this.#pieces.itemAt(this.#place);
+  }
+
+  get result(): Piece["result"] {
+    return this.#pieces.resultAt(this.#place);
+  }
+}
+
+/** Holds nothing for each piece, since two megabytes of records can give a million. */
+function allPieces(records: Records, byRecord: Pieces[][]): Records {
+  let count = 0;
+  const placed = byRecord.flatMap((own, record) => {
+    const start = count;
+    return own.map((pieces): Placed => {
+      const first = count;
+      count += pieces.count;
+      return { pieces, records, record, first, rank: first - start };
+    });
+  });
+  // Pieces are mostly wanted in order, so each search begins where the last one ended.
+  let last = 0;
+  return asRecords(records, count, (piece) => {
+    while (piece < at(placed, last).first) last--;
+    while (piece >= (placed[last + 1]?.first ?? Infinity)) last++;
+    return new PlacedPiece(at(placed, last), piece - at(placed, last).first);
+  });
 }
 
 export type Split = (records: Records, signal?: AbortSignal) => Promise<Records>;
 
 export function compilePieces(transforms: TransformSpec[]): Split {
-  const piecesOf = compilePiecesOf(transforms);
+  const split = compileLazySplits(transforms);
+  function piecesOf(records: Records, record: number): Pieces[] {
+    // A record whose kind cannot be told fails again when its change is made.
+    if (unlessRejected(() => records.kindOf?.(record) ?? "write") !== "write") return [onePiece(undefined, undefined)];
+    return split(
+      () => records.document(record),
+      () => records.meta(record),
+    );
+  }
   return async (records, signal) => {
-    const pieces = await allInStage(range(records.count), (record) => piecesOf(records, record), signal);
-    return recordsOfPieces(records, pieces.flatMap(orThrow));
+    const byRecord = await allInStage(range(records.count), (record) => piecesOf(records, record), signal);
+    return allPieces(records, byRecord.map(orThrow));
   };
 }
 

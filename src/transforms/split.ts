@@ -1,5 +1,6 @@
 // The `split` step, which makes several documents of one. It runs with the steps before it; the rest run for each piece.
 import type { SplitSpec, TransformSpec } from "../api/transforms.ts";
+import { range } from "../core/collections.ts";
 import { Fault, invalidRecord, invalidSpec, isBlamedOn } from "../core/fault.ts";
 import { type Document, isDocument, merge, type Value } from "../core/json.ts";
 import type { Piece } from "../core/records.ts";
@@ -22,21 +23,29 @@ interface Items {
   documentOf: (item: Value) => Document;
 }
 
-/** A batch is held until it is committed, so a piece's document is made only when it is asked for, and is not kept. */
-class ItemPiece implements Piece {
-  readonly item: string;
-  readonly #value: Value;
-  readonly #documentOf: Items["documentOf"];
+/** Consecutive pieces of one record. A batch is held until it is committed, so each is made only when it is asked for. */
+export interface Pieces {
+  readonly count: number;
+  itemAt(place: number): Piece["item"];
+  resultAt(place: number): Piece["result"];
+}
 
-  constructor(item: string, value: Value, documentOf: Items["documentOf"]) {
-    this.item = item;
-    this.#value = value;
-    this.#documentOf = documentOf;
-  }
+export const onePiece = (item: Piece["item"], result: Piece["result"]): Pieces => ({
+  count: 1,
+  itemAt: () => item,
+  resultAt: () => result,
+});
 
-  get result(): Document | undefined {
-    return isFiltered(this.#value) ? undefined : this.#documentOf(this.#value);
-  }
+function piecesOfItems({ items, documentOf }: Items, outerItem: string | undefined): Pieces {
+  const prefix = outerItem === undefined ? "" : `${outerItem}.`;
+  return {
+    count: items.length,
+    itemAt: (place) => `${prefix}${place}`,
+    resultAt(place) {
+      const value = items[place] ?? null;
+      return isFiltered(value) ? undefined : documentOf(value);
+    },
+  };
 }
 
 const isFiltered = (item: Value): boolean => item === null || item === "";
@@ -94,13 +103,13 @@ function compileItems({ field, target = field, separator }: SplitSpec): (doc: Do
   };
 }
 
+type Splits<Result> = (document: () => Document, meta: () => Document, outerItem?: string) => Result[];
+
 /**
  * Gives a record's pieces, of which there is always at least one. It throws nothing that a record is to blame for.
  * `outerItem` is for a document that is already a piece.
  */
-export function compileSplits(
-  specs: TransformSpec[],
-): (document: () => Document, meta: () => Document, outerItem?: string) => Piece[] {
+export function compileLazySplits(specs: TransformSpec[]): Splits<Pieces> {
   const places = specs.flatMap(({ split }, place) => (split ? place : []));
   const stages = places.map((place, stage) => {
     const first = (places[stage - 1] ?? -1) + 1;
@@ -112,44 +121,59 @@ export function compileSplits(
     const itemsIn = compileItems(split);
     const markFailure = goesOnAfterFailure(spec) && compileFailureMark(spec, path);
 
-    return (input: Document, meta: () => Document, item: string | undefined, room: number): Piece[] => {
+    return (input: Document, meta: () => Document, item: string | undefined, room: number): Pieces => {
       const doc = before(input, meta);
-      if (!doc || (when !== undefined && !applies(doc, meta))) return [{ item, result: doc }];
+      if (!doc || (when !== undefined && !applies(doc, meta))) return onePiece(item, doc);
       try {
         const found = itemsIn(doc);
-        if (!found?.items.length) return [{ item, result: found ? undefined : doc }];
+        if (!found?.items.length) return onePiece(item, found ? undefined : doc);
         if (found.items.length > room) throw tooManyPieces();
-        const prefix = item === undefined ? "" : `${item}.`;
-        return found.items.map((value, place) => new ItemPiece(`${prefix}${place}`, value, found.documentOf));
+        return piecesOfItems(found, item);
       } catch (error) {
         if (!isBlamedOn("record", error)) throw error;
-        if (markFailure) return [{ item, result: markFailure(doc, meta) }];
+        if (markFailure) return onePiece(item, markFailure(doc, meta));
         throw new Fault("record", "TransformFailed", `${where}: ${error.message}`, where);
       }
     };
   });
 
-  function orFault(item: string | undefined, make: () => Piece[]): Piece[] {
+  function orFault(item: string | undefined, make: () => Pieces): Pieces {
     try {
       return make();
     } catch (fault) {
       if (!isBlamedOn("record", fault)) throw fault;
-      return [{ item, result: fault }];
+      return onePiece(item, fault);
     }
   }
 
   return (document, meta, outerItem) => {
-    let pieces = orFault(outerItem, () => [{ item: outerItem, result: document() }]);
+    let all = [orFault(outerItem, () => onePiece(outerItem, document()))];
     for (const stage of stages) {
       let room = MAX_PIECES;
-      pieces = mapWaiting(pieces, (piece) => {
-        const { item, result } = piece;
-        if (!result || result instanceof Fault) return piece;
-        const made = orFault(item, () => stage(result, () => withItem(meta(), item), item, room));
-        room -= made.length;
-        return made;
-      }).flat();
+      all = mapWaiting(all, (pieces) =>
+        mapWaiting(range(pieces.count), (place) => {
+          const [item, result] = [pieces.itemAt(place), pieces.resultAt(place)];
+          if (!result || result instanceof Fault) return onePiece(item, result);
+          const made = orFault(item, () => stage(result, () => withItem(meta(), item), item, room));
+          room -= made.count;
+          return made;
+        }),
+      ).flat();
     }
-    return pieces;
+    return all;
   };
+}
+
+/** The same, with an object for each piece. */
+export function compileSplits(specs: TransformSpec[]): Splits<Piece> {
+  const split = compileLazySplits(specs);
+  return (...record) =>
+    split(...record).flatMap((pieces) =>
+      range(pieces.count).map((place) => ({
+        item: pieces.itemAt(place),
+        get result() {
+          return pieces.resultAt(place);
+        },
+      })),
+    );
 }

@@ -48,7 +48,7 @@ function packed(entries: DocumentEntry[], load: string): { value: Page; terms: s
   const { output, index, unit, place, version: base } = at(entries, 0);
   const { split } = placeOf(place);
   const rows = entries.map(({ place, version, effect, id, routing }): Page["rows"][number] => {
-    const row = [placeOf(place).ordinal, version - base, EFFECTS.indexOf(effect), id] as const;
+    const row = [Number(place.slice(split.length)), version - base, EFFECTS.indexOf(effect), id] as const;
     return routing === undefined ? [...row] : [...row, routing];
   });
   const blocks = blocksOf(
@@ -59,6 +59,18 @@ function packed(entries: DocumentEntry[], load: string): { value: Page; terms: s
     termOf,
   );
   return { value: { output, index, unit, split, base, rows }, terms };
+}
+
+/** The entries that can share pages. Most belong with the one before, which is quicker to check than to look up. */
+function groupsOf(entries: DocumentEntry[]): Map<string, DocumentEntry[]> {
+  let last: (Pick<DocumentEntry, "output" | "index" | "unit"> & { split: string; key: string }) | undefined;
+  return Map.groupBy(entries, ({ output, index, unit, place }) => {
+    if (last?.output !== output || last.index !== index || last.unit !== unit || !place.startsWith(last.split)) {
+      const { split } = placeOf(place);
+      last = { output, index, unit, split, key: `${output}/${index}/${unit ?? ""}/${split}` };
+    }
+    return last.key;
+  });
 }
 
 function unpacked({ value: { output, index, unit, split, base, rows }, ...stored }: Stored<Page>): EntryPage {
@@ -83,10 +95,7 @@ export class DocumentIndex {
   }
 
   async add(entries: DocumentEntry[], load: string): Promise<void> {
-    const groups = Map.groupBy(
-      entries,
-      ({ output, index, unit = "", place }) => `${output}/${index}/${unit}/${placeOf(place).split}`,
-    );
+    const groups = groupsOf(entries);
     const pages = groups.values().flatMap((group) => chunks(group, ENTRIES_PER_PAGE).map((some) => packed(some, load)));
     await this.#table.putAll(
       pages.map((page) => ({ ...page, name: hash("sha256", JSON.stringify(page.value)).slice(0, 24) })).toArray(),
