@@ -2,7 +2,7 @@
 import type { estypes } from "@elastic/elasticsearch";
 import { addAlias, type AliasAction, changeAliases, takeAlias } from "../../elasticsearch/aliases.ts";
 import { type SearchClient, unlessMissing } from "../../elasticsearch/client.ts";
-import { type LeanLoad, leanLoadOf, usualSettings } from "../../elasticsearch/lean-load.ts";
+import { type LeanLoad, leanLoadOf, usualSettings } from "../../elasticsearch/lean-marker.ts";
 import type { Succession } from "../../elasticsearch/lineage.ts";
 import type { Mappings } from "../../elasticsearch/mapped-fields.ts";
 import type { FlatSettings } from "../../elasticsearch/settings.ts";

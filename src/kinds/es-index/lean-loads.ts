@@ -4,13 +4,8 @@ import type { Outcome, ResourceEvent } from "../../api/conditions.ts";
 import { amountOf } from "../../core/units.ts";
 import { addAlias, changeAliases, takeAlias } from "../../elasticsearch/aliases.ts";
 import type { SearchClient } from "../../elasticsearch/client.ts";
-import {
-  abandonLeanLoad,
-  advanceLeanLoad,
-  hasExpired,
-  type LeanLoad,
-  restoreSettings,
-} from "../../elasticsearch/lean-load.ts";
+import { abandonLeanLoad, advanceLeanLoad, restoreSettings } from "../../elasticsearch/lean-load.ts";
+import { hasExpired, type LeanLoad } from "../../elasticsearch/lean-marker.ts";
 import {
   deleteIfExists,
   discardedAlias,
