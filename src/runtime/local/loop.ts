@@ -1,5 +1,5 @@
 // Passes over one resource with no cluster, until it has nothing left to do.
-import { faultOutcome, nextStatus, type Outcome } from "../../api/conditions.ts";
+import { faultOutcome, nextStatus, type Outcome, readyCondition } from "../../api/conditions.ts";
 import type { Resource } from "../../api/resource.ts";
 import type { Diagnosis } from "../../core/fault.ts";
 import { SocketPool } from "../../core/http.ts";
@@ -89,9 +89,9 @@ export class LocalLoop {
     return result;
   }
 
-  /** The longer the status has stood still, the nearer the wait comes to what the reconciler asked for. */
+  /** The longer the reason has stayed the same, the nearer the wait comes to what the reconciler asked for. */
   async #awaitWorkers(requeueAfter = 0): Promise<void> {
-    const interval = Math.max(PROGRESS_INTERVAL_MS, Math.min(requeueAfter, (Date.now() - this.#changedAt) / 4));
+    const interval = Math.max(PROGRESS_INTERVAL_MS, Math.min(requeueAfter, (Date.now() - this.#changedAt) / 2));
     const waited = new AbortController();
     await Promise.race([this.#workers.busy, pause(interval, waited.signal)]);
     waited.abort();
@@ -105,9 +105,8 @@ export class LocalLoop {
   }
 
   #show(outcome: Outcome): void {
-    const status = nextStatus(this.#resource, outcome, Date.now());
-    if (JSON.stringify(status) !== JSON.stringify(this.#resource.status)) this.#changedAt = Date.now();
-    this.#resource.status = status;
+    if (outcome.reason !== readyCondition(this.#resource)?.reason) this.#changedAt = Date.now();
+    this.#resource.status = nextStatus(this.#resource, outcome, Date.now());
     this.#options.onStatus(outcome);
   }
 }
