@@ -213,10 +213,12 @@ export class FileState {
     );
     for (const some of chunks(pages, 8)) await this.#tasks.putAll(some);
     if (!(await this.#runStates.swap(RUN_STATE, runState, previous?.revision))) return;
+    // Before a first plan there are only those of pods that lost to it, which the plan that ends the run removes.
+    if (!previous && !runState.finishedAt) return;
 
     // A plan with a higher sequence may be about to be published.
     const isOutdated = (name: string): boolean => parseInt(name) <= plan.sequence && !name.startsWith(plan.id);
-    for (const table of [this.#tasks, this.checkpoints]) await table.removeNamed(isOutdated);
+    await Promise.all([this.#tasks, this.checkpoints].map((table) => table.removeNamed(isOutdated)));
   }
 
   async forgetLoad(load: string): Promise<void> {
