@@ -9,7 +9,14 @@ import type { JdbcSync, jdbcSyncKind, JdbcSyncStatus } from "./schema.ts";
 import { readCheckpoint } from "./state.ts";
 import { sqlOutcome } from "./status.ts";
 
-const PROGRESS_INTERVAL_MS = 2000;
+const [PROGRESS_INTERVAL_MS, BRIEF_INTERVAL_MS] = [2000, 400];
+const FEW_ROWS = 50_000;
+
+/** Nothing wakes the operator when a load ends, and a small one takes less than the usual interval. */
+function endsSoon({ state, status }: Outcome<JdbcSyncStatus>): boolean {
+  const { rowsDone = 0, rowsEstimated = 0 } = status?.progress ?? {};
+  return state === "working" && Math.max(rowsDone, rowsEstimated) < FEW_ROWS;
+}
 
 /** A lag that was 0 before the trouble began must not go on saying so. */
 function withoutLag({ spec: { source }, status }: JdbcSync): Partial<JdbcSyncStatus> {
@@ -43,7 +50,10 @@ const steps: SyncSteps<JdbcSync, SqlPlan, JdbcSyncStatus> = {
     });
     const checkpoint = await readCheckpoint(plan, search);
     const outcome = sqlOutcome(plan, checkpoint, { fault, isRunning, previous, now: Date.now() });
-    return { ...withThroughput(outcome, previous), requeueAfter: PROGRESS_INTERVAL_MS };
+    return {
+      ...withThroughput(outcome, previous),
+      requeueAfter: isRunning && endsSoon(outcome) ? BRIEF_INTERVAL_MS : PROGRESS_INTERVAL_MS,
+    };
   },
   // A row that is read again takes its dead letter with it.
   withdrawals: ({ lastSweep, counters }) => [lastSweep, counters?.read],
