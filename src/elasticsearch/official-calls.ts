@@ -36,5 +36,5 @@ const load = onFirstUse(() => {
 export function officialCalls(request: (...call: Parameters<Transport["request"]>) => unknown): Calls {
   const [{ groups, calls }, transport] = [load(), { request }];
   const grouped = Object.fromEntries(groups.map(([name, Group]) => [name, new Group(transport)]));
-  return { ...calls, ...grouped, transport } as Calls;
+  return { ...calls, ...grouped, transport } as unknown as Calls;
 }
