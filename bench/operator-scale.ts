@@ -89,6 +89,7 @@ function report({ idle, edits, peaks }) {
   console.log(`${perSecond(idle.passes)} passes and ${perSecond(idle.reads)} API reads a second.`);
   console.log(`The Lease was renewed ${idle.writes.filter(isLease).length} times, which is counted apart.`);
   for (const write of writes.slice(0, 10)) console.log(`  ${write}`);
+  printTarget("Per cent of a core while idle", (100 * idle.cpu) / idle.wall, 5);
   printTarget("Other API writes while idle", writes.length, 0);
   for (const [when, seconds] of Object.entries(edits)) {
     printTarget(

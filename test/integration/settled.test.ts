@@ -125,7 +125,8 @@ describe.each(SEARCH_SERVERS)("on %s", (serverName) => {
       expect(await isUnchanged()).toBe(token === "first");
     }
 
-    using _ = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 3_600_000);
+    const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 3_600_000);
+    onTestFinished(() => clock.mockRestore());
     expect(await isUnchanged()).toBe(false);
   });
 });

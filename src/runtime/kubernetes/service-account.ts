@@ -19,7 +19,8 @@ export function serverOfPod(env = process.env): ApiServer | undefined {
     pool: new SocketPool(),
     authorize(options) {
       // The kubelet replaces the token before it expires.
-      Object.assign(options, tls, { headers: { ...options.headers, authorization: `Bearer ${read("token").trim()}` } });
+      const headers = Object.assign({}, options.headers, { authorization: `Bearer ${read("token").trim()}` });
+      Object.assign(options, tls, { headers });
     },
   };
 }
