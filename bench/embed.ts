@@ -51,7 +51,7 @@ function assertCounted({ output }, wanted) {
 }
 
 /** Its vectors are unit vectors with all their digits, as a model's are. */
-async function startInstantServer() {
+export async function startInstantServer() {
   const vectors = range(1009).map(() => {
     const values = range(DIMENSIONS).map(() => Math.random() - 0.5);
     const length = Math.hypot(...values);

@@ -15,6 +15,12 @@ export function cpuOf(pid) {
   return { own: (ticks[0] + ticks[1]) / TICKS_PER_SECOND, children: (ticks[2] + ticks[3]) / TICKS_PER_SECOND };
 }
 
+/** The most resident memory that a process has had. Undefined while it is ending. */
+export function peakMegabytesOf(pid) {
+  const kilobytes = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
+  return kilobytes && kilobytes * 0.001024;
+}
+
 const childrenCpu = () => cpuOf("self").children;
 
 let searchPids;
@@ -43,28 +49,26 @@ export async function timed(work) {
 }
 
 /** Wall and CPU seconds and peak resident megabytes of a whole process, its start-up included. One that never exits is killed once `until` resolves. */
-export async function measureProcess([program, ...args], { input = "", env, until } = {}) {
+export async function measureProcess([program, ...args], { input = "", env, until, exitCodes = [0] } = {}) {
   const [cpuBefore, ended] = [childrenCpu(), new AbortController()];
   let [peak, output] = [0, ""];
   const times = await timed(async () => {
     const child = spawn(program, args, { env: { ...process.env, ...env } });
     child.stdin.end(input);
     const [printed, complaints] = [text(child.stdout), text(child.stderr)];
-    const sampling = setInterval(() => {
-      peak = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1] ?? peak);
-    }, 50);
+    const sampling = setInterval(() => (peak = peakMegabytesOf(child.pid) ?? peak), 50);
 
     until?.(ended.signal).then(
       () => child.kill("SIGKILL"),
       () => undefined,
     );
     const [exitCode] = await once(child, "exit").finally(() => (clearInterval(sampling), ended.abort()));
-    if (exitCode !== 0 && !child.killed) {
+    if (!exitCodes.includes(exitCode) && !child.killed) {
       throw new Error(`${program} exited with ${exitCode}:\n${(await complaints).slice(-3000)}`);
     }
     output = await printed;
   });
-  return { ...times, cpu: childrenCpu() - cpuBefore, megabytes: (peak * 1024) / 1e6, output };
+  return { ...times, cpu: childrenCpu() - cpuBefore, megabytes: peak, output };
 }
 
 export const median = (values) => values.toSorted((first, second) => first - second)[values.length >> 1];

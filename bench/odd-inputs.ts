@@ -24,7 +24,7 @@ const nested = (n, depth) => ({ level: depth, name: `n${n}`, ...(depth > 1 && { 
 const fields = (count, valueOf) => Object.fromEntries(range(count).map((field) => [`field_${field}`, valueOf(field)]));
 
 /** The nth record, at a scale of 1 or 10. */
-const SHAPES = {
+export const SHAPES = {
   Wide: (n, scale) => fields(150 * scale, (field) => [n + field, words(n + field, 1), fraction(n + field)][field % 3]),
   Long: (n, scale) => ({ text: `${words(n, 2000 * scale)}\n"quoted"` }),
   Numeric: (n, scale) => ({ values: range(300 * scale).map((item) => fraction(n * 3000 + item)) }),
