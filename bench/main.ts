@@ -11,6 +11,7 @@ import { dateCursor } from "./date-cursor.ts";
 import { delimitedLoad } from "./delimited-load.ts";
 import { embedCpu, embedRate } from "./embed.ts";
 import { exportIndex } from "./export.ts";
+import { features } from "./features.ts";
 import { formatGrowth } from "./format-growth.ts";
 import { grok } from "./grok.ts";
 import { growth } from "./growth.ts";
@@ -68,6 +69,7 @@ const BENCHMARKS = {
   "operator-scale": operatorScale,
   ...TABLE_BENCHMARKS,
   growth,
+  features,
   "slow-paths": slowPaths,
   "odd-inputs": oddInputs,
   "format-growth": formatGrowth,
