@@ -34,7 +34,7 @@ export interface Delivery<Position, Part = Records> {
   clearStall?: () => Promise<void>;
   policy: FailurePolicy;
   claim: Claim<Position>;
-  /** The most batches that may be written and not yet committed. */
+  /** The most batches that may be written and not yet committed, or twice as many of those that `mayRunAhead`. */
   concurrency: number;
   /** Resolves once the rate limit lets this many records through. */
   admit: (records: number) => Promise<void>;
@@ -179,6 +179,9 @@ export async function deliver<Position, Part extends Traceable>(
   const split = growth?.split;
   const maxInFlight = sink.sequential ? 1 : delivery.concurrency;
   const inFlight: { written: Promise<Written>; committed: Promise<void> }[] = [];
+  const unanswered = new Set<Promise<unknown>>();
+  // A batch that has grown, or that outputs have yet to get, holds much more than its source's bytes.
+  const maxAhead = maxInFlight > 1 && !growth && delivery.outputs.isEmpty ? 2 * maxInFlight : maxInFlight;
   let committed = Promise.resolve();
   let taken = Promise.resolve();
   const failure = new AbortController();
@@ -187,7 +190,8 @@ export async function deliver<Position, Part extends Traceable>(
       const parts = split ? await Array.fromAsync(batch.parts, (part) => split(part, growth.signal)) : batch.parts;
       const records = sum(parts, ({ count }) => count);
       // Reading comes before this wait, so that the source's own round trips leave no gap between writes.
-      while (inFlight.length >= maxInFlight) await inFlight.shift()?.committed;
+      while (inFlight.length >= (batch.mayRunAhead ? maxAhead : maxInFlight)) await inFlight.shift()?.committed;
+      while (unanswered.size >= maxInFlight) await Promise.race(unanswered);
       await delivery.admit(records);
       failure.signal.throwIfAborted();
       const { promise: ended, resolve: end } = Promise.withResolvers<undefined>();
@@ -197,6 +201,8 @@ export async function deliver<Position, Part extends Traceable>(
       committed = committed.then(async () => commit(batch, await written, delivery));
       for (const step of [written, committed]) step.catch((error: unknown) => failure.abort(error));
       inFlight.push({ written, committed });
+      const answered: Promise<unknown> = Promise.allSettled([written]).then(() => unanswered.delete(answered));
+      unanswered.add(answered);
       if (batch.alone) await committed;
     }
   } finally {

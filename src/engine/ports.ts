@@ -23,6 +23,11 @@ export interface Batch<Position, Part extends Traceable = Records> {
   done?: boolean;
   /** Set if the source must not be asked for the next batch until this one is committed. */
   alone?: boolean;
+  /**
+   * Set if it may be written although `concurrency` earlier batches are not committed, as long as fewer await a reply.
+   * The bulk that fills the server's indexing buffer is answered late, and would otherwise leave the server idle.
+   */
+  mayRunAhead?: boolean;
   /** Whether the worker ends after this batch, so that outputs must flush and close. Defaults to `done`. */
   closing?: boolean;
   /**

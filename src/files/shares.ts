@@ -10,6 +10,8 @@ import { type Cursor, type OpenTask, openTask, type Reader, type Step } from "./
 const FILE_COST = 64 * 1024;
 const MAX_SPLITS = 500;
 const FILES_AHEAD = 4;
+/** A batch of fewer records may be a few huge ones, of which no more should be held than must be. */
+const MANY_RECORDS = 1000;
 /** So that progress shows, and is saved, while many small files trickle in. */
 const MAX_WAIT_MS = 2000;
 
@@ -93,7 +95,8 @@ class PendingBatch {
 
   async toBatch(share: Share, resumeAt: SharePosition, last: boolean): Promise<Batch<SharePosition>> {
     await share.saveSplits([...this.ahead.values()]);
-    return { parts: this.parts, resumeAt, last, done: last, settle: () => share.saveSplits(this.finished) };
+    const settle = (): Promise<void> => share.saveSplits(this.finished);
+    return { parts: this.parts, resumeAt, last, done: last, settle, mayRunAhead: this.#count >= MANY_RECORDS };
   }
 }
 

@@ -120,6 +120,23 @@ test("a stream is not Ready until its backlog is loaded, although more keeps com
   await expect.poll(async () => (await sync.documents()).length).toBe(900);
 });
 
+test.for(inFullSuite(8000))(
+  "a load of %i records that is killed while bulks have run ahead of a late one counts each record once",
+  async (count) => {
+    const rows = numbered(count);
+    const sync = await openLeanSync(fileSource, { rows });
+    sync.spec.batch = { maxRecords: 1000, concurrency: 3 };
+    const held = holdNth(sync.proxy, 1, STEPS.writing);
+    const doomed = sync.start();
+    await held;
+    await expect.poll(() => sync.proxy.requests.filter(STEPS.writing).length).toBeGreaterThanOrEqual(6);
+    await doomed.kill();
+
+    expect((await sync.run()).counters).toMatchObject({ read: count, written: count });
+    expect(byNumber(await sync.documents())).toEqual(rows);
+  },
+);
+
 describe("the replicas come back", () => {
   const steps = Object.keys(STEPS).filter((step) => step !== "writing");
   test.each(["writing", ...inFullSuite(...steps)])(

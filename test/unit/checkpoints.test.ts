@@ -2,6 +2,7 @@
 import * as fc from "fast-check";
 import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { range } from "../../src/core/collections.ts";
 import { Fault } from "../../src/core/fault.ts";
 import { NOTHING_COUNTED } from "../../src/engine/counters.ts";
 import { deliver } from "../../src/engine/deliver.ts";
@@ -20,7 +21,8 @@ test("a checkpoint covers only durable records and counts each once, whatever fi
     batchesOf,
     hazards,
     fc.integer({ min: 1, max: 4 }),
-    async (batches, script, concurrency) => {
+    fc.boolean(),
+    async (batches, script, concurrency, mayRunAhead) => {
       const durable = new Set();
       const steps = script.values();
       async function unreliably(effect) {
@@ -84,7 +86,7 @@ test("a checkpoint covers only durable records and counts each once, whatever fi
       async function* read(from) {
         for (let batch = from; batch < batches.length; batch++) {
           const records = { count: batches[batch].length, fates: batches[batch], id: (record) => `${batch}/${record}` };
-          yield await unreliably(() => ({ parts: [records], resumeAt: batch + 1 }));
+          yield await unreliably(() => ({ parts: [records], resumeAt: batch + 1, mayRunAhead }));
         }
       }
 
@@ -98,4 +100,38 @@ test("a checkpoint covers only durable records and counts each once, whatever fi
     },
   );
   await fc.assert(property, { seed: 20_240_331, numRuns: 400 });
+});
+
+test.each([
+  ["as many as the concurrency", { concurrency: 3, mayRunAhead: false }, 3],
+  ["twice as many if they may run ahead", { concurrency: 3, mayRunAhead: true }, 6],
+  ["only itself if the concurrency is 1", { concurrency: 1, mayRunAhead: true }, 1],
+])("while the first batch is unanswered, the batches written are %s", async (_, { concurrency, mayRunAhead }, most) => {
+  const [first, saved] = [Promise.withResolvers(), []];
+  let [sent, open, mostOpen] = [0, 0, 0];
+  async function write(changes) {
+    const written = [...changes].length;
+    mostOpen = Math.max(mostOpen, ++open);
+    await (++sent === 1 ? first.promise : tick());
+    open--;
+    return { written, superseded: 0, rejections: [] };
+  }
+  async function* read() {
+    for (const resumeAt of range(10)) yield { parts: [{ count: 1 }], resumeAt, mayRunAhead };
+  }
+  const delivered = deliver(read, {
+    claim: { counters: NOTHING_COUNTED, reserveVersions: async () => 1, save: ({ position }) => saved.push(position) },
+    concurrency,
+    sink: { write },
+    toChange: () => ({}),
+    policy: { check: () => undefined },
+    outputs: new Outputs([]),
+    ...Object.fromEntries(["admit", "storeDeadLetters", "onCheckpoint"].map((name) => [name, () => undefined])),
+  });
+
+  for (let waited = 0; waited < 20; waited++) await tick();
+  expect([sent, saved]).toEqual([most, []]);
+  first.resolve();
+  await delivered;
+  expect([saved, mostOpen]).toEqual([range(10), concurrency]);
 });
