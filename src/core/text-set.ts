@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { quickHash } from "./quick-hash.ts";
+import { hashOfBoth, quickHash, quickHashOfBytes } from "./quick-hash.ts";
 
 const [EMPTY, DELETED] = [0, -1];
 const MAX_LOAD = 0.75;
@@ -20,9 +20,10 @@ export class TextSet {
     this.#seed = like ? like.#seed : randomInt(2 ** 31);
   }
 
-  add(text: string): void {
+  /** With `bytes`, the member is the two together. */
+  add(text: string, bytes?: Buffer): void {
     this.#makeRoom(1);
-    this.#insert(this.#markOf(text));
+    this.#insert(this.#markOf(text, bytes));
   }
 
   addAll(other: TextSet): void {
@@ -37,8 +38,8 @@ export class TextSet {
   }
 
   /** Says whether the text was there. */
-  delete(text: string): boolean {
-    const slot = this.#slotOf(this.#markOf(text));
+  delete(text: string, bytes?: Buffer): boolean {
+    const slot = this.#slotOf(this.#markOf(text, bytes));
     if (this.#slots[slot] === EMPTY) return false;
     [this.#slots[slot], this.size, this.#deleted] = [DELETED, this.size - 1, this.#deleted + 1];
     return true;
@@ -60,8 +61,9 @@ export class TextSet {
     for (const mark of marks) if (mark > EMPTY) this.#slots[this.#slotOf(mark)] = mark;
   }
 
-  #markOf(text: string): number {
-    return quickHash(this.#seed, [text]) + 1;
+  #markOf(text: string, bytes?: Buffer): number {
+    const ofText = quickHash(this.#seed, [text]);
+    return (bytes ? hashOfBoth(ofText, quickHashOfBytes(~this.#seed, bytes)) : ofText) + 1;
   }
 
   /** Where the mark is, or else where it belongs. */

@@ -33,6 +33,24 @@ test("takes no field that the index leaves out of _source for a difference", asy
   expect(await findings(sync)).toEqual(["missing 1"]);
 });
 
+test("finds equal documents in one pass whatever their ids, and does not take a routed one for one of them", async () => {
+  const sync = await openSync(fileSource);
+  const records = ["plain", 'a"b\\c', "é😀", "moved"].map((id) => ({ id }));
+  sync.spec.target = { idExpression: "doc.id" };
+  await sync.produce(asJson(records));
+  await sync.run();
+  // Only a request for the target's documents, and none for state, asks for vectors.
+  const fetchesById = () => sync.proxy.requests.filter(({ url }) => /_mget.*exclude_vectors/.test(url));
+
+  expect(await findings(sync)).toEqual([]);
+  expect(fetchesById()).toEqual([]);
+
+  await remove(sync, "moved");
+  await put(sync, "moved?routing=elsewhere", { id: "moved" });
+  expect(await findings(sync)).toContainEqual(expect.stringMatching(/^extra moved/));
+  expect(fetchesById()).not.toEqual([]);
+});
+
 test.each([
   ["takes only small pages", (sync) => sync.search.setSettings(sync.name, { max_result_window: 2000 })],
   [

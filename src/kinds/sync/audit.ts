@@ -83,16 +83,19 @@ export class Audit {
   }
 
   async compare(changes: Change[]): Promise<void> {
-    const doubtful = changes.filter((change) => !this.#scan?.take(change));
+    const keys = changes.map((change) => this.#keyOf(change));
+    const doubtful = changes.filter((change, position) => !this.#scan?.take(at(keys, position), change));
     const found = await (this.#target.action === "Create"
       ? this.#lookUp(doubtful)
       : compareChanges(this.#search, this.#target, doubtful));
     const comparisons = new Map(doubtful.map((change, position) => [change, at(found, position)]));
-    for (const change of changes) {
-      const [address, { verdict, hit }] = [this.#keyOf(change), comparisons.get(change) ?? SAME];
+    for (let position = 0; position < changes.length; position++) {
+      const change = at(changes, position);
+      const address = at(keys, position);
+      const { verdict, hit } = comparisons.get(change) ?? SAME;
       if (verdict === "same") {
         this.#matchedInSequence.add(address);
-        this.#mismatches.delete(address);
+        if (this.#mismatches.size > 0) this.#mismatches.delete(address);
       } else {
         this.#matchedInSequence.delete(address);
         const detail = hit && change.source && describeDifference(hit, change.source, this.#target);

@@ -13,10 +13,20 @@ const MAX_DOCUMENTS = 12_000_000;
 
 /** The documents that some indices held when they were read, to be ticked off one by one. */
 export interface IndexScan {
-  /** Ticks off the change's document, if it was there byte for byte. */
-  take(change: Change): boolean;
+  /** Ticks off the change's document, if it was there byte for byte. `key` is what `keyOf` gives. */
+  take(key: string, change: Change): boolean;
   /** Whether every document has been ticked off. */
   isUsedUp(): boolean;
+}
+
+/** How the servers begin a hit that has no routing, and no escape in its id. It is quicker than parsing. */
+const PLAIN_HIT = /^\{"_index":"([^"\\]*)","_id":"([^"\\]*)","_score":null,"_source":$/;
+
+function addressIn(hit: RawHit): Address {
+  const [, index, id] = PLAIN_HIT.exec(hit.before) ?? [];
+  if (index && id) return { index, id, routing: undefined };
+  const { _index, _id, _routing } = JSON.parse(fieldsOf(hit)) as Hit;
+  return { index: _index, id: _id, routing: _routing };
 }
 
 /** Says whether it has read every document. */
@@ -42,16 +52,16 @@ export async function scanIndices(
   keyOf: (address: Address) => string,
 ): Promise<IndexScan> {
   const held = new TextSet();
-  const isWhole = await readAll(client, index, (hit) => {
-    const { _index, _id: id, _routing: routing } = JSON.parse(fieldsOf(hit)) as Hit;
-    held.add(keyOf({ index: _index, id, routing }) + String(hit.source));
-  }).catch((error: unknown) => {
-    // The scan only saves time. A server may refuse a point in time or a large page, and still give documents by id.
-    if (error instanceof Fault) return false;
-    throw error;
-  });
+  const isWhole = await readAll(client, index, (hit) => held.add(keyOf(addressIn(hit)), hit.source)).catch(
+    (error: unknown) => {
+      // The scan only saves time. A server may refuse a point in time or a large page, and still give documents by id.
+      if (error instanceof Fault) return false;
+      throw error;
+    },
+  );
   return {
-    take: (change) => change.source !== undefined && held.delete(keyOf(change) + change.source.toString()),
+    take: (key, { source }) =>
+      source !== undefined && held.delete(key, typeof source === "string" ? Buffer.from(source) : source),
     isUsedUp: () => isWhole && held.size === 0,
   };
 }
