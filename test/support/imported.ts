@@ -4,9 +4,11 @@ import { importKafkaConnect } from "../../src/cli/importers/connect/connectors.t
 import { Conversion } from "../../src/cli/importers/conversion.ts";
 import { importLogstash } from "../../src/cli/importers/logstash/pipeline.ts";
 import { preview as kafkaPreview } from "../../src/connectors/kafka/preview.ts";
+import { range } from "../../src/core/collections.ts";
 import { compileChanges } from "../../src/engine/addressing.ts";
-import { compilePiecesOf, recordsOfPieces } from "../../src/engine/pieces.ts";
+import { recordsOfPieces } from "../../src/engine/pieces.ts";
 import { descriptorOf, DESCRIPTORS } from "../../src/kinds/registry.ts";
+import { compileSplits } from "../../src/transforms/split.ts";
 
 const checks = new Map(await Array.fromAsync(DESCRIPTORS, async (kind) => [kind.crd.kind, await kind.loadCheck()]));
 
@@ -14,9 +16,13 @@ export const READ_AT = "2021-04-02T10:00:00Z";
 
 function changesOf({ transforms, target }, read) {
   const toChange = compileChanges(transforms, target);
-  const piecesOf = compilePiecesOf(transforms);
-  const pieces = toChange.split && Array.from({ length: read.count }, (_, record) => piecesOf(read, record));
-  const records = pieces ? recordsOfPieces(read, pieces.flat()) : read;
+  const split = compileSplits(transforms);
+  const piecesOf = (record) =>
+    split(
+      () => read.document(record),
+      () => read.meta(record),
+    ).map((piece, rank) => Object.assign(piece, { records: read, record, rank }));
+  const records = toChange.split ? recordsOfPieces(read, range(read.count).flatMap(piecesOf)) : read;
   return Array.from({ length: records.count }, (_, record) => toChange(records, record, 0))
     .filter(Boolean)
     .map(({ index, id, source }) => ({ index, id, doc: source && JSON.parse(source) }));
