@@ -1,5 +1,5 @@
 // Every record that a source has had, with the marks that model.ts reads.
-import { dayOf, isSql } from "./model.ts";
+import { dayOf, hasIds, isFlawed, isSql } from "./model.ts";
 
 export function openHistory(shape) {
   const records = [];
@@ -28,8 +28,10 @@ export function openHistory(shape) {
     },
     erase(day) {
       for (const record of records.filter(({ row }) => row && dayOf(row) === day)) {
-        // A sweep may write a row again, since the database still has it.
-        record[record.read && !isSql(shape) ? "erased" : "unsure"] = true;
+        const isLatest = !hasIds(shape) || records.findLast(({ key }) => key === record.key) === record;
+        // A sweep may write a row again, and a replay may write a dead letter, which that index never had.
+        const mayReturn = isSql(shape) || (isLatest && isFlawed(record.row));
+        record[record.read && !mayReturn ? "erased" : "unsure"] = true;
       }
     },
     caughtUp() {
