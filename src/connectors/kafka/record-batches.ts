@@ -97,6 +97,11 @@ function messagesOf(batch: Buffer, from: number): Message[] {
   return messages;
 }
 
+function isAbortMarker(control: Buffer): boolean {
+  const [marker] = messagesOf(control, 0);
+  return marker !== undefined && keyOf(marker)?.readInt16BE(2) === 0;
+}
+
 /** Each whole batch's committed messages from an offset on, and the offset that follows the batch. */
 export function* committedBatches(
   { batches, aborted }: Fetched,
@@ -109,25 +114,25 @@ export function* committedBatches(
     end = start + AT.length + 4 + batches.readInt32BE(start + AT.length);
     if (end > batches.length) return;
     const batch = batches.subarray(start, end);
-    const [attributes, producerId] = [batch.readInt16BE(AT.attributes), batch.readBigInt64BE(AT.producerId)];
-    // From the header, since compaction may have removed the last records.
-    const next = Number(batch.readBigInt64BE()) + batch.readInt32BE(AT.lastOffsetDelta) + 1;
-    for (let last; (last = pending.at(-1)) && last.firstOffset < next; pending.pop()) aborting.add(last.producerId);
-
-    let messages;
+    let messages, next;
     try {
-      const isAborted = (attributes & (TRANSACTIONAL | CONTROL)) === TRANSACTIONAL && aborting.has(producerId);
-      messages = isAborted ? [] : messagesOf(batch, attributes & CONTROL ? 0 : from);
+      if (end < start + AT.records) throw new Error("it is shorter than its header");
+      const [attributes, producerId] = [batch.readInt16BE(AT.attributes), batch.readBigInt64BE(AT.producerId)];
+      // From the header, since compaction may have removed the last records.
+      next = Number(batch.readBigInt64BE()) + batch.readInt32BE(AT.lastOffsetDelta) + 1;
+      for (let last; (last = pending.at(-1)) && last.firstOffset < next; pending.pop()) aborting.add(last.producerId);
+      if (attributes & CONTROL && isAbortMarker(batch)) aborting.delete(producerId);
+      const isSkipped = attributes & CONTROL || (attributes & TRANSACTIONAL && aborting.has(producerId));
+      messages = isSkipped ? [] : messagesOf(batch, from);
     } catch (error) {
-      const problem = `The batch of ${place} at offset ${batch.readBigInt64BE()} cannot be read (${messageOf(error)}).`;
+      const problem = `The batch of ${place} at offset ${batches.readBigInt64BE(start)} cannot be read (${messageOf(error)}).`;
       throw new Fault(
         "spec",
         "BatchUnreadable",
         `${problem} To pass it, suspend the sync and reset the group's offset.`,
       );
     }
-    if (attributes & CONTROL && messages[0] && keyOf(messages[0])?.readInt16BE(2) === 0) aborting.delete(producerId);
-    if (next > from) yield { messages: attributes & CONTROL ? [] : messages, next };
+    if (next > from) yield { messages, next };
   }
 }
 
