@@ -8,6 +8,7 @@ export interface Metadata {
   name: string;
   namespace: string;
   generation?: number;
+  creationTimestamp?: string;
   deletionTimestamp?: string;
   annotations?: Record<string, string>;
 }

@@ -32,9 +32,13 @@ export class RequestStore {
     return this.#latest.get(action);
   }
 
+  latestOfEach(...actions: Action[]): Promise<(Stored<Accepted> | undefined)[]> {
+    return this.#latest.getAll(actions);
+  }
+
   /** One for each action, undefined where nothing is pending. */
   async pending<const A extends Action[]>(...actions: A): Promise<{ [N in keyof A]?: Stored<Accepted<A[N]>> }> {
-    const latest = await this.#latest.getAll(actions);
+    const latest = await this.latestOfEach(...actions);
     return latest.map((stored) => (stored?.value.phase === "Pending" ? stored : undefined)) as never;
   }
 

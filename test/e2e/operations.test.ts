@@ -9,6 +9,7 @@ import { apiSource } from "../support/feed-source.ts";
 import { fileSource } from "../support/file-source.ts";
 import { kafkaSource } from "../support/kafka-source.ts";
 import { byNumber, numbered, resource, secret, secretKey } from "../support/manifests.ts";
+import { jsonReply } from "../support/proxy.ts";
 import { sqlSource } from "../support/sql-source.ts";
 
 const where = ({ name }) => ["--kubeconfig", runFolder("kubeconfig"), "-n", name];
@@ -77,10 +78,15 @@ test("a stream is replayed and reset with its pod left running, and re-creating 
     status: { load },
   } = await sync.get(KIND);
   // As a GitOps tool may, this takes every token away just as a new one is consumed.
-  void sync.proxy.onNth(
-    1,
-    ({ url }) => url.includes("%2Frequest%2Fpurge"),
-    (_, pass) => sync.edit({ requests: null }).then(() => pass()),
+  const isPurgeWrite = ({ method, url }) => method === "PUT" && url.includes("%2Frequest%2Fpurge");
+  const purgeWrites = () => sync.proxy.requests.filter(isPurgeWrite).length;
+  void sync.proxy.onNth(1, isPurgeWrite, (_, pass) => pass().finally(() => sync.edit({ requests: null })));
+  // The next passes fail, which gives the purge time to end unseen. Only they ask for every action at once.
+  const asksForAll = ({ body }) => ["request/trigger", "request/purge"].every((id) => body.includes(id));
+  let refusals = 0;
+  sync.proxy.on(
+    (request) => purgeWrites() === 1 && asksForAll(request) && ++refusals < 4,
+    () => jsonReply(403, { error: { type: "security_exception" } }),
   );
   await sync.edit({ requests: { purge: { token: "brief" } } });
   await expect.poll(sync.status).toMatchObject({ requests: { purge: { phase: "Done" } }, deadLetters: { count: 0 } });

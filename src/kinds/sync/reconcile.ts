@@ -125,7 +125,7 @@ export async function reconcileSync<OwnSync extends Sync, OwnPlan extends Statef
   using search = new SearchClient(plan.search, host.namespace.readSecret, host.timeouts);
   // Both come before anything else reads the state, and before any worker starts.
   const stateIndex = await moveOldState(sync, identity, search, target);
-  const { results, pending, events } = await processRequests({
+  const { results, pending, events, failure } = await processRequests({
     sync,
     identity,
     search,
@@ -141,9 +141,13 @@ export async function reconcileSync<OwnSync extends Sync, OwnPlan extends Statef
     worker: sync.spec.worker,
   };
   const deadLetterRequests = DEAD_LETTER_ACTIONS.flatMap((action) => pending[action]?.id ?? []);
-  const requests = heldUp(results, await host.workers.runDeadLetterJob(workload, deadLetterRequests));
+  const requests = failure
+    ? results
+    : heldUp(results, await host.workers.runDeadLetterJob(workload, deadLetterRequests));
   const pass = { sync, plan, host, search, pending, workload };
   const observed = await steps.observe(pass);
+  // Only now, so that a stream can be scaled while the cluster is down.
+  if (failure) throw failure;
   const outcome = target?.indexRef
     ? await (await import("./lean-status.ts")).withLeanLoad(observed, pass, target)
     : observed;

@@ -1,5 +1,5 @@
 // Takes the new tokens of a spec into the state index, where workers find them, and tells status what came of them.
-import { type ResourceEvent, isObserved } from "../../../api/conditions.ts";
+import { type ResourceEvent, isObserved, stateOf } from "../../../api/conditions.ts";
 import { type Action, type RequestResult, type Requests, ACTIONS } from "../../../api/requests.ts";
 import { randomId } from "../../../core/digest.ts";
 import { isRefused } from "../../../core/fault.ts";
@@ -29,6 +29,8 @@ export interface ProcessedRequests {
   results: Record<string, RequestResult>;
   pending: PendingRequests;
   events: ResourceEvent[];
+  /** Set if the stored requests could not be read, so that more may be pending. */
+  failure?: Error;
 }
 
 type Result = Pick<Accepted, "phase" | "message">;
@@ -102,25 +104,37 @@ class RequestHandler {
     return { phase: "Done", message: `Started run ${now.run}.` };
   }
 
-  /** An edit can keep a pass from storing its status, and take away the token that it has just consumed. */
-  async pendingAfterEdit(): Promise<Action[]> {
+  /**
+   * An edit can keep a pass from storing its status, and take away the token that it has just consumed. By the time
+   * that another pass succeeds, a worker may have carried the request out.
+   */
+  async unreported(): Promise<Action[]> {
     const { sync } = this.#context;
-    if (isObserved(sync) || !sync.status?.counters) return [];
-    const pending = await this.#store.pending(...ACTIONS);
-    return ACTIONS.filter((_, place) => pending[place]);
+    const { metadata, status } = sync;
+    const hasFailed = stateOf(sync) === "waiting" || stateOf(sync) === "stalled";
+    if (!status?.counters || (isObserved(sync) && !hasFailed)) return [];
+    const latest = await this.#store.latestOfEach(...ACTIONS);
+    return ACTIONS.filter((action, place) => {
+      const accepted = latest[place]?.value;
+      if (!accepted || accepted.request.token === status.requests?.[action]?.token) return false;
+      return accepted.phase === "Pending" || accepted.acceptedAt >= Date.parse(metadata.creationTimestamp ?? "");
+    });
   }
 }
 
 /**
- * It must come before any worker is started, to recognise a token that was there before the sync first ran. It asks the server nothing while
- * the spec is unchanged and the status shows its tokens as dealt with.
+ * It must come before any worker is started, to recognise a token that was there before the sync first ran. It asks the
+ * server nothing while the sync is well, its spec is unchanged and its status shows its tokens as dealt with.
  */
 export async function processRequests(context: RequestContext): Promise<ProcessedRequests> {
   const { sync } = context;
   const requests: Partial<Requests> = sync.spec.requests ?? {};
   const processed: ProcessedRequests = { results: { ...sync.status?.requests }, pending: {}, events: [] };
   const handler = new RequestHandler(context);
-  const unreported = await handler.pendingAfterEdit();
+  const unreported = await handler.unreported().catch((error: unknown): Action[] => {
+    processed.failure = error as Error;
+    return [];
+  });
   for (const action of ACTIONS) {
     const [asked, previous] = [requests[action], processed.results[action]];
     const wasPending = previous?.phase === "Pending" || unreported.includes(action);
