@@ -31,6 +31,8 @@ export interface ResourceEvent {
   type: "Normal" | "Warning";
   reason: string;
   message: string;
+  /** Set if it comes from a comparison with the stored status, so that every pass gives it until status is written. */
+  repeats?: boolean;
 }
 
 export function faultOutcome({ blame, reason, message }: Diagnosis): Outcome<never> {
