@@ -35,6 +35,9 @@ export function numberOf(text: string): number | ExactNumber {
   return String(number) === text ? number : new ExactNumber(text);
 }
 
+/** Whether JSON spells a number with no point and no exponent. */
+export const isSpelledWhole = (value: number): boolean => Number.isInteger(value) && Math.abs(value) < 1e21;
+
 export function getOwn<T = Value>(document: Record<string, T>, field: string): T | undefined {
   return Object.hasOwn(document, field) ? document[field] : undefined;
 }

@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { at, range } from "../core/collections.ts";
 import { type Fault, invalidRecord } from "../core/fault.ts";
-import { ExactNumber, numberOf, type Value } from "../core/json.ts";
+import { ExactNumber, isSpelledWhole, numberOf, type Value } from "../core/json.ts";
 import { memoized } from "../core/memoized.ts";
 import type { FromLocal } from "../core/zones.ts";
 import { powerOfTen, shortestFloat } from "./decimal-digits.ts";
@@ -21,7 +21,7 @@ export function wholeNumberOf(value: number | bigint): Value {
 /** A whole number keeps its point, or a dynamic mapping would take the field for an integer. NaN has no JSON form. */
 export function doubleOf(value: number): Value {
   if (!Number.isFinite(value)) return String(value);
-  return Number.isSafeInteger(value) ? new ExactNumber(Object.is(value, -0) ? "-0.0" : `${value}.0`) : value;
+  return isSpelledWhole(value) ? new ExactNumber(Object.is(value, -0) ? "-0.0" : `${value}.0`) : value;
 }
 
 export const floatOf = (value: number): Value => doubleOf(shortestFloat(value));

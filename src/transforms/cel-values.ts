@@ -1,5 +1,5 @@
 // Converts JSON values into CEL's and back.
-import { type Document, ExactNumber, numberOf, setOwn, type Value } from "../core/json.ts";
+import { type Document, ExactNumber, isSpelledWhole, numberOf, setOwn, type Value } from "../core/json.ts";
 
 /** A map that an expression makes is a plain object. */
 export const isMap = (value: unknown): value is object =>
@@ -15,7 +15,11 @@ export type ExactNumbers = Map<number, ExactNumber>;
 
 /** Integers of any size stay exact; fractions compute as doubles. */
 export function toCel(value: Value, exact: ExactNumbers): unknown {
-  if (typeof value === "number") return Number.isSafeInteger(value) ? BigInt(value) : value;
+  if (typeof value === "number") {
+    if (Number.isSafeInteger(value)) return BigInt(value);
+    // A larger one stands for the digits that it is spelled with, which the double only comes close to.
+    return isSpelledWhole(value) ? BigInt(String(value)) : value;
+  }
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map((item) => toCel(item, exact));
   if (value instanceof ExactNumber) {
@@ -38,7 +42,7 @@ export function fromCel(value: unknown, exact: ExactNumbers): Value {
   if (typeof value === "bigint") return numberOf(value.toString());
   if (typeof value === "number" && Number.isFinite(value)) {
     // A whole double keeps its point, or a dynamic mapping would take the field for an integer.
-    return exact.get(value) ?? (Number.isSafeInteger(value) ? new ExactNumber(`${value}.0`) : value);
+    return exact.get(value) ?? (isSpelledWhole(value) ? new ExactNumber(`${value}.0`) : value);
   }
   if (Array.isArray(value)) return value.map((item) => fromCel(item, exact));
   if (value instanceof Date) return value.toISOString();

@@ -1,7 +1,7 @@
 // An index reads the key `a.b` as `b` within `a`, and so refuses a document in which `a` is also text.
 import type { SpecOf } from "../api/transforms.ts";
 import { excerpt, invalidRecord } from "../core/fault.ts";
-import { type Document, getOwn, isDocument, setOwn, type Value } from "../core/json.ts";
+import { type Document, getOwn, isDocument, nestedTooDeeply, setOwn, type Value } from "../core/json.ts";
 import { MAX_NESTING } from "../core/limits.ts";
 
 const clash = (name: string): Error => invalidRecord(`Two fields would be called "${excerpt(name, 80)}".`);
@@ -20,18 +20,18 @@ function put(document: Document, [key = "", ...rest]: string[], value: Value, ow
 }
 
 export function compileDedot({ separator, nest, recursive }: SpecOf<"dedot">): (value: Value) => Value {
-  function dedotted(value: Value): Value {
-    if (Array.isArray(value)) return value.map(dedotted);
+  function dedotted(value: Value, depth: number): Value {
+    if (Array.isArray(value)) return value.map((item) => dedotted(item, depth + 1));
     if (!isDocument(value)) return value;
     const result: Document = {};
     const own = new Set<Document>();
     for (const [key, old] of Object.entries(value)) {
-      const item = recursive ? dedotted(old) : old;
-      if (nest) {
-        const parts = key.split(".").filter(Boolean);
-        if (parts.length > MAX_NESTING) throw invalidRecord(`A key has more than ${MAX_NESTING} parts.`);
-        put(result, parts, item, own);
-      } else {
+      const parts = nest ? key.split(".").filter(Boolean) : undefined;
+      const inner = depth + (parts?.length ?? 1);
+      if (parts && inner > MAX_NESTING) throw nestedTooDeeply();
+      const item = recursive ? dedotted(old, inner) : old;
+      if (parts) put(result, parts, item, own);
+      else {
         const name = key.replaceAll(".", () => separator);
         if (Object.hasOwn(result, name)) throw clash(name);
         setOwn(result, name, item);
@@ -39,5 +39,5 @@ export function compileDedot({ separator, nest, recursive }: SpecOf<"dedot">): (
     }
     return result;
   }
-  return dedotted;
+  return (value) => dedotted(value, 0);
 }

@@ -4,6 +4,11 @@ import { type Document, getOwn, setOwn, type Value } from "../core/json.ts";
 import { memoized } from "../core/memoized.ts";
 import { Each, Field, type Found, mapFound } from "./field.ts";
 
+/** Each field is looked for in every text of a list, so their number must be bounded. An index allows as many. */
+const MAX_FIELDS_OF_LIST = 1000;
+/** Fields are set one by one, each in a copy of its object. From this many on, it pays to keep track of the copies. */
+const FEW_FIELDS = 32;
+
 /** Calls `emit` for each field in a text, or throws a Fault that blames the record. */
 export type Extract = (text: string, emit: (field: Field, value: Value) => void) => void;
 
@@ -36,9 +41,12 @@ export function extracting(
   appends?: (field: Field) => boolean,
 ): (texts: Found, document: Document) => void {
   function intoDocument(text: string, document: Document): void {
+    let count = 0;
+    let copies: Set<Document> | undefined;
     extract(text, (field, value) => {
+      if (++count === FEW_FIELDS) copies = new Set();
       const old = appends?.(field) ? (field.get(document) ?? null) : null;
-      field.set(document, old === null ? value : [...listOf(old), value]);
+      field.set(document, old === null ? value : [...listOf(old), value], copies);
     });
   }
 
@@ -55,10 +63,15 @@ export function extracting(
       return extracted;
     };
     const all = mapFound(texts, extractedFrom);
+    if (fields.size > MAX_FIELDS_OF_LIST) {
+      throw invalidRecord(`Its texts give more than ${MAX_FIELDS_OF_LIST} different fields. Split the list first.`);
+    }
+    const copies = new Set<Document>();
     for (const [name, field] of fields) {
       field.set(
         document,
         mapFound(all, (extracted) => getOwn(extracted as Document, name)),
+        copies,
       );
     }
   }

@@ -98,8 +98,11 @@ export class Field {
     return this.#rest ? this.#rest.#findIn(element) : element;
   }
 
-  /** Changes the document itself, but copies what lies within it, since `set` may have put one object under two names. */
-  set(document: Document, value: Found | undefined): void {
+  /**
+   * Changes the document itself, but copies what lies within it, since `set` may have put one object under two names.
+   * Calls that pass the same `copies` copy each object only once.
+   */
+  set(document: Document, value: Found | undefined, copies?: Set<Document>): void {
     if (value === undefined) return;
     if (!this.#rest || Object.hasOwn(document, this.name)) {
       setOwn(document, this.name, collected(value));
@@ -109,25 +112,26 @@ export class Field {
     const holder =
       present.length > 1 ? present.find(({ key, rest }) => rest.#findIn(document[key]) !== undefined) : undefined;
     const { key, rest } = holder ?? present[0] ?? { key: this.#head, rest: this.#rest };
-    setOwn(document, key, rest.#setIn(getOwn(document, key) ?? {}, value));
+    setOwn(document, key, rest.#setIn(getOwn(document, key) ?? {}, value, copies));
   }
 
-  #setIn(old: Value, value: Found): Value {
+  #setIn(old: Value, value: Found, copies?: Set<Document>): Value {
     if (isDocument(old)) {
-      const copy = { ...old };
-      this.set(copy, value);
+      const copy = copies?.has(old) ? old : { ...old };
+      copies?.add(copy);
+      this.set(copy, value, copies);
       return copy;
     }
     if (!Array.isArray(old)) throw this.#cannotSet("is not an object");
     if (this.position === undefined) {
       return old.map((element, index) => {
         const item = value instanceof Each && value.list === this.#parent ? value.items[index] : value;
-        return item === undefined || element === null ? element : this.#setIn(element, item);
+        return item === undefined || element === null ? element : this.#setIn(element, item, copies);
       });
     }
     const element = old.at(this.position);
     if (element === undefined) throw this.#cannotSet("has no such element");
-    return old.with(this.position, this.#rest ? this.#rest.#setIn(element ?? {}, value) : collected(value));
+    return old.with(this.position, this.#rest ? this.#rest.#setIn(element ?? {}, value, copies) : collected(value));
   }
 
   #cannotSet(problem: string): Error {

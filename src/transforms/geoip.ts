@@ -10,6 +10,7 @@ import { currentInput } from "./inputs.ts";
 
 type Read = (place: Place, address: string) => Value | undefined;
 
+const nameOf = (area?: { names?: { en?: string } }): string | undefined => area?.names?.en;
 const regionOf = ({ subdivisions }: Place) => subdivisions?.at(-1);
 const pointOf: Read = ({ location }) =>
   location?.latitude === undefined ? undefined : { lat: location.latitude, lon: location.longitude };
@@ -23,11 +24,11 @@ const PROPERTIES: [ecs: string, legacy: string, read: Read, type?: ColumnType][]
   ["geo.country_iso_code", "country_code2", ({ country }) => country?.iso_code],
   // MMDB files have no three-letter code, and Logstash repeats the two-letter one.
   ["", "country_code3", ({ country }) => country?.iso_code],
-  ["geo.country_name", "country_name", ({ country }) => country?.names.en],
+  ["geo.country_name", "country_name", ({ country }) => nameOf(country)],
   ["geo.region_iso_code", "", regionIsoCode],
   ["", "region_code", (place) => regionOf(place)?.iso_code],
-  ["geo.region_name", "region_name", (place) => regionOf(place)?.names.en],
-  ["geo.city_name", "city_name", ({ city }) => city?.names.en],
+  ["geo.region_name", "region_name", (place) => nameOf(regionOf(place))],
+  ["geo.city_name", "city_name", ({ city }) => nameOf(city)],
   ["geo.postal_code", "postal_code", ({ postal }) => postal?.code],
   ["geo.timezone", "timezone", ({ location }) => location?.time_zone],
   ["geo.location", "location", pointOf, "geoPoint"],
@@ -64,6 +65,10 @@ export function compileGeoip(spec: SpecOf<"geoip">, path: string, failsIfUnknown
     const place = database()(address);
     if (!place && failsIfUnknown) throw notFound;
     if (!place) return;
+    // Some vendors put a plain name where MaxMind has an object.
+    if (typeof (place.country ?? place.city ?? {}) !== "object") {
+      throw invalidSpec(`${path}.database`, "is not laid out as MaxMind's databases are. Use one that is.");
+    }
     for (const { field, read } of fields) {
       const value = read(place, address);
       if (value !== undefined) emit(field, value);

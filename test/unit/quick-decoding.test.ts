@@ -7,7 +7,7 @@ import { unwrapped } from "../../src/connectors/kafka/connect-schema.ts";
 import { ExactNumber, numberOf, parseExact, parseRecordJson } from "../../src/core/json.ts";
 import { compileChanges } from "../../src/engine/addressing.ts";
 import { shortestFloat } from "../../src/formats/decimal-digits.ts";
-import { decimalOf, timestampOf, unscaledOf } from "../../src/formats/exact-values.ts";
+import { decimalOf, doubleOf, timestampOf, unscaledOf } from "../../src/formats/exact-values.ts";
 import { JsonWriter } from "../../src/formats/json-writer.ts";
 import { jsonMessages, jsonValueOf } from "../../src/formats/messages.ts";
 import { compileExpression } from "../../src/transforms/expression.ts";
@@ -71,6 +71,10 @@ function written(write) {
   write(json);
   return json.bytes.toString();
 }
+
+test("a whole double of any size is not spelled as an integer", () => {
+  expect(JSON.stringify([3, -1e20, 1e21].map(doubleOf))).toBe("[3.0,-100000000000000000000.0,1e+21]");
+});
 
 test("the writer spells every value as JSON.stringify does", () => {
   const decimal = fc.tuple(fc.maxSafeInteger(), fc.nat(16), fc.integer({ min: -24, max: 6 }));

@@ -322,6 +322,18 @@ describe("geoip", () => {
     });
   });
 
+  test("takes a country with no names, and blames the spec for a database of another layout", async () => {
+    const placed = (record) =>
+      apply(
+        { ip: "192.0.2.1" },
+        { geoip: { field: "ip", target: "at", database: { connection: "own", path: "/a.mmdb" } } },
+        { contents: { own: mmdb({ "192.0.2.0/24": record }) } },
+      );
+
+    expect((await placed({ country: { iso_code: "PT" } })).at.geo).toEqual({ country_iso_code: "PT" });
+    await expect(placed({ country: "Portugal" })).rejects.toThrow(blaming("spec", "is not laid out as MaxMind's"));
+  });
+
   test("leaves an unknown address alone, or tags it", async () => {
     const step = { geoip: { field: "m", target: "t", database: { connection: "cities", path: "a" } } };
 

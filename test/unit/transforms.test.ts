@@ -25,6 +25,9 @@ describe("expressions", () => {
     ["doc.status / 100", '{"status":503}', "5"],
     ["doc.price * 2 + 1", '{"price":1.5}', "4.0"],
     ["doc.id - 1", '{"id":9223372036854775807}', "9223372036854775806"],
+    ["doc.nanos / 1000000", '{"nanos":1617357600123000000}', "1617357600123"],
+    ["[doc.id == 1234567890123456800, doc.id + 1]", '{"id":1234567890123456800}', "[true,1234567890123456801]"],
+    ["[doc.a * 2.0, doc.b * 2]", '{"a":1e17,"b":1e+21}', "[200000000000000000.0,2e+21]"],
     ["doc.a > 1 && doc.b == 2", '{"a":1.5,"b":2.0}', "true"],
     ['doc["@t"] + doc.constructor', '{"@t":"a","constructor":"b"}', '"ab"'],
     ['meta.path + ":" + string(meta.offset)', "{}", '"/a:7"'],
@@ -77,6 +80,30 @@ test.for([
 
 test("a copy is not changed with its original", () => {
   expect(apply('{"a":{"x":1}}', { set: { b: "doc.a" } }, { remove: ["a.x"] })).toBe('{"a":{},"b":{"x":1}}');
+});
+
+describe("a text with many keys", () => {
+  const pairs = Array.from({ length: 30_000 }, (_, n) => `k${n}=v`);
+  const kv = { kv: { field: "m", target: "t.u" } };
+
+  // Copying the target for each key would take minutes.
+  test("fills its target, and leaves a copy of that as it was", () => {
+    const doc = JSON.parse(
+      apply(JSON.stringify({ m: pairs.join(" "), t: { u: { a: 1 } } }), { set: { b: "doc.t" } }, kv),
+    );
+
+    expect([Object.keys(doc.t.u).length, doc.b]).toEqual([30_001, { u: { a: 1 } }]);
+  });
+
+  test("is refused if it is a list", () => {
+    expect(() => apply(JSON.stringify({ m: pairs.slice(0, 1001) }), kv)).toThrow("more than 1000 different fields");
+  });
+});
+
+test("dedot blames a record whose keys would nest too deeply together", () => {
+  const json = `${`{"${"a.".repeat(99)}a":`.repeat(99)}1${"}".repeat(99)}`;
+
+  expect(() => apply(json, { dedot: { nest: true } })).toThrow(expect.objectContaining({ blame: "record" }));
 });
 
 test("reads an Apache log line", () => {
