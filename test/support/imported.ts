@@ -4,26 +4,20 @@ import { importKafkaConnect } from "../../src/cli/importers/connect/connectors.t
 import { Conversion } from "../../src/cli/importers/conversion.ts";
 import { importLogstash } from "../../src/cli/importers/logstash/pipeline.ts";
 import { preview as kafkaPreview } from "../../src/connectors/kafka/preview.ts";
-import { range } from "../../src/core/collections.ts";
 import { compileChanges } from "../../src/engine/addressing.ts";
-import { recordsOfPieces } from "../../src/engine/pieces.ts";
+import { outcomesOf } from "../../src/engine/changes.ts";
+import { orThrow } from "../../src/engine/stage.ts";
 import { descriptorOf, DESCRIPTORS } from "../../src/kinds/registry.ts";
-import { compileSplits } from "../../src/transforms/split.ts";
 
 const checks = new Map(await Array.fromAsync(DESCRIPTORS, async (kind) => [kind.crd.kind, await kind.loadCheck()]));
 
 export const READ_AT = "2021-04-02T10:00:00Z";
 
-function changesOf({ transforms, target }, read) {
-  const toChange = compileChanges(transforms, target);
-  const split = compileSplits(transforms);
-  const piecesOf = (record) =>
-    split(
-      () => read.document(record),
-      () => read.meta(record),
-    ).map((piece, rank) => Object.assign(piece, { records: read, record, rank }));
-  const records = toChange.split ? recordsOfPieces(read, range(read.count).flatMap(piecesOf)) : read;
-  return Array.from({ length: records.count }, (_, record) => toChange(records, record, 0))
+async function changesOf({ transforms, target }, read) {
+  const portions = await Array.fromAsync(outcomesOf(compileChanges(transforms, target), read));
+  return portions
+    .flat()
+    .map(({ change }) => orThrow(change))
     .filter(Boolean)
     .map(({ index, id, source }) => ({ index, id, doc: source && JSON.parse(source) }));
 }
@@ -58,7 +52,7 @@ export function imported(importer, text, given) {
     left,
     blanks: said("blank"),
     writeAll,
-    write: (...given) => writeAll(...given)[0],
+    write: async (...given) => (await writeAll(...given))[0],
     /** Takes messages as `kcat -J` prints them. */
     async consume(...messages) {
       const { spec } = valid(syncs.at(-1));
@@ -66,7 +60,7 @@ export function imported(importer, text, given) {
         messages.map((message) => JSON.stringify({ partition: 0, offset: 0, ...message })).join("\n"),
       );
       const batches = await Array.fromAsync(kafkaPreview.sample(spec.source.kafka, bytes, spec.target));
-      return batches.flatMap((records) => changesOf(spec, records));
+      return (await Array.fromAsync(batches, (records) => changesOf(spec, records))).flat();
     },
   };
 }

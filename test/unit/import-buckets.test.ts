@@ -6,7 +6,7 @@ import { imported } from "../support/imported.ts";
 const SEARCH = 'elasticsearch { hosts => "search" index => "logs" document_id => "%{[@metadata][s3][key]}" }';
 const key = (name) => ({ secretKeyRef: { name: "job-lake", key: name } });
 
-test("Logstash's s3 input becomes a scheduled load, and no key is copied", () => {
+test("Logstash's s3 input becomes a scheduled load, and no key is copied", async () => {
   const input = `s3 { bucket => "logs" prefix => "elb/2024" region => "eu-west-1" interval => 300 codec => json
     access_key_id => "planted" secret_access_key => "\${SECRET}" }`;
   const job = imported(importLogstash, `input { ${input} } output { ${SEARCH} }`);
@@ -24,7 +24,7 @@ test("Logstash's s3 input becomes a scheduled load, and no key is copied", () =>
     source: { path: "/elb/2024*", format: { jsonLines: {} } },
     schedule: { cron: "*/5 * * * *" },
   });
-  expect(job.write({ a: 1 }, { path: "/elb/2024/a.gz" }).id).toBe("elb/2024/a.gz");
+  expect((await job.write({ a: 1 }, { path: "/elb/2024/a.gz" })).id).toBe("elb/2024/a.gz");
 });
 
 test("an s3 input that deletes or excludes objects needs attention", () => {

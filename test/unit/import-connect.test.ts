@@ -60,6 +60,19 @@ spec:
   });
 });
 
+test("a key that comes from the value outlasts ReplaceField, whatever its field is called", async () => {
+  const { consume, left } = connect(
+    chainOf(
+      ["ValueToKey", { fields: "meta_id" }],
+      ["ReplaceField$Value", { include: "n" }],
+      ["ExtractField$Key", { field: "meta_id" }],
+    ),
+  );
+
+  const written = await consume({ topic: "a", key: "k", payload: { meta_id: 7, n: 1 } });
+  expect([written, left]).toEqual([[{ index: "a", id: "7", doc: { n: 1 } }], []]);
+});
+
 const ROWS = {
   ...OF_WORKER,
   topics: "db.public.items",

@@ -60,17 +60,17 @@ describe("a statement", () => {
   });
 });
 
-test("column names are in lower case before any filter, unless the input says otherwise", () => {
+test("column names are in lower case before any filter, unless the input says otherwise", async () => {
   const filter = 'mutate { remove_field => ["card"] }';
   const lowered = logstash({ input: jdbc("SELECT * FROM t"), filter });
   const asTheyAre = logstash({ input: jdbc("SELECT * FROM t", "lowercase_column_names => false") });
 
-  expect(lowered.write({ ID: 1, Card: "4111", Name: "Ana" })).toEqual({
+  expect(await lowered.write({ ID: 1, Card: "4111", Name: "Ana" })).toEqual({
     index: "x",
     id: "1",
     doc: { id: 1, name: "Ana" },
   });
-  expect(asTheyAre.write({ id: 1, Name: "Ana" }).doc).toEqual({ id: 1, Name: "Ana" });
+  expect((await asTheyAre.write({ id: 1, Name: "Ana" })).doc).toEqual({ id: 1, Name: "Ana" });
   expect([lowered.left, asTheyAre.left]).toEqual([[], []]);
 });
 
@@ -96,13 +96,13 @@ test("removing Logstash's own fields is no mistake, though the query has no such
   await expect(refuseNoOpSteps(transforms.parse(spec.transforms), [[{ name: "id" }]])).resolves.toBeUndefined();
 });
 
-test("[@metadata] addresses a document, and is not indexed", () => {
+test("[@metadata] addresses a document, and is not indexed", async () => {
   const { write, left } = logstash({
     filter: 'mutate { rename => { "key" => "[@metadata][id]" } }',
     output: 'index => "x-%{[@metadata][beat]}" document_id => "%{[@metadata][id]}"',
   });
 
-  expect(write({ key: 7, a: 1, "@metadata": { beat: "file" } })).toEqual({
+  expect(await write({ key: 7, a: 1, "@metadata": { beat: "file" } })).toEqual({
     index: "x-file",
     id: "7",
     doc: { a: 1, "@timestamp": "2021-04-02T10:00:00Z" },
@@ -128,10 +128,10 @@ test.for([
     { d: "2/4/2021 9:05 Asia/Tokyo" },
     { d: "2021-04-02T00:05:00Z" },
   ],
-])("the filter %j makes Logstash's document", ([filter, event, expected]) => {
+])("the filter %j makes Logstash's document", async ([filter, event, expected]) => {
   const { write, left } = logstash({ filter });
 
-  expect(write({ id: 1, ...event }).doc).toEqual({ id: 1, "@timestamp": "2021-04-02T10:00:00Z", ...expected });
+  expect((await write({ id: 1, ...event })).doc).toEqual({ id: 1, "@timestamp": "2021-04-02T10:00:00Z", ...expected });
   expect(left).toEqual([]);
 });
 
@@ -141,10 +141,10 @@ test.for([
   ["%{+YYYY.DDD.e}", "2021-04-02T10:00:00Z", "2021.092.5"],
   ["%{{uuuu.MM}}", "2021-04-02T10:00:00Z", "2021.04"],
   ["%{+%s}", "1970-01-01T00:01:00Z", "60"],
-])("the index x-%s at %s", ([template, time, expected]) => {
+])("the index x-%s at %s", async ([template, time, expected]) => {
   const { write, left } = logstash({ output: `index => "x-${template}"` });
 
-  expect([write({ "@timestamp": time }).index, left]).toEqual([`x-${expected}`, []]);
+  expect([(await write({ "@timestamp": time })).index, left]).toEqual([`x-${expected}`, []]);
 });
 
 test.for([
@@ -173,7 +173,7 @@ test.for([
   expect(connect(settings).left).toEqual([expect.stringContaining(problem)]);
 });
 
-test("ES-Hadoop's names of Hive columns are in lower case, and a week in an index's name needs attention", () => {
+test("ES-Hadoop's names of Hive columns are in lower case, and a week in an index's name needs attention", async () => {
   const { write, left } = imported(
     importEsHadoop,
     `CREATE EXTERNAL TABLE t (userId STRING, orderId STRING, at TIMESTAMP) STORED BY 'EsStorageHandler' TBLPROPERTIES (
@@ -181,6 +181,6 @@ test("ES-Hadoop's names of Hive columns are in lower case, and a week in an inde
   );
   const at = "2021-04-02T10:00:00Z";
 
-  expect(write({ userid: "u", orderid: "o", at })).toMatchObject({ id: "o", doc: { userId: "u" } });
+  expect(await write({ userid: "u", orderid: "o", at })).toMatchObject({ id: "o", doc: { userId: "u" } });
   expect(left).toContainEqual(expect.stringContaining("formats a date with ww"));
 });

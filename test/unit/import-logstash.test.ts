@@ -1,12 +1,15 @@
 // The expected documents are worked out from the source of Logstash and its plugins.
 import { describe, expect, test } from "vitest";
+import { range } from "../../src/core/collections.ts";
 import { logstash, READ_AT } from "../support/imported.ts";
 import { seededRandom } from "../support/random.ts";
 
-function filtered(filter, event, given) {
+async function filtered(filter, event, given) {
   const { writeAll, left } = logstash({ filter, output: 'index => "x"', ...given });
   expect(left).toEqual([]);
-  return writeAll(event).map(({ doc: { "@timestamp": time, ...doc } }) => (time === READ_AT ? doc : { ...doc, time }));
+  return (await writeAll(event)).map(({ doc: { "@timestamp": time, ...doc } }) =>
+    time === READ_AT ? doc : { ...doc, time },
+  );
 }
 
 const mark = (name) => `mutate { add_tag => "${name}" }`;
@@ -34,13 +37,13 @@ describe("a condition", () => {
       '[o][k] in "abc"',
     ],
     ...['[list][0] == "x"', "[list][-1] == 1", "[n] or [no] and [no]", "!(([n] or [no]) and [no])"],
-  ])("%s holds, and its opposite does not", (condition) => {
-    const [doc] = filtered(`if ${condition} { ${mark("yes")} } if !(${condition}) { ${mark("no")} }`, event);
+  ])("%s holds, and its opposite does not", async (condition) => {
+    const [doc] = await filtered(`if ${condition} { ${mark("yes")} } if !(${condition}) { ${mark("no")} }`, event);
 
     expect(doc.tags).toEqual(["yes"]);
   });
 
-  test("is evaluated once, however its branches change what it read", () => {
+  test("is evaluated once, however its branches change what it read", async () => {
     for (let seed = 1; seed <= 60; seed++) {
       const random = seededRandom(seed);
       const pick = (...items) => random.pick(items);
@@ -80,9 +83,68 @@ describe("a condition", () => {
       const { write } = logstash({ filter: written(program), output: 'index => "x"' });
       for (let n = 0; n < 8; n++) {
         const event = { a: value(), b: value(), c: value(), "@timestamp": READ_AT };
-        expect(write(event).doc, `seed ${seed}`).toEqual(run(program, { ...event }));
+        expect((await write(event)).doc, `seed ${seed}`).toEqual(run(program, { ...event }));
       }
     }
+  });
+});
+
+test("a text that holds an operator is not taken for a comparison", async () => {
+  const filter = 'if "a == b" not in [message] { drop {} }';
+  const { write } = logstash({ input: "kafka { }", filter, output: 'index => "x"' });
+
+  expect(await write({ message: "a == b" })).toBeDefined();
+  expect(await write({ message: "a != b" })).toBeUndefined();
+});
+
+describe("a long chain", () => {
+  const chain = (count, body) =>
+    range(count)
+      .map((n) => `if [n] <= ${n} { ${body(n)} }`)
+      .join(" else ");
+  // Each branch makes the conditions of the later ones true.
+  const marking = (count) => chain(count, (n) => `mutate { replace => { branch => "${n}" } copy => { zero => n } }`);
+
+  test("of filters takes only the first branch that fits", async () => {
+    const { write, left } = logstash({ filter: `${marking(25)} else { ${mark("none")} }`, output: 'index => "x"' });
+
+    for (const n of range(26)) {
+      const { branch, tags } = (await write({ n, zero: 0 })).doc;
+      expect([branch, tags]).toEqual(n < 25 ? [String(n), undefined] : [undefined, ["none"]]);
+    }
+    expect(Object.keys((await write({ n: 24, zero: 0 })).doc)).not.toContain("@temp");
+    expect(left).toEqual([]);
+  });
+
+  test("of filters grows in step with its length", () => {
+    const sizeOf = (count) => JSON.stringify(logstash({ filter: chain(count, mark) }).spec).length;
+
+    expect(sizeOf(120) / sizeOf(30)).toBeLessThan(5);
+  });
+
+  test("of outputs chooses each record's index, and leaves out the records that have none", async () => {
+    const index = (name) => `elasticsearch { index => "i${name}" }`;
+    const { write, left } = logstash({
+      outputs: chain(40, (n) => (n === 3 ? "" : n === 5 ? `if [m] { ${index(n)} }` : index(n))),
+    });
+
+    for (const n of range(41)) expect((await write({ n }))?.index).toBe([3, 5, 40].includes(n) ? undefined : `i${n}`);
+    expect([(await write({ n: 5, m: 1 })).index, left]).toEqual(["i5", []]);
+  });
+
+  test("of conversions ends at the first that fails", async () => {
+    const names = range(120).map((n) => `c${n}`);
+    const filter = `mutate { convert => { ${names.map((name) => `${name} => integer`).join(" ")} } add_tag => ok }`;
+    const { write } = logstash({ filter, output: 'index => "x"' });
+    const row = Object.fromEntries(names.map((name) => [name, "1"]));
+
+    expect((await write(row)).doc).toMatchObject({ c119: 1, tags: ["ok"] });
+    expect((await write({ ...row, c3: "x" })).doc).toMatchObject({
+      c2: 1,
+      c4: "1",
+      c119: "1",
+      tags: ["_mutate_error"],
+    });
   });
 });
 
@@ -194,34 +256,34 @@ test.for([
     { a: 1, b: "x" },
     { f: "2445fa1f79d3e892167cf80961e837bb" },
   ],
-])("the filter %s, given %j", ([filter, event, changed]) => {
-  expect(filtered(filter, event)).toEqual([{ ...event, ...changed }]);
+])("the filter %s, given %j", async ([filter, event, changed]) => {
+  expect(await filtered(filter, event)).toEqual([{ ...event, ...changed }]);
 });
 
-test("drop and split change how many documents there are", () => {
+test("drop and split change how many documents there are", async () => {
   const filter = 'split { field => l target => item add_tag => piece } if [item] == "b" { drop {} }';
   const l = ["a", "b", "c"];
 
-  expect(filtered(filter, { l })).toEqual(["a", "c"].map((item) => ({ l, item, tags: ["piece"] })));
-  expect(filtered(filter, { l: "a" })).toEqual([{ l: "a" }]);
-  expect(filtered(filter, { l: 1 })).toEqual([{ l: 1, tags: ["_split_type_failure"] }]);
-  expect(filtered("csv { columns => [a, b] skip_header => true }", { message: "a,b" })).toEqual([]);
+  expect(await filtered(filter, { l })).toEqual(["a", "c"].map((item) => ({ l, item, tags: ["piece"] })));
+  expect(await filtered(filter, { l: "a" })).toEqual([{ l: "a" }]);
+  expect(await filtered(filter, { l: 1 })).toEqual([{ l: 1, tags: ["_split_type_failure"] }]);
+  expect(await filtered("csv { columns => [a, b] skip_header => true }", { message: "a,b" })).toEqual([]);
 });
 
-test("the built-in patterns and the user agent have ECS's names, unless that is turned off", () => {
+test("the built-in patterns and the user agent have ECS's names, unless that is turned off", async () => {
   const filter = 'grok { match => { message => "%{COMBINEDAPACHELOG}" } } useragent { source => ua target => ua }';
   const ua = "Mozilla/5.0 (X11; Linux x86_64; rv:109.0) Gecko/20100101 Firefox/115.0";
   const event = { ua, message: '10.0.0.1 - - [02/Apr/2021:10:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "x"' };
 
-  expect(filtered(filter, event)).toMatchObject([
+  expect(await filtered(filter, event)).toMatchObject([
     { source: { address: "10.0.0.1" }, ua: { name: "Firefox", os: { name: "Linux" } } },
   ]);
-  expect(filtered(filter, event, { ecsCompatibility: "disabled" })).toMatchObject([
+  expect(await filtered(filter, event, { ecsCompatibility: "disabled" })).toMatchObject([
     { clientip: "10.0.0.1", ua: { name: "Firefox", os: "Linux" } },
   ]);
 });
 
-test("a variable has its given value or its default, and one in an address is a blank", () => {
+test("a variable has its given value or its default, and one in an address is a blank", async () => {
   const { write, left, blanks, connections } = logstash({
     input: 'kafka { bootstrap_servers => "${BROKERS}" codec => json }',
     filter: 'if "${ENV:dev}" == "prod" { mutate { add_field => { zone => "${ZONE:eu}" } } }',
@@ -229,21 +291,21 @@ test("a variable has its given value or its default, and one in an address is a 
     variables: new Map([["ENV", "prod"]]),
   });
 
-  expect([write({}), left]).toMatchObject([{ index: "x-prod", doc: { zone: "eu" } }, []]);
+  expect([await write({}), left]).toMatchObject([{ index: "x-prod", doc: { zone: "eu" } }, []]);
   expect(blanks).toEqual([expect.stringContaining("--brokers")]);
   expect(connections["job-search"].elasticsearch.username).toBe("etl");
   expect(JSON.stringify(connections)).not.toContain("hunter2");
 });
 
-test("an input's type, tags and metadata are set as Logstash sets them", () => {
+test("an input's type, tags and metadata are set as Logstash sets them", async () => {
   const { write } = logstash({
     input: 'kafka { codec => json type => web tags => [k] decorate_events => basic add_field => { by => "k" } }',
     output: 'index => "%{[@metadata][kafka][topic]}-%{type}"',
   });
   const meta = { topic: "t", partition: 0, offset: 1 };
 
-  expect(write({}, meta)).toMatchObject({ index: "t-web", doc: { type: "web", tags: ["k"], by: "k" } });
-  expect(write({ type: "own", tags: ["a"] }, meta)).toEqual({
+  expect(await write({}, meta)).toMatchObject({ index: "t-web", doc: { type: "web", tags: ["k"], by: "k" } });
+  expect(await write({ type: "own", tags: ["a"] }, meta)).toEqual({
     index: "t-own",
     id: "id",
     doc: { "@timestamp": READ_AT, type: "own", tags: ["a", "k"], by: "k" },
@@ -253,7 +315,7 @@ test("an input's type, tags and metadata are set as Logstash sets them", () => {
 describe("the outputs", () => {
   const index = (name, more = "") => `elasticsearch { index => "${name}" ${more} }`;
 
-  test("of each input are those that its type can reach", () => {
+  test("of each input are those that its type can reach", async () => {
     const { syncs, writeAll } = logstash({
       input:
         'file { path => "/logs/*.log" type => app codec => multiline { pattern => "^\\s" what => previous } } kafka { type => k }',
@@ -268,7 +330,7 @@ describe("the outputs", () => {
       path: "/*.log",
       format: { text: { multiline: { pattern: "^\\s", what: "Previous" } } },
     });
-    expect(writeAll({ message: "a\n b" }, { path: "/a.log" }, syncs[0])[0].doc).toEqual({
+    expect((await writeAll({ message: "a\n b" }, { path: "/a.log" }, syncs[0]))[0].doc).toEqual({
       "@timestamp": READ_AT,
       message: "a\n b",
       log: { file: { path: "/logs/a.log" } },
@@ -283,10 +345,12 @@ describe("the outputs", () => {
       ["a", "b-2021", "c"],
     ],
     [`if [n] == "1" { ${index("a")} } if [n] == "2" { ${index("b")} }`, ["a", "b", undefined]],
-  ])("%s choose each record's index", ([outputs, indices]) => {
+  ])("%s choose each record's index", async ([outputs, indices]) => {
     const { write, left, spec } = logstash({ outputs });
 
-    expect([{ n: "1", m: 1 }, { n: "2", m: 1 }, {}].map((event) => write(event)?.index)).toEqual(indices);
+    expect(
+      await Array.fromAsync([{ n: "1", m: 1 }, { n: "2", m: 1 }, {}], async (event) => (await write(event))?.index),
+    ).toEqual(indices);
     expect([left, spec.outputs]).toEqual([[], undefined]);
   });
 

@@ -54,10 +54,12 @@ export function anyOf(...conditions: string[]): string {
   return terms.length > 1 ? `(${terms.join(" || ")})` : (terms[0] ?? "false");
 }
 
+const withoutStrings = (expression: string): string => expression.replace(/"(?:[^"\\]|\\.)*"/g, "_");
+
 /** Whether the first character opens the parenthesis that the last one closes. */
 function isEnclosed(expression: string): boolean {
   let depth = 0;
-  const code = expression.replace(/"(?:[^"\\]|\\.)*"/g, "_");
+  const code = withoutStrings(expression);
   return (
     code.startsWith("(") &&
     Array.from(code.slice(0, -1)).every((each) => (depth += Number(each === "(") - Number(each === ")")) > 0)
@@ -67,7 +69,10 @@ function isEnclosed(expression: string): boolean {
 export function not(condition: string): string {
   if (condition === "true" || condition === "false") return String(condition === "false");
   const [, left, operator, right] = /^([^\s!(]\S*) ([=!]=) (\S+)$/.exec(condition) ?? [];
-  if (left && right) return `${left} ${operator === "==" ? "!=" : "=="} ${right}`;
+  // The operator may be part of a string, as in contains("a == b").
+  if (left && right && withoutStrings(condition).includes(" ")) {
+    return `${left} ${operator === "==" ? "!=" : "=="} ${right}`;
+  }
   const isOneTerm = (text: string): boolean => !text.includes(" ") || isEnclosed(text);
   if (condition.startsWith("!") && isOneTerm(condition.slice(1))) return condition.slice(1);
   return isOneTerm(condition) ? `!${condition}` : `!(${condition})`;

@@ -25,6 +25,9 @@ export interface Chain {
   isSchemaless?: boolean;
 }
 
+/** Whether ValueToKey has replaced the message's own key. */
+export const hasKeyFromValue = ({ key }: Chain): boolean => Array.isArray(key) || key.startsWith("doc.");
+
 /** One transform's own settings. */
 export class Transform {
   readonly chain: Chain;

@@ -2,7 +2,7 @@
 import { addKafkaConnection, addRegistryConnection, addSearchConnection, TLS_ADVICE } from "../connections.ts";
 import { listIn, type Settings, unlessEmpty } from "../conversion.ts";
 import { indexTarget, type TemplatePart } from "../templates.ts";
-import type { Chain } from "./chain.ts";
+import { type Chain, hasKeyFromValue } from "./chain.ts";
 import { applyTransforms, topicExpression } from "./transforms.ts";
 
 const NEEDLESS =
@@ -100,7 +100,7 @@ export function reportRest(settings: Settings): void {
 /** The id is the key as its converter reads it, so the wrong keyFormat would duplicate every document. */
 function keyFormatOf(settings: Settings, chain: Chain, valueFormat: string): string | undefined {
   const format = formatOf(settings, "key");
-  if (!chain.sink.isKeyed || !String(chain.key).startsWith("meta")) return chain.hasEnvelope ? "text" : undefined;
+  if (!chain.sink.isKeyed || hasKeyFromValue(chain)) return chain.hasEnvelope ? "text" : undefined;
   if (settings.has("key.converter")) return format;
   // A key with fields is no plain text, and a key that the format does not fit is a dead letter.
   if (chain.keyField !== undefined) return valueFormat;
@@ -177,7 +177,7 @@ function idOf(settings: Settings, chain: Chain): string | undefined {
       "meta.topic",
     );
   }
-  if (chain.ignoresDeletes && String(chain.key).startsWith("meta")) {
+  if (chain.ignoresDeletes && !hasKeyFromValue(chain)) {
     // If the id came straight from the key, a record that is filtered out would delete its document.
     chain.steps.push({ set: { _id: chain.key } });
     return "doc._id";
@@ -200,7 +200,7 @@ export function addStream(settings: Settings): void {
   applyTransforms(settings, chain);
   const kafka = sourceOf(settings, chain, valueFormat);
   const [{ target, onError }, idExpression] = [deliveryOf(settings), idOf(settings, chain)];
-  if (!chain.sink.isKeyed && !String(chain.key).startsWith("meta")) chain.steps.push({ remove: ["_id"] });
+  if (!chain.sink.isKeyed && hasKeyFromValue(chain)) chain.steps.push({ remove: ["_id"] });
   const keepsDeleted = chain.sink.isKeyed && !chain.sink.deletes && !chain.ignoresDeletes;
   const [maxRecords, linger] = [count(settings, "batch.size"), count(settings, "linger.ms")];
   const spec = {

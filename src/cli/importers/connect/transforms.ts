@@ -13,7 +13,7 @@ import {
   textExpression,
   type TemplatePart,
 } from "../templates.ts";
-import { Transform, type Chain } from "./chain.ts";
+import { hasKeyFromValue, Transform, type Chain } from "./chain.ts";
 import { unwrap } from "./unwrap.ts";
 
 const isOfType = (field: string, type: string): string => `type(${fieldOrNull([field])}) == ${type}`;
@@ -35,7 +35,7 @@ function valueToKey(transform: Transform): void {
 
 /** Keeps the id that ValueToKey has set aside. */
 function replaceValue(transform: Transform, expression: string): void {
-  const hasId = transform.chain.key === "doc._id" || Array.isArray(transform.chain.key);
+  const hasId = hasKeyFromValue(transform.chain);
   transform.add({ set: { ".": hasId ? `${expression}.merge({"_id": doc._id})` : expression } });
 }
 
@@ -54,7 +54,7 @@ function replaceField(transform: Transform): void {
   ];
   if (excluded.length > 0) transform.add({ remove: excluded });
   if (included.length > 0) {
-    transform.add({ keep: String(transform.chain.key).startsWith("meta") ? included : [...included, "_id"] });
+    transform.add({ keep: hasKeyFromValue(transform.chain) ? [...included, "_id"] : included });
   }
   if (renames.length > 0) {
     transform.add({

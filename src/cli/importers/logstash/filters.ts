@@ -132,20 +132,24 @@ const FILTERS = new Map<string, (options: Options, steps: Steps) => void>(
   }),
 );
 
-/** Calls `visit` for each branch that some record can take, with the guards of that branch alone. */
+/**
+ * Calls `visit` for each branch that some record can take, with the guards of that branch alone. `shortened` may replace
+ * the guards that say that no earlier branch was taken.
+ */
 export function eachBranch(
   { branches }: Conditional,
   steps: Steps,
   conversion: Conversion,
-  visit: (body: Statement[], guards: Guard[], branch: Conditional["branches"][number]) => void,
+  visit: (body: Statement[], guards: Guard[]) => void,
+  shortened = (passed: Guard[]): Guard[] => passed,
 ): void {
-  const passed: Guard[] = [];
-  for (const branch of branches) {
-    const { line, condition, body } = branch;
+  let passed: Guard[] = [];
+  for (const { line, condition, body } of branches) {
+    passed = shortened(passed);
     steps.within([...passed], () => {
       const isText = (reference: string): string => steps.isOfType(reference, "string");
       const guard = steps.test(condition ? conditionOf(condition, { conversion, line, isText }) : "true");
-      steps.within([guard], () => visit(body, [...passed, guard], branch));
+      steps.within([guard], () => visit(body, [...passed, guard]));
       passed.push(negated(guard));
     });
   }
@@ -154,7 +158,8 @@ export function eachBranch(
 export function addFilters(statements: Statement[], steps: Steps, conversion: Conversion): void {
   for (const statement of statements) {
     if ("branches" in statement) {
-      eachBranch(statement, steps, conversion, (body) => addFilters(body, steps, conversion));
+      const addBody = (body: Statement[]): void => addFilters(body, steps, conversion);
+      eachBranch(statement, steps, conversion, addBody, (passed) => steps.shortened(passed));
       continue;
     }
     const { name, line } = statement;

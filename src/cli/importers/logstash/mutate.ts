@@ -78,9 +78,10 @@ export function mutate(options: Options, steps: Steps): void {
   assign(options, steps);
   const tags = options.texts("tag_on_failure", ["_mutate_error"]);
   // A number that cannot be read ends the whole filter, so each later step depends on the conversions before it.
-  const guards: Guard[] = [];
+  let guards: Guard[] = [];
   for (const [field, type] of options.textPairs("convert")) {
     const [name, call] = [nameOf(field), CONVERSIONS.get(type.replace(/_eu$/, ""))];
+    guards = steps.shortened(guards);
     steps.within(guards, () => {
       const isScalar = allOf(steps.hasValue(field), not(steps.isOfType(field, "map")));
       if (type.endsWith("_eu")) {

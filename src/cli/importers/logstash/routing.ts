@@ -7,7 +7,7 @@ import { allOf, anyOf, quoted } from "../templates.ts";
 import { eachBranch } from "./filters.ts";
 import { Options } from "./options.ts";
 import { type IndexOutput, indexOutput, OUTPUTS } from "./outputs.ts";
-import { type Guard, stated, type Steps } from "./steps.ts";
+import { type Guard, SHORT_CHAIN, stated, type Steps, type Test } from "./steps.ts";
 import type { Statement } from "./syntax.ts";
 
 interface Route {
@@ -56,22 +56,45 @@ function routesIn(statements: Statement[], outer: Guard[], steps: Steps, convers
   });
 }
 
-const conditionOf = ({ guards }: Route): string => allOf(...guards.map((guard) => stated(guard)));
+const conditionOf = ({ guards }: Pick<Route, "guards">): string => allOf(...guards.map((guard) => stated(guard)));
 
-function contradict(first: Guard, second: Guard): boolean {
-  if (first.test === second.test) return first.holds !== second.holds;
-  const [one, other] = [first, second].map((guard) => /^(\S+) == ("[^"]*")$/.exec(stated(guard)));
-  return Boolean(one && other && one[1] === other[1] && one[2] !== other[2]);
+/** For routes of which the first that fits is taken. A long chain leaves out the tests that choose an earlier route. */
+function conditionsInOrder(routes: Route[]): string[] {
+  if (routes.length <= SHORT_CHAIN) return routes.map(conditionOf);
+  const choosing = new Set(routes.map(({ guards }) => guards.at(-1)).flatMap((last) => (last?.holds ? last.test : [])));
+  return routes.map(({ guards }) =>
+    conditionOf({ guards: guards.filter(({ test, holds }) => holds || !choosing.has(test)) }),
+  );
 }
 
-/** Whether two outputs can be one target: no record reaches both, and they differ only in the index. */
-function areAlternatives(first: Route, second: Route): boolean {
-  const settings = ({ index }: Route): string =>
-    quoted({ ...index, index: undefined, indexExpression: undefined, allowedIndices: undefined });
-  return (
-    settings(first) === settings(second) &&
-    first.guards.some((one) => second.guards.some((other) => contradict(one, other)))
-  );
+/** What holds for every record of a route: the result of each test, and the text that a field was found to equal. */
+function factsOf({ guards }: Route): Map<Test | string, boolean | string> {
+  const facts = new Map<Test | string, boolean | string>();
+  for (const guard of guards) {
+    facts.set(guard.test, guard.holds);
+    const [, field, text] = /^(\S+) == ("[^"]*")$/.exec(stated(guard)) ?? [];
+    if (field && text) facts.set(field, text);
+  }
+  return facts;
+}
+
+/** The first route, and those that can be one target with it: no record reaches two, and they differ only in the index. */
+function alternativesAmong(routes: Route[]): Route[] {
+  const all = routes.map((route) => ({
+    route,
+    facts: factsOf(route),
+    settings: quoted({ ...route.index, index: undefined, indexExpression: undefined, allowedIndices: undefined }),
+  }));
+  const chosen: typeof all = [];
+  for (const next of all) {
+    const fits = chosen.every(
+      ({ settings, facts }) =>
+        settings === next.settings &&
+        facts.entries().some(([subject, value]) => (next.facts.get(subject) ?? value) !== value),
+    );
+    if (fits) chosen.push(next);
+  }
+  return chosen.map(({ route }) => route);
 }
 
 /** Whether every record passes all the guards of one of these lists. */
@@ -92,8 +115,8 @@ function targetOf(routes: Route[]): IndexOutput {
   const outputs = routes.flatMap(({ index }) => index ?? []);
   const names = outputs.map(({ index, indexExpression }) => indexExpression ?? quoted(index));
   if (new Set(names).size === 1) return at(outputs, 0);
-  const choices = routes.map((route, place) =>
-    place < routes.length - 1 ? `${conditionOf(route)} ? ${at(names, place)}` : at(names, place),
+  const choices = conditionsInOrder(routes).map((condition, place) =>
+    place < routes.length - 1 ? `${condition} ? ${at(names, place)}` : at(names, place),
   );
   const allowed = outputs.flatMap(({ index = "", allowedIndices = [index] }) => allowedIndices);
   return {
@@ -135,8 +158,7 @@ export function destinationsOf(
   const indices = routes
     .filter(({ index }) => index)
     .sort((first, second) => Math.sign(first.guards.length) - Math.sign(second.guards.length));
-  const chosen: Route[] = [];
-  for (const route of indices) if (chosen.every((other) => areAlternatives(other, route))) chosen.push(route);
+  const chosen = alternativesAmong(indices);
   const others = routes.filter((route) => !chosen.includes(route));
   const takesAll = coverAll(chosen.map(({ guards }) => guards));
   const cutOff = takesAll ? [] : others.filter((other) => !chosen.some((route) => liesWithin(other, route)));
@@ -155,7 +177,7 @@ export function destinationsOf(
     );
     return { target: { connection: "fill-in", index: "fill-in" }, outputs: unlessEmpty(outputsOf(others, conversion)) };
   }
-  if (!takesAll) steps.add({ filter: anyOf(...chosen.map(conditionOf)) });
+  if (!takesAll) steps.add({ filter: anyOf(...conditionsInOrder(chosen)) });
   for (const { plugin, line } of cutOff) {
     conversion[plugin === "stdout" ? "note" : "warn"](
       line,

@@ -11,6 +11,9 @@ export const TEMPORARY = "@temp";
 /** Far more than a sync may have. It bounds the work on a pipeline that could never be used. */
 const MAX_STEPS_AND_TESTS = 2000;
 
+/** Up to this many branches each repeat the conditions before them. More would outgrow the length of an expression. */
+export const SHORT_CHAIN = 10;
+
 /** A condition, as it was at one place among the steps. */
 export interface Test {
   condition: string;
@@ -145,6 +148,15 @@ export class Steps {
     if (open.length > 0) this.#guards = [...outer, ...open];
     build();
     this.#guards = outer;
+  }
+
+  /** Guards that hold where these do. If there are many, a step keeps their result in a temporary field. */
+  shortened(guards: Guard[]): Guard[] {
+    const open = guards.filter((guard) => stated(guard) !== "true");
+    if (open.length <= SHORT_CHAIN || open.some((guard) => stated(guard) === "false")) return open;
+    const flag = this.temporary("reached");
+    this.within(open, () => this.add({ set: { [nameOf(flag)]: "true" } }));
+    return [this.test(hasField(pathOf(flag)))];
   }
 
   where(condition: string, build: () => void): void {
