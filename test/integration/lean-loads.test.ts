@@ -1,4 +1,5 @@
 // On one node, which can never place a replica. test/long/lean-node-loss has the cluster.
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { setUser } from "../stack/search.ts";
 import { fileSource } from "../support/file-source.ts";
@@ -153,8 +154,9 @@ describe("the replicas come back", () => {
     },
   );
 
-  test("when the run is told to stop", async () => {
+  test.for([0, ...inFullSuite(5000)])("when the run is told to stop, and the cluster takes %i ms", async (delay) => {
     const sync = await openLeanSync(fileSource);
+    sync.proxy.on(STEPS.ending, (_, pass) => sleep(delay).then(() => pass()));
     const { running } = await midLoad(sync, () => startInProcess(["run", "--once"], sync.manifests()));
     running.terminate();
     await running.ended;
@@ -239,7 +241,7 @@ test("an edit to no replicas ends the wait for them", async () => {
   sync.index.settings = { ...DECLARED, number_of_replicas: 0 };
 
   const running = startInProcess(["run", "--once"], indexAlone(sync));
-  await expect.poll(() => sync.leanState(), { timeout: 20_000 }).toEqual({ ...AS_DECLARED, replicas: "0" });
+  await expect.poll(() => sync.leanState()).toEqual({ ...AS_DECLARED, replicas: "0" });
   expect(await running.ended).toMatchObject({ exitCode: 0 });
 });
 

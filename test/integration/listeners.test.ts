@@ -3,12 +3,14 @@ import { decodeMultiStream, encode } from "@msgpack/msgpack";
 import { request as requestSecurely } from "node:https";
 import { connect } from "node:net";
 import { PassThrough } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { asJson } from "../contract/records.ts";
 import { makeCertificates } from "../stack/certificates.ts";
 import { bareListener, listenerConnection, TOKEN } from "../support/listener-source.ts";
 import { byNumber, jsonLines, numbered, secretKey } from "../support/manifests.ts";
+import { IS_FULL_SUITE } from "../support/suite.ts";
 import { openSync } from "../support/sync.ts";
 
 const isRefused = (port) =>
@@ -124,6 +126,21 @@ describe("HTTP", () => {
     expect([(await reply).status, (await reply).headers.get("connection")]).toEqual([200, "close"]);
     await running.ended;
     expect(byNumber(await sync.documents())).toEqual([{ n: 0 }, { n: 1 }]);
+  });
+
+  test.runIf(IS_FULL_SUITE)("told to stop, it reports its last status although the server is slow", async () => {
+    const sync = await open();
+    const running = await sync.follow();
+    const answering = Promise.withResolvers();
+    // A pass counts the dead letters once there is a new one. The worker never does.
+    const isOfPass = ({ url }) => /dead-letters.*_search/.test(url);
+    sync.proxy.on(isOfPass, (_, pass) => answering.promise.then(() => pass()));
+    await sync.post('{"n":1}\nnot JSON');
+
+    const stopped = running.stop();
+    await sleep(7000).then(answering.resolve);
+
+    expect(await stopped).toMatchObject({ counters: { written: 1 }, deadLetters: { count: 1 } });
   });
 
   test("says that a deleted target cannot be filled again, and goes on", async () => {

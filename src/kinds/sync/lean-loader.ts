@@ -8,9 +8,7 @@ import type { Replaced } from "../es-index/replacement.ts";
 import { aliasOf } from "../es-index/schema.ts";
 import type { WorkerContext } from "../host.ts";
 import type { SyncPlan } from "./plan.ts";
-
-/** For each request of a worker that is stopping. */
-const LAST_TIMEOUT_MS = 4000;
+import { CLEAN_UP_MS } from "./retry.ts";
 
 export class LeanLoader implements AsyncDisposable {
   readonly #plan: SyncPlan & { replaces?: Replaced };
@@ -58,7 +56,7 @@ export class LeanLoader implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     // A pod whose share of the files is done leaves the load to the others.
     if (!this.#name || (await this.#ending) || !(this.#isLoaded || this.#worker.signal.aborted)) return;
-    using client = new SearchClient(this.#plan.search, this.#worker.readSecret, { timeout: LAST_TIMEOUT_MS });
+    using client = new SearchClient(this.#plan.search, this.#worker.readSecret, { timeout: CLEAN_UP_MS });
     await this.end(this.#name, client).catch((error: unknown) => {
       log.warn({ error: messageOf(error) }, "Cannot end a lean load, which is left to its EsIndex");
     });

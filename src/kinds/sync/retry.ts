@@ -8,6 +8,9 @@ export const WORKER_TIMEOUT_MS = 120_000;
 /** How long a worker that was told to stop may take to finish what it has begun. */
 export const GRACE_MS = 10_000;
 
+/** How long it then waits for a server while it cleans up. A pod is killed 30 seconds after it was told to stop. */
+export const CLEAN_UP_MS = 15_000;
+
 /** Reasons that the next attempt usually clears, so they are reported only if they persist. */
 const ROUTINE = new Set(["ClaimLost", "Reassigning"]);
 

@@ -11,7 +11,6 @@ import { type LocalWorkerOptions, LocalWorkers } from "./workers.ts";
 
 const SERVER_TIMEOUT_MS = 15_000;
 const PROGRESS_INTERVAL_MS = 500;
-const LAST_PASS_MS = 5000;
 /** A machine that sleeps also stops its timers. */
 const LONGEST_WAIT_MS = 60_000;
 
@@ -101,7 +100,7 @@ export class LocalLoop {
     await this.#workers.busy;
     if (this.#options.once || !this.#workers.isContinuous) return this.#show(INTERRUPTED);
     // Being told to stop is how a continuous run ends. If its last pass fails, the status before it stands.
-    await this.pass(AbortSignal.timeout(LAST_PASS_MS)).catch(() => undefined);
+    await this.pass(AbortSignal.timeout(SERVER_TIMEOUT_MS)).catch(() => undefined);
   }
 
   #show(outcome: Outcome): void {

@@ -132,9 +132,9 @@ export async function cleanUpTemporarySlot(database: Server, name: string): Prom
   const publication = await readPublication(database, name);
   const [mayCreate] = at(await ask(database, "SELECT has_database_privilege(current_database(), 'CREATE')"), 0);
   if (!publication?.isOwned || mayCreate !== "t" || publication.tables.some(({ isOwned }) => !isOwned)) return;
-  // The server takes a moment to drop the slot of a connection that has just closed.
+  // The server takes a moment to drop the slot of a connection that has just closed. One that stays is another run's.
   for (let tries = 0; (await readSlots(database, name)).length > 0; tries++) {
-    if (tries === 3) return;
+    if (tries === EVICTION_TRIES) return;
     await sleep(EVICTION_PAUSE_MS);
   }
   await change(database, `DROP PUBLICATION IF EXISTS ${name}`);

@@ -11,6 +11,7 @@ import { log } from "../../../core/log.ts";
 import type { Timeouts } from "../../../core/servers.ts";
 import { amountOf } from "../../../core/units.ts";
 import type { Host } from "../../host.ts";
+import { CLEAN_UP_MS } from "../../sync/retry.ts";
 import type { SqlPlan } from "../plan.ts";
 import type { JdbcSync } from "../schema.ts";
 import { onEachHost, type SlotDatabase, SlotDatabases } from "./slot-databases.ts";
@@ -18,7 +19,6 @@ import { onEachHost, type SlotDatabase, SlotDatabases } from "./slot-databases.t
 export const GUARD_INTERVAL_MS = 10_000;
 /** A database that does not answer holds up the whole pass. */
 const PAUSE_AFTER_FAILURE_MS = 30_000;
-const CLEAN_UP_MS = 3000;
 /** How long to wait for a database that the sync has left and that cannot be reached, since it may be gone for good. */
 const PATIENCE_MS = 300_000;
 const MAY_PASS = new Set(["Unreachable", "ServerUnavailable", "SlotInUse"]);
