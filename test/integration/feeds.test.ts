@@ -27,7 +27,9 @@ test("reads on past an empty page, and rests although each reply has a new curso
 
   sync.spec.feed.interval = "1h";
   sync.web.requests.length = 0;
-  await (await sync.follow()).stop();
+  const running = await sync.follow();
+  await expect.poll(() => sync.web.requests).toHaveLength(3);
+  await running.stop();
   expect(sync.web.requests).toHaveLength(3);
 });
 

@@ -118,7 +118,7 @@ test("takes an unchanged column from the index after the stream has been idle", 
 
   await sync.send([event("u", { id: 1, n: 2, body: MARK })]);
 
-  await expect.poll(sync.documents, { timeout: 20_000 }).toEqual([{ id: 1, n: 2, body: "old" }]);
+  await expect.poll(sync.documents).toEqual([{ id: 1, n: 2, body: "old" }]);
   await running.stop();
 });
 

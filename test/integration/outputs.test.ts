@@ -204,21 +204,27 @@ describe("HDFS files", () => {
   test("appear only when complete, by size or by age", async () => {
     const sync = await open({
       rollSize: "1Ki",
-      rollInterval: "8s",
+      rollInterval: "1h",
       format: { delimited: { columns: ["n", "text"], delimiter: "|", header: true } },
     });
-    await sync.follow();
+    const running = await sync.follow();
 
     await sync.post('{"n":-1,"text":"a|b\\n\\"c\\""}');
     expect(await sync.visible()).toEqual([]);
     await sync.post(jsonLines(numbered(100)));
     expect(await sync.visible()).toHaveLength(1);
-    await expect.poll(sync.visible).toHaveLength(2);
+    await running.stop();
+    expect(await sync.visible()).toHaveLength(2);
+
+    sync.spec.outputs[0].hdfs.rollInterval = "1s";
+    await sync.follow();
+    await sync.post(jsonLines(numbered(1, 100)));
+    await expect.poll(sync.visible).toHaveLength(3);
 
     const rows = (await sync.contents()).flatMap((content) => parse(content, { delimiter: "|", columns: true }));
     expect(byNumber(rows)).toEqual([
       { n: "-1", text: 'a|b\n"c"' },
-      ...numbered(100).map(({ n, text }) => ({ n: String(n), text })),
+      ...numbered(101).map(({ n, text }) => ({ n: String(n), text })),
     ]);
   });
 

@@ -41,7 +41,7 @@ test.for([
   ]);
   expect(await previewed(sync)).toHaveLength(9);
   if (sync.admin) expect((await sync.admin.listGroups()).groups.map(({ groupId }) => groupId)).not.toContain(sync.name);
-  if (sync.queued) expect(await sync.queued()).toBe(12);
+  if (sync.queued) await expect.poll(sync.queued).toBe(12);
   expect((await sync.run()).counters).toMatchObject({ read: 12, written: 11 });
 });
 

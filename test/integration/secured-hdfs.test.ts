@@ -66,6 +66,8 @@ test("names the ticket that a NameNode cannot read", async () => {
 });
 
 test("writes and reads over HTTPS with Kerberos, past its tickets' life and through a failover of the NameNode", async () => {
+  // Tickets so short that this test outlives several.
+  kdc.admin("modprinc", "-maxlife", "4s", "etl");
   const connection = securedConnection(lake.newKeytab());
   const writer = await openSync(bareListener("http"));
   writer.others.push(...connection);

@@ -16,9 +16,10 @@ test("no name, expression, output or export reaches another namespace's EsIndex 
   });
   await sync.put("in/a.json", jsonLines([{ "@timestamp": "2026-01-31T00:00:00Z" }]));
   const connection = "search";
-  const run = async (namespace, manifests) => {
+  const run = async (namespace, manifests, patience = "5m") => {
     const all = [...searchConnection(sync.login), lakeConnection(...sync.namenodes), ...manifests];
-    const { stdout } = await inProcess(["run", "--once", "--give-up-after=1s", "-o", "json", "-n", namespace], all);
+    const args = ["run", "--once", `--give-up-after=${patience}`, "-o", "json", "-n", namespace];
+    const { stdout } = await inProcess(args, all);
     return JSON.parse(stdout)
       .slice(-manifests.length)
       .map((each) => ready(each).reason);
@@ -47,7 +48,7 @@ test("no name, expression, output or export reaches another namespace's EsIndex 
   ];
 
   await declare({ allowedNamespaces: ["friend"] });
-  expect(await run("default", intruders)).toEqual(intruders.map(() => "IndexNotShared"));
+  expect(await run("default", intruders, "1s")).toEqual(intruders.map(() => "IndexNotShared"));
   expect(await search.hits(`${name}-*`)).toEqual([]);
 
   await declare({ allowedNamespaces: ["friend", "default"] });
@@ -55,5 +56,5 @@ test("no name, expression, output or export reaches another namespace's EsIndex 
 
   await declare({});
   await sync.put("in/b.json", jsonLines([{ "@timestamp": "2026-01-31T00:00:00Z" }]));
-  expect(await run("default", intruders)).toEqual(intruders.map(() => "IndexNotShared"));
+  expect(await run("default", intruders, "1s")).toEqual(intruders.map(() => "IndexNotShared"));
 });

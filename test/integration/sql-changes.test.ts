@@ -119,11 +119,14 @@ describe.each(["postgres", ...inFullSuite("mysql")])("from %s", (dialect) => {
   test("delivers a row that is written again with the same cursor value", async () => {
     const blog = await seeded(dialect, { overlap: "5s" });
     await blog.follow();
+    // On a slow machine the second write misses the overlap. PostgreSQL then still shows that its transaction was open.
+    const slow = await blog.session();
+    await slow("BEGIN");
     await blog.sql(retitle(1, "first"));
     await blog.converges();
     await outlastMargin();
 
-    await blog.sql(retitle(1, "second", "modified_at"));
+    await slow(`${retitle(1, "second", "modified_at")}; COMMIT`);
 
     await blog.converges();
   });

@@ -9,7 +9,8 @@ import { uniqueName } from "../support/manifests.ts";
 import { inFullSuite } from "../support/suite.ts";
 
 const DAY = 86_400_000;
-const dayOf = (time) => new Date(time).toISOString().slice(0, 10);
+const [today, tomorrow] = ["2024-03-01", "2024-03-02"];
+const NOON = Date.parse(`${today}T12:00:00Z`);
 
 test.for(["postgres", ...inFullSuite("mysql")])(
   "a poll of %s fetches only the unsettled rows near a change",
@@ -17,7 +18,6 @@ test.for(["postgres", ...inFullSuite("mysql")])(
     const name = uniqueName();
     await using tables = await createDatabase(dialect, name);
     await tables.sql("CREATE TABLE orders (shop varchar(9), id int, day date)");
-    const [today, tomorrow] = [dayOf(Date.now()), dayOf(Date.now() + DAY)];
     await tables.insert(
       "orders",
       range(5000).map((id) => ({ shop: "é", id, day: today })),
@@ -39,7 +39,7 @@ test.for(["postgres", ...inFullSuite("mysql")])(
     async function poll(later = 0) {
       const [clock, ids] = [await database.clock(), []];
       fetched = 0;
-      for await (const step of cursor.poll(state, { ...clock, now: clock.now + later, transactions: new Map() })) {
+      for await (const step of cursor.poll(state, { ...clock, now: NOON + later, transactions: new Map() })) {
         ids.push(...step.keys.map(([, id]) => Number(id)));
         state = step.state;
       }

@@ -67,34 +67,40 @@ test("reads from a broker that has only older versions of each request, and show
   expect(await sync.start().result()).toMatchObject({ lag: 7, ready: { reason: "Suspended" } });
 });
 
-test("loses nothing to a quorum queue's delivery limit while the connection keeps breaking", async () => {
+/** A sync from a quorum queue, whose first few connections break once they have carried some messages. */
+async function openQuorumQueue({ deliveryLimit, cuts }) {
   const sync = await openSync(amqpSource);
+  const settings = { "x-queue-type": "quorum", "x-delivery-limit": deliveryLimit };
   await sync.channel.deleteQueue(sync.name);
-  await sync.channel.assertQueue(sync.name, { arguments: { "x-queue-type": "quorum", "x-delivery-limit": 2 } });
+  await sync.channel.assertQueue(sync.name, { arguments: settings });
   const { hostname: host, port } = new URL(sync.access.server.url);
-  using proxy = await startTcpProxy({ host, port }, { cutAfterBytes: 3000, times: 4, how: "resets" });
-  sync.access.server.url = `amqp://127.0.0.1:${proxy.port}`;
+  const link = await startTcpProxy({ host, port }, { cutAfterBytes: 3000, times: cuts, how: "resets" });
+  onTestFinished(() => void link[Symbol.dispose]());
+  sync.access.server.url = `amqp://127.0.0.1:${link.port}`;
+  return Object.assign(sync, { cuts: link.cuts });
+}
+
+test("loses nothing to a quorum queue's delivery limit while the connection keeps breaking", async () => {
+  const sync = await openQuorumQueue({ deliveryLimit: 2, cuts: 4 });
   sync.spec.batch = { maxWait: "10ms" };
   await sync.produce(asJson(numbered(100)));
 
   const running = sync.start([]);
 
   await expect.poll(async () => byNumber(await sync.documents())).toEqual(numbered(100));
+  // Messages that were written, but whose acknowledgement was lost, may still wait in the queue.
+  await expect.poll(sync.queued).toBe(0);
   await running.stop();
-  expect(proxy.cuts()).toBe(4);
+  expect(sync.cuts()).toBe(4);
 
   await sync.produce(["{}", "{}"]);
+  await expect.poll(sync.queued).toBe(2);
   sync.spec.suspend = true;
   expect((await sync.start().result()).lag).toBe(2);
 });
 
 test("uses up no delivery of a quorum queue while it raises its prefetch again", async () => {
-  const sync = await openSync(amqpSource);
-  await sync.channel.deleteQueue(sync.name);
-  await sync.channel.assertQueue(sync.name, { arguments: { "x-queue-type": "quorum", "x-delivery-limit": 1 } });
-  const { hostname: host, port } = new URL(sync.access.server.url);
-  using proxy = await startTcpProxy({ host, port }, { cutAfterBytes: 3000, times: 1, how: "resets" });
-  sync.access.server.url = `amqp://127.0.0.1:${proxy.port}`;
+  const sync = await openQuorumQueue({ deliveryLimit: 1, cuts: 1 });
   sync.spec.batch = { maxWait: "10ms", maxRecords: 20 };
   await sync.produce(asJson(numbered(1000)));
 
@@ -102,7 +108,7 @@ test("uses up no delivery of a quorum queue while it raises its prefetch again",
 
   await expect.poll(() => sync.documents()).toHaveLength(1000);
   await running.stop();
-  expect(proxy.cuts()).toBe(1);
+  expect(sync.cuts()).toBe(1);
 });
 
 test("answers bad requests with 400, and goes on for other senders", async () => {

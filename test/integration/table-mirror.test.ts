@@ -266,7 +266,7 @@ test("a clean-up that keeps failing is reported, and is not planned again and ag
     () => (refused++, HANG_UP),
   );
   const running = sync.start();
-  await expect.poll(() => refused, { timeout: 30_000 }).toBeGreaterThan(2);
+  await expect.poll(() => refused).toBeGreaterThan(2);
   await running.kill();
   const plans = new Set(sync.proxy.requests.filter(sync.isCheckpoint).map(({ url }) => url.replace(/\?.*/, "")));
   // One for each of the two runs.

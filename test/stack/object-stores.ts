@@ -104,7 +104,9 @@ export async function startSeaweed({ name = `seaweedfs-${randomText(4)}`, flags 
 export async function blobClient({ url, account, accountKey, container }) {
   const { ContainerClient, StorageSharedKeyCredential } = await import("@azure/storage-blob");
   const credential = new StorageSharedKeyCredential(account, accountKey);
-  return new ContainerClient(`${url}/${container}`, credential, { retryOptions: { maxTries: 1 } });
+  // Azurite closes a connection after five idle seconds, which would fail a request that is sent just then.
+  const options = { retryOptions: { maxTries: 1 }, keepAliveOptions: { enable: false } };
+  return new ContainerClient(`${url}/${container}`, credential, options);
 }
 
 /**

@@ -28,8 +28,7 @@ export async function startSecuredHdfs(kdc) {
   const folder = runFolder("secured");
   rmSync(folder, { recursive: true, force: true });
   for (const service of ["hdfs/localhost", "HTTP/localhost"]) kdc.add(service);
-  // Tickets so short that a test outlives several.
-  kdc.add("etl", "+requires_preauth", "-maxlife", "4s");
+  kdc.add("etl", "+requires_preauth");
   const [ca, keytab] = [writeKeyStores(folder), kdc.newKeytab(["hdfs/localhost", "HTTP/localhost"])];
   const address = async () => `localhost:${await freePort()}`;
   const nodes = await Array.fromAsync(["first", "second"], async (id) => ({

@@ -18,6 +18,9 @@ export async function createTableBucket(server, bucket) {
     "s3.region": region,
     "s3.access-key-id": accessKeyId,
     "s3.secret-access-key": secretAccessKey,
+    // Arrow's own limits are one and three seconds.
+    "s3.connect-timeout": "60",
+    "s3.request-timeout": "60",
   };
   return { ...server, bucket, catalog };
 }

@@ -54,7 +54,7 @@ export async function openExport(serverName = "elasticsearch", server = readStac
   });
   const connections = [...searchConnection({ ...server, url: proxy.url }), lakeConnection(nameNode.url)];
 
-  function launch(start, { source, target, ...spec } = {}, { as = name, others = [], giveUpAfter = "10s" } = {}) {
+  function launch(start, { source, target, ...spec } = {}, { as = name, others = [], giveUpAfter = "5m" } = {}) {
     const sync = resource("EsToHdfsSync", as, {
       ...spec,
       source: { connection: "search", index: name, ...source },
@@ -84,7 +84,7 @@ export async function openExport(serverName = "elasticsearch", server = readStac
     connections,
     start: (...args) => launch(startCli, ...args),
     run: (...args) => launch(startInProcess, ...args).exits(0),
-    fail: (...args) => launch(startInProcess, ...args).exits(1),
+    fail: (spec, options) => launch(startInProcess, spec, { giveUpAfter: "10s", ...options }).exits(1),
     isPage: ({ url, body }) => url.startsWith("/_search?") && body.includes('"sort"'),
     create: (properties = {}, index = name) =>
       search.call("PUT", `/${index}`, {

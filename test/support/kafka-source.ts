@@ -6,20 +6,23 @@ import { resource, uniqueName } from "./manifests.ts";
 export const kafkaConnection = (kafka = { brokers: [readStack().kafka.plain] }) =>
   resource("Connection", "events", { kafka });
 
+/** In place of kafkajs's own limits, which a busy broker can miss: one second to connect, and five to change a topic. */
+const timeout = 60_000;
+
 /** A topic of a test's own, through a client that shares no code with the product's. */
 export async function openTopic(topic, settings = {}) {
-  const client = kafkaClient(readStack().kafka.plain);
+  const client = kafkaClient(readStack().kafka.plain, { connectionTimeout: timeout, requestTimeout: 2 * timeout });
   const [admin, producer] = [client.admin(), client.producer({ createPartitioner: Partitioners.DefaultPartitioner })];
   await Promise.all([admin.connect(), producer.connect()]);
   onTestFinished(async () => {
     const own = (await admin.listTopics()).filter((name) => name.startsWith(topic));
-    await admin.deleteTopics({ topics: own });
+    await admin.deleteTopics({ topics: own, timeout });
     await Promise.all([admin.disconnect(), producer.disconnect()]);
   });
 
   async function createTopic(name, { config = {}, ...layout } = {}) {
     const configEntries = Object.entries(config).map(([key, value]) => ({ name: key, value }));
-    await admin.createTopics({ waitForLeaders: false, topics: [{ topic: name, configEntries, ...layout }] });
+    await admin.createTopics({ waitForLeaders: false, timeout, topics: [{ topic: name, configEntries, ...layout }] });
     await expect.poll(() => admin.fetchTopicOffsets(name).catch(() => undefined)).toBeDefined();
   }
 

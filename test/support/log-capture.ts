@@ -6,6 +6,12 @@ import { inFullSuite, IS_FULL_SUITE } from "./suite.ts";
 
 const fullTest = IS_FULL_SUITE ? test : () => undefined;
 
+/** As of when the stored checkpoint says that the index was whole. */
+async function inSyncAt({ search, name }) {
+  const stored = await search.hits("tributary-state-default", { wildcard: { identity: `*/${name}` } });
+  return JSON.parse(stored.find(({ _source }) => _source.type === "checkpoint")._source.data).position.inSyncAt;
+}
+
 /** `open(count)` gives a shop with that many products. */
 export function followsTheLog(open) {
   test("brings inserts, updates, moves and deletes of every table with no sweep, across a kill", async () => {
@@ -21,6 +27,7 @@ export function followsTheLog(open) {
     const running = await shop.follow();
     await shop.converges();
     await sleep(2500);
+    await expect.poll(() => inSyncAt(shop)).toBeGreaterThanOrEqual(changedAt);
 
     const { lastSweep, tables, log, inSyncAsOf, cursors } = await running.stop();
     expect([lastSweep, cursors]).toEqual([undefined, undefined]);

@@ -57,6 +57,8 @@ export async function startProxy(target, tls = isSecured(target) && readStack().
   }
   const listener = (incoming, outgoing) => answer(incoming, outgoing).catch(() => incoming.socket.destroy());
   const server = (tls ? https.createServer(tls, listener) : http.createServer(listener)).listen(0, "127.0.0.1");
+  // After a stall, the timer that closes an idle connection would fire before the request that waits on it is read.
+  server.keepAliveTimeout = 0;
   await once(server, "listening");
 
   /** Intercepts every matching request, until the function that it returns is called. */

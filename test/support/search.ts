@@ -18,10 +18,12 @@ export function searchAdmin(server) {
   const call = async (...request) => JSON.parse((await text(...request)) ?? "null");
 
   async function* eachHit(index, query = { match_all: {} }) {
-    await call("POST", `/${index}/_refresh`);
+    // Another test may delete one of a pattern's indices just after the server has resolved it.
+    const options = index.includes("*") ? "?ignore_unavailable=true" : "";
+    await call("POST", `/${index}/_refresh${options}`);
     const search = { query, size: PAGE_SIZE, sort: "_doc", version: true };
     // Most results fit one page, which saves the three requests of a scroll.
-    const only = (await call("POST", `/${index}/_search`, search))?.hits.hits ?? [];
+    const only = (await call("POST", `/${index}/_search${options}`, search))?.hits.hits ?? [];
     if (only.length < PAGE_SIZE) return yield* only;
 
     let page = await call("POST", `/${index}/_search?scroll=1m`, search);

@@ -73,8 +73,8 @@ export async function openSync(openSource, serverName = "elasticsearch", server 
       await running.says(/CaughtUp|Flowing/);
       return running;
     },
-    /** Runs to the end, in this process. */
-    run: () => launch(startInProcess, ["--once"]).succeeds(),
+    /** Runs to the end, in this process. By default, a server that is slow to answer the first probe would end the run. */
+    run: () => launch(startInProcess, ["--once", "--give-up-after=5m"]).succeeds(),
     async runToFailure() {
       const outcome = await launch(startInProcess, ["--once", "--give-up-after=1s"]).result();
       expect(outcome.exitCode, outcome.stderr).toBe(1);

@@ -19,6 +19,8 @@ export async function startWebServer(answer = () => ({})) {
     web.requests.push({ ...request, status });
     outgoing.writeHead(status, replyHeaders).end(body);
   });
+  // A request that met the closing of an idle connection would be sent twice, or fail.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
   return Object.assign(web, { url: `http://127.0.0.1:${server.address().port}` });

@@ -1,6 +1,6 @@
 import { getEventListeners, once } from "node:events";
 import http from "node:http";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { readParts, readWithin } from "../../src/core/http-body.ts";
 import { send } from "../../src/core/http.ts";
 
@@ -11,7 +11,7 @@ async function serve(answer) {
   return new URL(`http://127.0.0.1:${server.address().port}/a%20b?c=d`);
 }
 
-const timeout = 5000;
+const timeout = 60_000;
 
 test("a request carries its URL's path, query, host and login, and leaves no listener on its signal", async () => {
   const url = await serve(({ url, headers }, reply) => reply.end([url, headers.host, headers.authorization].join()));
@@ -21,7 +21,7 @@ test("a request carries its URL's path, query, host and login, and leaves no lis
   expect(await echo()).toBe(`/a%20b?c=d,${url.host},`);
   url.username = "me";
   expect(await echo()).toBe(`/a%20b?c=d,${url.host},Basic ${btoa("me:")}`);
-  await vi.waitFor(() => expect(getEventListeners(signal, "abort")).toEqual([]));
+  await expect.poll(() => getEventListeners(signal, "abort"), { interval: 10 }).toEqual([]);
 });
 
 test("an abort ends a request before it is sent, while it waits, and amid its reply", async () => {

@@ -230,7 +230,7 @@ test("a batch that waits for an answer is not overtaken by a later one", async (
     const portion = [...changes];
     sent.push(...portion.map((change) => change.version));
     mostOpen = Math.max(mostOpen, (open += portion.length));
-    await sleep(10);
+    await expect.poll(() => sent, { interval: 10 }).toHaveLength(2);
     open -= portion.length;
     return { written: portion.length, superseded: 0, rejections: [] };
   }
