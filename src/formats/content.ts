@@ -51,7 +51,7 @@ export class Content {
   async *read(from: number): AsyncGenerator<Buffer, void> {
     if (this.seekable) return yield* this.#stored(from);
     let chunks: AsyncIterable<Buffer> = this.#stored(0);
-    if (this.#codec) chunks = withinRatio(this.#codec(chunks), this.#file.length);
+    if (this.#codec) chunks = withinRatio(this.#codec(chunks, this.#file), this.#file.length);
     if (this.#transcodeFrom) chunks = asUtf8(chunks, this.#transcodeFrom);
     let unwanted = from;
     for await (const chunk of chunks) {

@@ -1,11 +1,11 @@
 // Hive's text format, its folders, and the codecs of whole files.
-import { zstdCompressSync } from "node:zlib";
+import { deflateSync, gzipSync, zstdCompressSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { range } from "../../src/core/collections.ts";
 import { parseHiveType } from "../../src/formats/hive/types.ts";
 import { avroFile, fixture, typesRow } from "../support/container-files.ts";
 import { jsonLines, numbered } from "../support/manifests.ts";
-import { readAll, readTexts } from "../support/memory-files.ts";
+import { decoded, readAll, readTexts, recordsOf, storedFile } from "../support/memory-files.ts";
 
 const columnsOf = (types) => Object.entries(types).map(([name, type]) => ({ name, type }));
 const hiveText = (types, options) => ({ hiveText: { columns: columnsOf(types), ...options } });
@@ -92,6 +92,28 @@ test.for(["zst", "bz2", "snappy", "lz4"])(
     }
   },
 );
+
+test.for([
+  ["gz", gzipSync],
+  ["zst", zstdCompressSync],
+  ["deflate", deflateSync],
+])("nothing but padding is left unread at the end of a .%s file", async ([extension, compress]) => {
+  const [stream, padding] = [compress('{"n":1}\n'), Buffer.alloc(9)];
+  const read = async (parts, chunkSize) => {
+    const file = { ...storedFile(Buffer.concat(parts), chunkSize), path: `/a.${extension}` };
+    return (await recordsOf(file)).flatMap((records) => decoded(records));
+  };
+  const refusal = { blame: "file", message: expect.stringContaining("truncated or corrupt") };
+
+  for (const chunkSize of [1, 2, 3, 7, stream.length, 1000]) {
+    expect(await read([stream, padding], chunkSize)).toEqual([{ n: 1 }]);
+    await expect(read([stream, padding, stream], chunkSize)).rejects.toMatchObject(refusal);
+    await expect(read([stream, Buffer.from('{"n":2}\n')], chunkSize)).rejects.toMatchObject(refusal);
+    const twice = read([stream, stream], chunkSize);
+    if (extension === "deflate") await expect(twice).rejects.toMatchObject(refusal);
+    else expect(await twice).toEqual([{ n: 1 }, { n: 1 }]);
+  }
+});
 
 test("a file that expands or declares past the limits is refused", async () => {
   const bomb = Buffer.concat(Array(80).fill(zstdCompressSync(Buffer.alloc(2 ** 20, "x"))));

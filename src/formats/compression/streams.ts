@@ -1,6 +1,6 @@
 // The codecs of whole text files, and how each is recognised.
 import { pipeline, Readable, type Transform } from "node:stream";
-import { createGunzip, createInflate, createZstdDecompress } from "node:zlib";
+import { createGunzip, createInflate, createZstdDecompress, type Zlib } from "node:zlib";
 import { messageOf, unreadableFile } from "../../core/fault.ts";
 import { ByteWindow } from "../byte-reader.ts";
 import { checkSize, corrupt, decoding, MAX_BLOCK_BYTES, MAX_RATIO } from "../limits.ts";
@@ -8,14 +8,21 @@ import { readRange, type StoredFile } from "../stored-file.ts";
 import { type Decompress, lz4, snappy } from "./blocks.ts";
 import { BZIP2_BLOCK_BYTES, Bzip2Reader } from "./bzip2.ts";
 
-export type Codec = (chunks: AsyncIterable<Buffer>) => AsyncGenerator<Buffer>;
+/** `chunks` are all the bytes of `file`. */
+export type Codec = (chunks: AsyncIterable<Buffer>, file: StoredFile) => AsyncGenerator<Buffer>;
 
-function ofZlib(name: string, create: (options: { chunkSize: number }) => Transform): Codec {
-  return async function* (chunks) {
+function ofZlib(name: string, create: (options: { chunkSize: number }) => Transform & Zlib): Codec {
+  return async function* (chunks, file) {
+    const decoder = create({ chunkSize: 64 * 1024 });
     try {
-      yield* pipeline(Readable.from(chunks, { objectMode: false }), create({ chunkSize: 64 * 1024 }), () => undefined);
+      yield* pipeline(Readable.from(chunks, { objectMode: false }), decoder, () => undefined);
     } catch (error) {
       throw /^Z(STD)?_/.test(String((error as { code?: string }).code)) ? corrupt(name, messageOf(error)) : error;
+    }
+    if (decoder.bytesWritten >= file.length) return;
+    // Node ends without an error at bytes that it does not expect after a stream. Only padding may be left unread.
+    for await (const rest of file.read(decoder.bytesWritten, file.length)) {
+      if (rest.some((byte) => byte !== 0)) throw corrupt(name, "other data follows the end of a stream");
     }
   };
 }
@@ -59,7 +66,7 @@ const BY_MAGIC: [RegExp, Codec][] = [
 ];
 const HADOOP_CODECS = Object.entries({ snappy, lz4 });
 
-/** Hadoop's snappy and lz4 have no magic number. With no extension, we try to decode the first chunk. */
+/** Hadoop's snappy and lz4 have no magic number. With no extension, each is tried on the first chunk. */
 async function hadoopCodecOf(file: StoredFile, head: Buffer): Promise<Codec | undefined> {
   const named = HADOOP_CODECS.find(([name]) => file.path?.endsWith(`.${name}`));
   if (named && (head[0] === 0 || head[4] === 0)) return ofHadoop(...named);
