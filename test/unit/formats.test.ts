@@ -60,14 +60,23 @@ test.for([
   ["a,b;c\n1,2;3\n", {}, 'could be "," or ";"'],
   ["tags\na;b\nc;d\n", {}, "fewer fields than the rows below"],
   ["Report,2024\na,b,c\n1,2,3\n", {}, "set skipLines"],
-  ["a,a\n1,2\n", {}, 'Two columns are called "a"'],
-  ["a,b\n1,2\n", { columns: ["a", "c"] }, "No row at its top names all of a, c"],
+  ["a,b,a\n1,2,3\n", {}, "columns 1 and 3 have the same name"],
+  ["a,b\n1,2\n", { columns: ["a", "c"] }, "No row at its top names all of a, c. The first lacks c."],
   [Buffer.from("Região,b\n1,2\n", "latin1"), {}, "Declare the file's encoding"],
   [Buffer.from("\uFEFFa,b\n1,2\n", "utf16le"), {}, "encoding: utf-16le"],
   [Buffer.from("PAR1\x15\x04"), {}, "Parquet file"],
   [gzipSync(CLEAN).subarray(0, -3), {}, "truncated or corrupt"],
 ])("an ambiguous or wrong file is refused with its cause: %s", async ([content, options, cause]) => {
   await expect(csv(content, options)).rejects.toMatchObject({ blame: "file", message: expect.stringContaining(cause) });
+});
+
+test.for([
+  ["private,private\n1,2\n", {}],
+  ["private,1\na,b,c\n1,2,3\n", {}],
+  ["private,1\n1,2\n", { columns: ["a", "b"] }],
+])("the refusal of a file that lacks its header quotes no record: %j", async ([content, options]) => {
+  const refusal = { blame: "file", message: expect.not.stringContaining("private") };
+  await expect(csv(content, options)).rejects.toMatchObject(refusal);
 });
 
 test.for([

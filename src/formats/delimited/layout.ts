@@ -42,11 +42,14 @@ function checkHeader({ row, names }: Header, { bytes, complete, encoding }: Samp
   if (row && encoding === "utf-8" && !isUtf8(bytes.subarray(row.start, row.end))) {
     throw unreadableFile(notEncodedAs(encoding));
   }
-  const repeated = Map.groupBy(names, (name) => name)
+  const repeated = Map.groupBy(names.keys(), (column) => names[column])
     .entries()
-    .find(([name, uses]) => name && uses.length > 1);
+    .find(([name, columns]) => name && columns.length > 1);
   if (repeated) {
-    throw unreadableFile(`Two columns are called "${String(repeated[0])}". Use skipLines and name the columns.`);
+    const [first = 0, second = 0] = repeated[1];
+    throw unreadableFile(
+      `Its columns ${first + 1} and ${second + 1} have the same name. Use skipLines and name the columns.`,
+    );
   }
   if (row && spec.overflowColumn && !names.includes(spec.overflowColumn)) {
     throw unreadableFile(`Its header has no column "${spec.overflowColumn}", which overflowColumn names.`);

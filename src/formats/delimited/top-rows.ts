@@ -1,4 +1,5 @@
 // The first rows of a file, from which its delimiter and its header are recognised.
+// A fault here reaches status, so it quotes no row: what is taken for a header may be a record.
 import type { DelimitedSpec } from "../../api/format.ts";
 import { at } from "../../core/collections.ts";
 import { excerpt, type Fault, isBlamedOn, unreadableFile } from "../../core/fault.ts";
@@ -82,7 +83,6 @@ export interface Header {
 }
 
 const folded = (name: string): string => name.trim().normalize().toLowerCase();
-const preview = (row: Row): string => JSON.stringify(excerpt(row.fields.join(", "), 120));
 
 function headerWithNames(rows: Row[], columns: string[]): Header | undefined {
   const wanted = new Map(columns.map((name) => [folded(name), name]));
@@ -104,7 +104,7 @@ function headerByShape(rows: Row[], spec: DelimitedSpec, skipsTitles: boolean): 
   if (row.fields.length === 0) throw unreadableFile("Its header row has unbalanced quotes.");
   if (isNarrowerThanMost(row, index)) {
     const remedy = "If it is a title, set skipLines or name the columns; otherwise set the delimiter.";
-    throw unreadableFile(`Its first row, ${preview(row)}, has fewer fields than the rows below it. ${remedy}`);
+    throw unreadableFile(`Its first row has fewer fields than the rows below it. ${remedy}`);
   }
   return { row, names: row.fields.slice(0, filled(row)).map((field, column) => field.trim() || `column${column + 1}`) };
 }
@@ -123,5 +123,9 @@ export function findHeader(rows: Row[], spec: DelimitedSpec, skipsTitles: boolea
   );
   if (named) return named;
   if (!spec.header || !rows[0]) return { names: columns };
-  throw unreadableFile(`No row at its top names all of ${excerpt(columns.join(", "))}. It begins ${preview(rows[0])}.`);
+  const found = new Set(rows[0].fields.map(folded));
+  const lacking = columns.filter((name) => !found.has(folded(name)));
+  throw unreadableFile(
+    `No row at its top names all of ${excerpt(columns.join(", "))}. The first lacks ${excerpt(lacking.join(", "))}.`,
+  );
 }
