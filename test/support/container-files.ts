@@ -57,8 +57,8 @@ const AVRO_CODECS = {
   },
 };
 
-export function avroHeader(schema = NUMBERED, codec = "null") {
-  const metadata = { "avro.schema": JSON.stringify(schema), "avro.codec": codec };
+export function avroHeader(schema = NUMBERED, codec = "null", marks = {}) {
+  const metadata = { "avro.schema": JSON.stringify(schema), "avro.codec": codec, ...marks };
   const map = avro.Type.forSchema({ type: "map", values: "string" });
   return Buffer.concat([Buffer.from("Obj\x01"), map.toBuffer(metadata), MARKER]);
 }

@@ -1,4 +1,5 @@
 // Parquet, ORC and Avro: values, splitting and bad input.
+import avro from "avsc";
 import * as fc from "fast-check";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { deflateRawSync } from "node:zlib";
@@ -6,6 +7,7 @@ import { expect, test } from "vitest";
 import { range } from "../../src/core/collections.ts";
 import { fileKey } from "../../src/files/split-state.ts";
 import { openRecordFile } from "../../src/formats/record-file.ts";
+import { readRows } from "../../src/tables/shared/rows.ts";
 import {
   avroBlock,
   avroBlocks,
@@ -59,6 +61,67 @@ test("nanosecond timestamps and unsigned integers keep every digit", async () =>
     '{"at":"2024-03-31T01:30:00.123456789Z","big":18446744073709551615}',
     '{"at":"1969-12-31T23:59:59.999999999Z","big":0}',
   ]);
+});
+
+test.for([
+  ["legacyINT96", { day: "1000-01-01", at: "1000-01-06T05:00:00Z" }],
+  ["legacyDateTime", { day: "1000-01-06", at: "1000-01-01T05:00:00Z" }],
+])("Spark's calendars for dates and for INT96 are told apart in a file without %s", async ([mark, expected]) => {
+  const text = fixture("legacy.parquet").toString("latin1").replace(mark, mark.toUpperCase());
+  const rows = JSON.stringify(await readAll(Buffer.from(text, "latin1")));
+
+  for (const value of Object.values(expected)) expect(rows).toContain(`"${value}"`);
+});
+
+test.for([
+  [{}, "0000-12-30"],
+  [{ "org.apache.spark.version": "3.5.1" }, "0000-12-30"],
+  [{ "org.apache.spark.version": "3.5.1", "org.apache.spark.legacyDateTime": "" }, "0001-01-01"],
+  [{ "org.apache.spark.version": "2.4.8" }, "0001-01-01"],
+  [{ "writer.proleptic": "false" }, "0001-01-01"],
+])("in Avro and Parquet marked %j, the first day of the Julian year 1 is %s", async ([marks, day]) => {
+  const [days, millis] = [-719_164, -719_164 * 86_400_000];
+  const schema = avroRecord({
+    day: { type: "int", logicalType: "date" },
+    at: { type: "long", logicalType: "timestamp-millis" },
+    local: { type: "long", logicalType: "local-timestamp-millis" },
+  });
+  const row = avro.Type.forSchema(schema).toBuffer({ day: days, at: millis, local: millis });
+  const timestamp = (name, isAdjustedToUTC) => ({
+    ...{ name, type: "INT64", repetition_type: "REQUIRED" },
+    logical_type: { type: "TIMESTAMP", isAdjustedToUTC, unit: "MILLIS" },
+  });
+  const parquet = parquetWriteBuffer({
+    schema: [
+      { name: "root", num_children: 3 },
+      { name: "day", type: "INT32", repetition_type: "REQUIRED", converted_type: "DATE" },
+      timestamp("at", true),
+      timestamp("local", false),
+    ],
+    columnData: [{ name: "day", data: [days] }, ...["at", "local"].map((name) => ({ name, data: [BigInt(millis)] }))],
+    kvMetadata: Object.entries(marks).map(([key, value]) => ({ key, value })),
+  });
+
+  for (const file of [Buffer.concat([avroHeader(schema, "null", marks), avroBlock(1, row)]), parquet]) {
+    expect(await readAll(file)).toEqual([{ day, at: `${day}T00:00:00Z`, local: "0000-12-30T00:00:00Z" }]);
+  }
+});
+
+test("a bad Avro value or map key fails only its row, and none if its column is not wanted", async () => {
+  const at = { type: "long", logicalType: "timestamp-millis" };
+  const schema = avroRecord({ at, tags: { type: "map", values: at }, n: "int" });
+  const [latest, badKey] = ["feffffffffffffffff01", "0202ff0000"];
+  const rows = Buffer.from(`${latest}0002` + `00${badKey}04` + "000006", "hex");
+  const file = Buffer.concat([avroHeader(schema), avroBlock(3, rows)]);
+
+  expect(await readAll(file)).toEqual([
+    expect.stringContaining("is no date"),
+    "A text value is not valid UTF-8.",
+    { at: "1970-01-01T00:00:00Z", tags: {}, n: 3 },
+  ]);
+  const fields = [{ name: "n", storedNames: ["n"], type: { kind: "integer" } }];
+  const wanted = await Array.fromAsync(readRows(storedFile(file), { format: "avro", fields }));
+  expect(wanted.flat()).toEqual([{ n: 1 }, { n: 2 }, { n: 3 }]);
 });
 
 const RECORDS = fc.nat(60).map((count) => numbered(count));

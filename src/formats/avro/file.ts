@@ -6,6 +6,7 @@ import { ByteReader, ByteWindow, Truncated } from "../byte-reader.ts";
 import { type Decompress, deflate, snappy, uncompressed, unknownCodec, zstd } from "../compression/blocks.ts";
 import { bzip2 } from "../compression/bzip2.ts";
 import type { Block, Container, DecodeOptions } from "../container.ts";
+import { hasJulianDays } from "../julian-days.ts";
 import {
   checkCount,
   checkSize,
@@ -84,14 +85,19 @@ async function takeBlock(window: ByteWindow, marker: Buffer): Promise<{ rows: nu
   return { rows, bytes: window.take(end + MARKER_BYTES).subarray(reader.position, end) };
 }
 
-export async function open(file: StoredFile, { fromLocal, wanted }: DecodeOptions): Promise<Container> {
+export async function open(file: StoredFile, { fromLocal, wanted, isProleptic }: DecodeOptions): Promise<Container> {
   const { metadata, marker, length } = await readHeader(file);
   const codec = metadata.get("avro.codec") ?? "null";
   const decompress = CODECS.get(codec);
   if (!decompress) throw unknownCodec(excerpt(codec, 40));
 
   let current: RowState;
-  const types = new AvroTypes((read) => (reader, depth) => current.value(() => read(reader, depth)), fromLocal, wanted);
+  const types = new AvroTypes({
+    guard: (read) => (reader, depth) => current.value(() => read(reader, depth)),
+    fromLocal,
+    isJulian: !isProleptic && hasJulianDays(metadata),
+    wanted,
+  });
   const read = decoding("Avro", () => types.compile(JSON.parse(metadata.get("avro.schema") ?? "null")));
 
   const rowReader = (bytes: Buffer, rows: number, row: RowState): (() => Value) => {

@@ -8,7 +8,7 @@ import { boundedColumns } from "../bounded-columns.ts";
 import { ByteReader, Truncated } from "../byte-reader.ts";
 import {
   base64Of,
-  dateOf,
+  dateConverter,
   decimalOf,
   doubleOf,
   floatOf,
@@ -19,6 +19,7 @@ import {
   utf8Within,
   uuidOf,
 } from "../exact-values.ts";
+import { instantConverter } from "../julian-days.ts";
 import { decimalType, rowColumns, unionType } from "../reader.ts";
 import { plainType, type StoredField, type StoredType, type Wanted } from "../stored-schema.ts";
 
@@ -46,6 +47,15 @@ interface Schema {
   fields?: { name: string; type: unknown; "field-id"?: number }[];
   items?: unknown;
   values?: unknown;
+}
+
+interface AvroOptions {
+  /** Wraps the reading of each primitive value. */
+  guard?: (read: ReadAvro) => ReadAvro;
+  /** Without it, a timestamp with no zone is in UTC. */
+  fromLocal?: FromLocal;
+  isJulian?: boolean;
+  wanted?: Wanted;
 }
 
 /** Only items of no size, such as nulls, can outnumber the bytes that are left. */
@@ -86,9 +96,16 @@ const PRIMITIVES = new Map<unknown, ReadAvro>([
   ["string", typed("text", string)],
 ]);
 
+/** It converts nothing, so that a bad value in a column that is not wanted does no harm. */
+function primitiveSkipper({ type, size = 0 }: Schema): ReadAvro["skip"] {
+  if (type === "bytes" || type === "string") return skipBytes;
+  if (type === "int" || type === "long") return (reader) => reader.unsigned();
+  return type === "fixed" ? (reader) => reader.skip(size) : undefined;
+}
+
 /** What `type` leaves open about a primitive. */
-function detailsOf({ type, logicalType, scale = 0 }: Schema, read: ReadAvro): Pick<ReadAvro, "stored" | "skip"> {
-  const skip = type === "bytes" || type === "string" ? skipBytes : read;
+function detailsOf(schema: Schema, read: ReadAvro): Pick<ReadAvro, "stored" | "skip"> {
+  const [{ type, logicalType, scale = 0 }, skip] = [schema, primitiveSkipper(schema) ?? read];
   if (type === "float" || type === "double") return { skip, stored: { kind: type } };
   if (read.type === "date") return { skip, stored: { kind: logicalType === "date" ? "date" : "timestamp" } };
   const isDecimal = logicalType === "decimal" && (type === "bytes" || type === "fixed");
@@ -97,7 +114,7 @@ function detailsOf({ type, logicalType, scale = 0 }: Schema, read: ReadAvro): Pi
 
 const DIGITS: Record<string, number> = { millis: 3, micros: 6, nanos: 9 };
 
-function logical(schema: Schema, fromLocal?: FromLocal): ReadAvro | undefined {
+function logical(schema: Schema, { fromLocal, isJulian = false }: AvroOptions): ReadAvro | undefined {
   const { type, logicalType = "", precision, scale = 0, size = 0 } = schema;
   if (type === "bytes" || type === "fixed") {
     const read = type === "bytes" ? bytesOf : (reader: ByteReader) => reader.take(size);
@@ -107,11 +124,16 @@ function logical(schema: Schema, fromLocal?: FromLocal): ReadAvro | undefined {
     return logicalType === "uuid" && size === 16 ? typed("text", (reader) => uuidOf(read(reader))) : undefined;
   }
   if (type !== "int" && type !== "long") return undefined;
-  if (logicalType === "date") return typed("date", (reader) => dateOf(reader.signed()));
+  if (logicalType === "date") {
+    const dateOf = dateConverter(isJulian);
+    return typed("date", (reader) => dateOf(reader.signed()));
+  }
   const [, local, kind, unit = ""] = /^(local-)?(timestamp|time)-(millis|micros|nanos)$/.exec(logicalType) ?? [];
-  const [digits = 0, zone] = [DIGITS[unit], local ? fromLocal : undefined];
+  const digits = DIGITS[unit] ?? 0;
   if (kind === "time") return typed("text", (reader) => timeOfDay(reader.bigSigned(), digits));
-  return kind ? typed("date", (reader) => timestampOf(reader.bigSigned(), digits, zone)) : undefined;
+  if (local) return typed("date", (reader) => timestampOf(reader.bigSigned(), digits, fromLocal));
+  const instantOf = instantConverter(isJulian, digits);
+  return kind ? typed("date", (reader) => instantOf(reader.bigSigned())) : undefined;
 }
 
 function eachItem(reader: ByteReader, read: () => void): void {
@@ -132,17 +154,12 @@ function choice<T>(options: T[], reader: ByteReader): T {
 /** The named types of one schema and of those that it refers to. */
 export class AvroTypes {
   readonly #named = new Map<string, ReadAvro>();
-  readonly #guard: (read: ReadAvro, schema: Schema) => ReadAvro;
-  readonly #fromLocal?: FromLocal;
-  readonly #wanted?: Wanted;
+  readonly #options: AvroOptions;
   /** The names of the fields that lead to the type that is being compiled. */
   readonly #path: string[] = [];
 
-  /** `guard` wraps the reading of each primitive value. Without `fromLocal`, a timestamp with no zone is in UTC. */
-  constructor(guard = (read: ReadAvro) => read, fromLocal?: FromLocal, wanted?: Wanted) {
-    this.#guard = (read, schema) => described(typed(read.type, guard(read)), detailsOf(schema, read));
-    this.#wanted = wanted;
-    this.#fromLocal = fromLocal;
+  constructor(options: AvroOptions = {}) {
+    this.#options = options;
   }
 
   compile(schema: unknown, namespace = ""): ReadAvro {
@@ -171,6 +188,10 @@ export class AvroTypes {
     return this.#complex(schema as unknown as Schema, namespace);
   }
 
+  #guard(read: ReadAvro, schema: Schema): ReadAvro {
+    return described(typed(read.type, this.#options.guard?.(read) ?? read), detailsOf(schema, read));
+  }
+
   #complex(schema: Schema, outer: string): ReadAvro {
     const { type, name = "", symbols = [], size = 0 } = schema;
     const fullName = name.includes(".") ? name : [schema.namespace ?? outer, name].filter(Boolean).join(".");
@@ -185,12 +206,14 @@ export class AvroTypes {
       );
     }
     if (type === "fixed") {
-      return named(this.#guard(logical(schema) ?? typed("binary", (reader) => base64Of(reader.take(size))), schema));
+      return named(
+        this.#guard(logical(schema, this.#options) ?? typed("binary", (reader) => base64Of(reader.take(size))), schema),
+      );
     }
     if (type === "array") return arrayOf(this.compile(schema.items, outer));
-    if (type === "map") return mapOf(this.compile(schema.values, outer));
+    if (type === "map") return mapOf(this.compile("string"), this.compile(schema.values, outer));
     if (type !== "record" && type !== "error") {
-      const read = logical(schema, this.#fromLocal);
+      const read = logical(schema, this.#options);
       return read ? this.#guard(read, schema) : this.compile(type, outer);
     }
 
@@ -201,7 +224,7 @@ export class AvroTypes {
     const namespace = fullName.split(".").slice(0, -1).join(".");
     for (const { name, type, "field-id": id } of schema.fields ?? []) {
       this.#path.push(name);
-      const [isWanted, read] = [this.#wanted?.(this.#path, id) ?? true, this.compile(type, namespace)];
+      const [isWanted, read] = [this.#options.wanted?.(this.#path, id) ?? true, this.compile(type, namespace)];
       this.#path.pop();
       fields.push({ name, read, isWanted });
       if (isWanted) stored.push({ name, id, type: storedTypeOf(read) });
@@ -251,11 +274,14 @@ function arrayOf(read: ReadAvro): ReadAvro {
   });
 }
 
-function mapOf(read: ReadAvro): ReadAvro {
+function mapOf(readKey: ReadAvro, read: ReadAvro): ReadAvro {
   const readEntries: ReadAvro = (reader, depth) => {
     const document: Document = {};
-    eachItem(reader, () => setOwn(document, string(reader), read(reader, depth + 1)));
+    eachItem(reader, () => setOwn(document, readKey(reader, depth) as string, read(reader, depth + 1)));
     return document;
   };
-  return described(readEntries, { stored: { kind: "map", key: { kind: "text" }, value: storedTypeOf(read) } });
+  return described(readEntries, {
+    stored: { kind: "map", key: { kind: "text" }, value: storedTypeOf(read) },
+    skip: (reader, depth) => eachItem(reader, () => (skipBytes(reader), skipperOf(read)(reader, depth + 1))),
+  });
 }

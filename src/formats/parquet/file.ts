@@ -6,6 +6,7 @@ import { at } from "../../core/collections.ts";
 import { unreadableFile } from "../../core/fault.ts";
 import type { ByteReader } from "../byte-reader.ts";
 import type { Container, DecodeOptions } from "../container.ts";
+import { hasJulianDays, hasJulianInt96 } from "../julian-days.ts";
 import { checkSize, corrupt, decoding, MAX_FOOTER_BYTES, MemoryBudget } from "../limits.ts";
 import { type Group, type GroupFormat, listedGroups } from "../row-groups.ts";
 import type { ReadValue, RowState } from "../row-values.ts";
@@ -36,11 +37,17 @@ function extentOf(chunk: ColumnMetaData): { start: number; end: number } {
   return { start, end: start + Number(chunk.total_compressed_size) };
 }
 
-/** As Spark 2 does, Spark 3 when told to, and Hive unless told not to. */
-function usesJulianDays({ key_value_metadata = [] }: FileMetaData): boolean {
-  return key_value_metadata.some(({ key, value = "" }) =>
-    /^(org\.apache\.spark\.(legacyDateTime=|version=2\.)|writer\.date\.proleptic=false)/.test(`${key}=${value}`),
-  );
+function conventionsOf({ created_by, key_value_metadata = [] }: FileMetaData, options: DecodeOptions): Conventions {
+  const { binaryAsString, fromLocal, isProleptic } = options;
+  const marks = new Map(key_value_metadata.map(({ key, value }) => [key, value]));
+  return {
+    isJulian: !isProleptic && hasJulianDays(marks),
+    isInt96Julian: !isProleptic && hasJulianInt96(marks),
+    // Hive and Spark, which write through parquet-mr, convert to UTC. Impala does not.
+    isInt96Local: created_by?.startsWith("parquet-mr") !== true,
+    binaryAsString,
+    fromLocal,
+  };
 }
 
 function groupOf({ columns, num_rows }: RowGroup, schema: SchemaTree, conventions: Conventions): Group {
@@ -71,16 +78,14 @@ function narrowed(groups: RowGroup[], whole: SchemaTree, kept: SchemaTree): RowG
 }
 
 export async function open(file: StoredFile, options: DecodeOptions): Promise<Container> {
-  const { table, binaryAsString, fromLocal, wanted, isProleptic } = options;
+  const { table, wanted } = options;
   const footer = await readFooter(file);
   return decoding("Parquet", () => {
     const metadata = parquetMetadata(footer, { geoparquet: false });
     const whole = parquetSchema(metadata);
     const schema = wanted ? pruned(whole, wanted) : whole;
     if (table) markAsDeclared(schema, { kind: "struct", fields: table });
-    // Hive and Spark, which write through parquet-mr, convert to UTC. Impala does not.
-    const isInt96Local = metadata.created_by?.startsWith("parquet-mr") !== true;
-    const conventions = { isJulian: !isProleptic && usesJulianDays(metadata), isInt96Local, binaryAsString, fromLocal };
+    const conventions = conventionsOf(metadata, options);
     const rowGroups = wanted ? narrowed(metadata.row_groups, whole, schema) : metadata.row_groups;
     const groups = rowGroups.map((group) => groupOf(group, schema, conventions));
     const columns = schema.children.map((child) => ({ name: child.element.name, type: typeOf(child, conventions) }));

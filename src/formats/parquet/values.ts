@@ -19,12 +19,14 @@ import {
   uuidOf,
   wholeNumberOf,
 } from "../exact-values.ts";
+import { instantConverter } from "../julian-days.ts";
 import { decimalType } from "../reader.ts";
 import type { Physical } from "./encodings.ts";
 
 /** What a column's values mean beyond its annotation, which depends on the file's writer and on the spec. */
 export interface Conventions {
   isJulian: boolean;
+  isInt96Julian: boolean;
   /** Whether INT96 holds local time, and not UTC. */
   isInt96Local: boolean;
   binaryAsString: boolean;
@@ -44,7 +46,7 @@ const USUAL_DAYS = 1_000_000;
 const CYCLE_SECONDS = 146_097 * 86_400;
 
 /** Nanoseconds and a Julian day. Spark's 64-bit microseconds can overflow as it writes them, so they wrap here too. */
-function int96(bytes: Buffer, { isJulian, isInt96Local, fromLocal }: Conventions): string {
+function int96(bytes: Buffer, { isInt96Julian, isInt96Local, fromLocal }: Conventions): string {
   const [day, ofDay] = [bytes.readInt32LE(8) - Number(JULIAN_DAY_OF_1970), bytes.readUIntLE(0, 6)];
   if (day >= 0 && day < USUAL_DAYS && bytes.readUInt16LE(6) === 0) {
     const seconds = day * 86_400 + Math.floor(ofDay / 1e9);
@@ -55,7 +57,7 @@ function int96(bytes: Buffer, { isJulian, isInt96Local, fromLocal }: Conventions
   const ticks = 1000n * BigInt.asIntN(64, days * 86_400_000_000n + nanoseconds / 1000n) + (nanoseconds % 1000n);
   const cycles = Math.trunc(Number(ticks) / 1e9 / CYCLE_SECONDS);
   if (cycles < 600) {
-    return timestampOf(isJulian ? ticksFromJulian(ticks, 9) : ticks, 9, isInt96Local ? fromLocal : undefined);
+    return timestampOf(isInt96Julian ? ticksFromJulian(ticks, 9) : ticks, 9, isInt96Local ? fromLocal : undefined);
   }
   // Past the last year that a Date can hold.
   const nearer = timestampOf(ticks - BigInt(cycles * CYCLE_SECONDS) * 1_000_000_000n, 9);
@@ -70,11 +72,10 @@ function ofIntegers(element: SchemaElement, { isJulian, fromLocal }: Conventions
   if (kind === "DATE") return { type: "date", convert: dateConverter(isJulian) };
   if (kind === "TIME") return { type: "text", convert: (ticks) => timeOfDay(ticks, digits) };
   if (kind === "TIMESTAMP") {
-    const zone = logical?.type === "TIMESTAMP" && !logical.isAdjustedToUTC ? fromLocal : undefined;
+    const isLocal = logical?.type === "TIMESTAMP" && !logical.isAdjustedToUTC;
     return {
       type: "date",
-      convert: (ticks) =>
-        timestampOf(isJulian && ticks < 0 ? ticksFromJulian(BigInt(ticks), digits) : ticks, digits, zone),
+      convert: isLocal ? (ticks) => timestampOf(ticks, digits, fromLocal) : instantConverter(isJulian, digits),
     };
   }
   if (kind === "UINT" || (logical?.type === "INTEGER" && !logical.isSigned)) {
