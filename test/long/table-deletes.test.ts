@@ -1,7 +1,9 @@
 // Rows that are deleted from a data file that stays, which only Spark and Iceberg's own API can write.
 import { mkdtempDisposableSync, readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { range } from "../../src/core/collections.ts";
+import { CACHE_BYTES } from "../../src/tables/iceberg/deletes.ts";
 import { startSparkWriter } from "../stack/table-writers.ts";
 import { folderConnection } from "../support/folder-source.ts";
 import { HANG_UP } from "../support/proxy.ts";
@@ -116,24 +118,46 @@ test("a replay leaves out a row whose deletion has been read, and has yet to be 
   expect(await sync.deadLetters()).toEqual([]);
 });
 
-test("reads each equality delete once, though each older data file needs one more", async () => {
-  await spark.sql("CREATE TABLE lake.db.upserts (id bigint) USING iceberg");
-  for (const id of [1, 2, 3, 4]) {
-    const rows = [{ id }, { id: id + 1 }];
-    await spark.commit("lake.db.upserts", { inserts: rows, deletes: rows, equality: ["id"] });
+/** A table that each batch of ids was upserted into, with its data files that have deletes, oldest first. */
+async function upserted(name, type, batches) {
+  await spark.sql(`CREATE TABLE lake.db.${name} (id ${type}) USING iceberg`);
+  for (const ids of batches) {
+    const rows = ids.map((id) => ({ id }));
+    await spark.commit(`lake.db.${name}`, { inserts: rows, deletes: rows, equality: ["id"] });
   }
-  const paths = readdirSync(`${warehouse.path}/db/upserts`, { recursive: true, withFileTypes: true })
+  const paths = readdirSync(`${warehouse.path}/db/${name}`, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map(({ parentPath, name }) => `${parentPath}/${name}`);
   const contents = new Map(paths.map((path) => [path.slice(warehouse.path.length), readFileSync(path)]));
   const store = memoryStore(contents, warehouse.path);
-  const { files, reader } = await plan({ iceberg: { path: "/db/upserts" } }, { store });
-  const older = files.filter(({ deletes }) => deletes).sort((a, b) => b.details.sequence - a.details.sequence);
+  const { files, reader } = await plan({ iceberg: { path: `/db/${name}` } }, { store });
   store.opened.length = 0;
-
-  const deleted = await Array.fromAsync(older, async (file) => [...(await reader.deletedRows(file))]);
-
-  expect(deleted).toEqual([[1], [1], [1]]);
   const isDeleteFile = (path) => path.includes("/data/") && !files.some((file) => file.path === path);
-  expect(store.opened.filter(isDeleteFile)).toHaveLength(3);
+  return {
+    older: files.filter(({ deletes }) => deletes).sort((a, b) => a.details.sequence - b.details.sequence),
+    deletedFrom: (some) => Array.fromAsync(some, async (file) => [...(await reader.deletedRows(file))]),
+    deleteFilesRead: () => store.opened.filter(isDeleteFile).length,
+  };
+}
+
+test("reads each equality delete once, though each older data file needs one more", async () => {
+  const batches = [1, 2, 3, 4].map((id) => [id, id + 1]);
+  const { older, deletedFrom, deleteFilesRead } = await upserted("upserts", "bigint", batches);
+
+  expect(await deletedFrom(older.toReversed())).toEqual([[1], [1], [1]]);
+  expect(deleteFilesRead()).toBe(3);
+});
+
+test.for([
+  ["bigint", (n) => n - 50],
+  // By UTF-16 code units, the first of these letters would sort after the second.
+  ["string", (n) => (n <= 60 ? "\uFF21" : "\u{1F600}") + String(n).padStart(3, "0")],
+])("reads equality deletes that outgrow their cache at most twice, where a %s key rises", async ([type, idOf]) => {
+  const limit = vi.spyOn(CACHE_BYTES, "keys", "get").mockReturnValue(2000);
+  onTestFinished(() => limit.mockRestore());
+  const batches = range(12).map((batch) => range(12).map((row) => idOf(10 * batch + row)));
+  const { older, deletedFrom, deleteFilesRead } = await upserted(`rising_${type}`, type, batches);
+
+  expect(await deletedFrom(older)).toEqual(Array(11).fill([10, 11]));
+  expect(deleteFilesRead()).toBeLessThanOrEqual(2 * 11);
 });

@@ -1,7 +1,8 @@
 // Tables that Spark and Iceberg's Java API wrote. Unless a test states the rows, they are those that Spark read.
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { range } from "../../src/core/collections.ts";
 import { parseExact } from "../../src/core/json.ts";
+import { CACHE_BYTES } from "../../src/tables/iceberg/deletes.ts";
 import { asTexts, memoryStore, plan, readRecorded, recorded } from "../support/table-reading.ts";
 
 const RECORDINGS = [
@@ -15,6 +16,16 @@ describe.each(RECORDINGS)("%s", (name) => {
   test.each(steps)("reads what Spark reads: %s", async (_, step) => {
     expect((await readRecorded(step)).rows).toEqual(step.rows);
   });
+});
+
+test.each([1, 200])("equality deletes take the same rows when their cache has only %i bytes", async (bytes) => {
+  const steps = Object.values(recorded("iceberg-equality"));
+  const readSteps = () => Array.fromAsync(steps, async (step) => (await readRecorded(step)).rows);
+  const expected = await readSteps();
+  const limit = vi.spyOn(CACHE_BYTES, "keys", "get").mockReturnValue(bytes);
+  onTestFinished(() => limit.mockRestore());
+
+  expect(await readSteps()).toEqual(expected);
 });
 
 test.each([

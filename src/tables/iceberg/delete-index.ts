@@ -1,10 +1,12 @@
 // Which of an Iceberg snapshot's delete files apply to a data file.
 import { unreadableFile } from "../../core/fault.ts";
+import type { Value } from "../../core/json.ts";
 import { requireMemory } from "../../core/memory-limit.ts";
 import { hashOfBoth, quickHash } from "../../core/quick-hash.ts";
 import type { ContainerFormat } from "../../formats/record-file.ts";
+import { asText } from "../../transforms/convert.ts";
 import { unsupported } from "../shared/faults.ts";
-import { allFields } from "../shared/types.ts";
+import { allFields, type TableType } from "../shared/types.ts";
 import {
   type ContentFile,
   type Entry,
@@ -23,7 +25,7 @@ const GLOBAL = "";
 
 /** Integers as they are, and text with a character for each of its bytes, which is the order that bounds have. */
 type Bound = bigint | string;
-interface Range {
+export interface Range {
   id: number;
   lower: Bound;
   upper: Bound;
@@ -66,6 +68,19 @@ export interface Target extends Pick<Entry, "sequence" | "partition"> {
 }
 
 const overlap = (first: Range, second: Range): boolean => first.lower <= second.upper && second.lower <= first.upper;
+
+const asBytes = (text: string): string => Buffer.from(text).toString("latin1");
+
+/** False if the bounds of some column show that the file deletes no row within `own`. */
+export const mayDelete = ({ ranges }: DeleteFile, own: Range[]): boolean =>
+  ranges.every((range) => own.every((each) => each.id !== range.id || overlap(each, range)));
+
+/** Undefined for a null, and for a type whose bounds are not compared. */
+export function boundOfValue(value: Value, { kind }: TableType): Bound | undefined {
+  if (kind === "text") return typeof value === "string" ? asBytes(value) : undefined;
+  const text = kind === "integer" ? asText(value) : "";
+  return /^-?\d+$/.test(text) ? BigInt(text) : undefined;
+}
 
 function boundOf(base64: string | null | undefined, isText: boolean): Bound | undefined {
   if (typeof base64 !== "string") return undefined;
@@ -119,11 +134,9 @@ export class DeleteIndex {
     const vector = this.#vectors.get(uri);
     if (vector && vector.sequence >= sequence) return { vector, positions: [], equalities };
     const candidates = [...(this.#positionsByFile.get(uri) ?? []), ...(this.#positions.get(partition) ?? [])];
-    const bound = candidates.length > 0 ? Buffer.from(uri).toString("latin1") : "";
-    const own = { id: FILE_PATH_ID, lower: bound, upper: bound };
-    const positions = candidates.filter(
-      (file) => file.sequence >= sequence && file.ranges.every((range) => overlap(range, own)),
-    );
+    const bound = candidates.length > 0 ? asBytes(uri) : "";
+    const own = [{ id: FILE_PATH_ID, lower: bound, upper: bound }];
+    const positions = candidates.filter((file) => file.sequence >= sequence && mayDelete(file, own));
     return { positions, equalities };
   }
 
@@ -136,9 +149,7 @@ export class DeleteIndex {
     const deletes: Delete[] = vector ? [vector] : positions;
     for (const { group, count } of equalities) {
       const own = this.#rangesOf(file, group.ids);
-      const mayMatch = ({ ranges }: DeleteFile): boolean =>
-        ranges.every((range) => own.every((each) => each.id !== range.id || overlap(each, range)));
-      for (const each of group.files.slice(0, count)) if (mayMatch(each)) deletes.push(each);
+      for (const each of group.files.slice(0, count)) if (mayDelete(each, own)) deletes.push(each);
     }
     if (deletes.length === 0) return undefined;
     return deletes.reduce((total, { hash }) => hashOfBoth(total, hash), 0).toString(36);

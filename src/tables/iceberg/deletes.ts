@@ -1,22 +1,31 @@
 // Reads an Iceberg table's delete files, and finds the rows that they take from a data file. Memory stays bounded,
-// however large they are: what does not fit the cache is streamed again for each data file.
+// however large they are: what does not fit the caches is read again for each data file that it may apply to.
 import { LRUCache } from "lru-cache";
 import { at } from "../../core/collections.ts";
 import { unreadableFile } from "../../core/fault.ts";
-import { type Document, getOwn, isDocument, type Value } from "../../core/json.ts";
+import { type Document, isDocument, type Value } from "../../core/json.ts";
 import { RowSet } from "../../files/row-set.ts";
 import { parseFramedVector } from "../shared/deletion-vector.ts";
 import { inFile, naming } from "../shared/faults.ts";
-import { fetchedAhead, readHeld, type TableFile, type TableFiles } from "../shared/files.ts";
+import { fetchedAhead, readHeld, type TableFile } from "../shared/files.ts";
 import { readRows } from "../shared/rows.ts";
 import { allFields, type TableField } from "../shared/types.ts";
-import { type Applying, type DeleteFile, type EqualityGroup, FILE_PATH_ID, type Vector } from "./delete-index.ts";
+import {
+  type Applying,
+  boundOfValue,
+  type DeleteFile,
+  type EqualityGroup,
+  FILE_PATH_ID,
+  mayDelete,
+  type Range,
+  type Vector,
+} from "./delete-index.ts";
 import { column, type Manifests } from "./manifests.ts";
 import { type IcebergState, pathOf } from "./metadata.ts";
 
 const MIB = 2 ** 20;
 /** For each of the two kinds of delete file. */
-const CACHE_BYTES = { positions: 16 * MIB, keys: 48 * MIB };
+export const CACHE_BYTES = { positions: 16 * MIB, keys: 48 * MIB };
 /** About what a key or a path takes in a Map, besides its text. */
 const KEY_BYTES = 64;
 
@@ -30,6 +39,15 @@ export type ReadColumns = (fields: TableField[]) => AsyncIterable<(Document | un
 /** For each key, the sequence number of the newest delete of it. */
 type Keys = Map<string, number>;
 
+interface CachedKeys {
+  keys: Keys;
+  /** The delete files whose keys are all there. */
+  files: Set<DeleteFile>;
+  size: number;
+}
+
+const noKeys = (): CachedKeys => ({ keys: new Map(), files: new Set(), size: KEY_BYTES });
+
 /** A schema of only the columns that some paths lead to. Its fields go by their ids, since a dropped one's name may be reused. */
 function narrowed(paths: TableField[][]): TableField[] {
   return [...Map.groupBy(paths, (path) => at(path, 0).id).values()].map((group) => {
@@ -42,26 +60,42 @@ function narrowed(paths: TableField[][]): TableField[] {
   });
 }
 
-/** The columns of a null struct count as null. */
-function keyOf(row: Document, paths: string[][]): string {
-  const step = (value: Value, name: string): Value => (isDocument(value) ? (getOwn(value, name) ?? null) : null);
-  return JSON.stringify(paths.map((path) => path.reduce(step, row)));
+/** In a row that was read with `narrowed` fields. The columns of a null struct count as null. */
+const valueAt = (row: Document, path: TableField[]): Value =>
+  path.reduce<Value>((value, { id = -1 }) => (isDocument(value) ? (value[id] ?? null) : null), row);
+
+const keyOf = (row: Document, paths: TableField[][]): string => JSON.stringify(paths.map((path) => valueAt(row, path)));
+
+/** The lowest and the highest value of each integer or text column, in the rows of a data file. */
+async function rangesIn(read: ReadColumns, paths: TableField[][]): Promise<Range[]> {
+  const ranges = new Map<number, Range>();
+  for await (const rows of read(narrowed(paths))) {
+    for (const path of paths) {
+      const { id = -1, type } = at(path, path.length - 1);
+      for (const row of rows) {
+        const bound = row && boundOfValue(valueAt(row, path), type);
+        if (bound === undefined) continue;
+        const range = ranges.get(id);
+        if (!range) ranges.set(id, { id, lower: bound, upper: bound });
+        else if (bound < range.lower) range.lower = bound;
+        else if (bound > range.upper) range.upper = bound;
+      }
+    }
+  }
+  return [...ranges.values()];
 }
 
 export class DeleteReader {
   readonly #state: IcebergState;
-  readonly #files: TableFiles;
   readonly #manifests: Manifests;
   /** By data file. */
   readonly #positions = new LRUCache<DeleteFile, Map<string, number[]>>({ maxSize: CACHE_BYTES.positions });
-  /** The keys of a group's first `count` files. */
-  readonly #keys = new LRUCache<EqualityGroup, { count: number; keys: Keys; size: number }>({
-    maxSize: CACHE_BYTES.keys,
-  });
+  readonly #keys = new LRUCache<EqualityGroup, CachedKeys>({ maxSize: CACHE_BYTES.keys });
+  /** Of all the keys that have been read, whether or not they are still cached. */
+  #keyBytesRead = 0;
 
-  constructor(state: IcebergState, files: TableFiles, manifests: Manifests) {
+  constructor(state: IcebergState, manifests: Manifests) {
     this.#state = state;
-    this.#files = files;
     this.#manifests = manifests;
   }
 
@@ -73,12 +107,15 @@ export class DeleteReader {
     await this.#addPositions(positions, data.uri, deleted);
     for (const { group, count } of equalities) {
       const paths = group.ids.map((id) => pathOf(this.#state, id) ?? unknownColumn(id));
-      const [fields, names] = [narrowed(paths), paths.map((path) => path.map(({ id }) => String(id)))];
-      for await (const keys of this.#keysOf(group, count, paths, names)) {
+      // Once keys outgrow the cache, it pays to read the data file's own first, and pass over deletes outside their range.
+      const ranges = this.#keyBytesRead > CACHE_BYTES.keys ? await rangesIn(data.read, paths) : [];
+      const files = group.files.slice(0, count).filter((file) => mayDelete(file, ranges));
+      if (files.length === 0) continue;
+      for await (const keys of this.#keysOf(group, files, paths)) {
         let position = 0;
-        for await (const rows of data.read(fields)) {
+        for await (const rows of data.read(narrowed(paths))) {
           for (const row of rows) {
-            if (row && (keys.get(keyOf(row, names)) ?? -1) > data.sequence) deleted.add(position);
+            if (row && (keys.get(keyOf(row, paths)) ?? -1) > data.sequence) deleted.add(position);
             position++;
           }
         }
@@ -87,13 +124,8 @@ export class DeleteReader {
     return deleted;
   }
 
-  async #open(uri: string): Promise<TableFile> {
-    const path = await this.#manifests.locate(uri);
-    return naming(path, () => this.#files.open(path));
-  }
-
   async #readVector({ uri, offset, length, rows }: Vector): Promise<RowSet> {
-    const file = await this.#open(uri);
+    const file = await this.#manifests.open(uri);
     return naming(file.path, async () => parseFramedVector(await readHeld(file, offset, length), rows));
   }
 
@@ -114,7 +146,7 @@ export class DeleteReader {
 
   async #addPositions(all: DeleteFile[], uri: string, deleted: RowSet): Promise<void> {
     const fetch = async (deletes: DeleteFile): Promise<Map<string, number[]> | TableFile> =>
-      this.#positions.get(deletes) ?? this.#open(deletes.uri);
+      this.#positions.get(deletes) ?? this.#manifests.open(deletes.uri);
     for await (const [deletes, found] of fetchedAhead(all, fetch)) {
       if (found instanceof Map) {
         for (const position of found.get(uri) ?? []) deleted.add(position);
@@ -137,38 +169,38 @@ export class DeleteReader {
     }
   }
 
-  /** The keys that a group's first `count` files delete, and perhaps older ones, in as many parts as memory calls for. */
-  async *#keysOf(group: EqualityGroup, count: number, paths: TableField[][], names: string[][]): AsyncGenerator<Keys> {
-    const cached = this.#keys.get(group);
-    if (cached && cached.count >= count) {
-      yield cached.keys;
-      return;
-    }
+  /** The keys that some of a group's files delete, and perhaps those of its others, in as many parts as memory calls for. */
+  async *#keysOf(group: EqualityGroup, files: DeleteFile[], paths: TableField[][]): AsyncGenerator<Keys> {
+    // Data files mostly need the same deletes as the one before, so those that were read already are kept.
+    let cached = this.#keys.get(group) ?? noKeys();
+    const unread = files.filter((file) => !cached.files.has(file));
+    // It is about to grow, and the cache takes an entry's size only once.
     this.#keys.delete(group);
 
     const fields = narrowed(paths);
     for (const field of allFields(fields)) field.isNeeded = true;
-    // Each older data file needs the deletes of one more commit, so those that were read already are kept.
-    const keys: Keys = cached?.keys ?? new Map<string, number>();
-    let [size, isWhole] = [cached?.size ?? KEY_BYTES, true];
-    const unread = group.files.slice(cached?.count, count);
-    for await (const [deletes, file] of fetchedAhead(unread, ({ uri }) => this.#open(uri))) {
+    for await (const [deletes, file] of fetchedAhead(unread, ({ uri }) => this.#manifests.open(uri))) {
+      let isWhole = true;
       for await (const rows of this.#rowsOf(deletes, file, fields)) {
-        if (size > CACHE_BYTES.keys) {
+        if (cached.size > CACHE_BYTES.keys) {
           this.#keys.clear();
-          yield keys;
-          keys.clear();
-          [size, isWhole] = [KEY_BYTES, false];
+          yield cached.keys;
+          [cached, isWhole] = [noKeys(), false];
         }
-        for (const key of rows.map((row) => keyOf(row, names))) {
-          if (keys.has(key)) continue;
-          keys.set(key, deletes.sequence);
-          size += KEY_BYTES + key.length;
-        }
+        for (const row of rows) this.#addKey(cached, keyOf(row, paths), deletes.sequence);
       }
+      if (isWhole) cached.files.add(deletes);
     }
-    if (isWhole) this.#keys.set(group, { count, keys, size }, { size });
-    yield keys;
+    this.#keys.set(group, cached, { size: cached.size });
+    yield cached.keys;
+  }
+
+  #addKey(cached: CachedKeys, key: string, sequence: number): void {
+    const known = cached.keys.get(key);
+    if (known === undefined || known < sequence) cached.keys.set(key, sequence);
+    if (known !== undefined) return;
+    cached.size += KEY_BYTES + key.length;
+    this.#keyBytesRead += KEY_BYTES + key.length;
   }
 }
 

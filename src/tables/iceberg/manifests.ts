@@ -131,7 +131,7 @@ export class Manifests {
       ...(content === "deletes" ? DELETE_FIELDS : []),
       ...(withBounds ? BOUND_FIELDS : []),
     ];
-    for await (const [manifest, file] of fetchedAhead(chosen, ({ manifest_path: uri }) => this.#open(uri))) {
+    for await (const [manifest, file] of fetchedAhead(chosen, ({ manifest_path: uri }) => this.open(uri))) {
       try {
         yield* this.#entriesOf(manifest, file, fields);
       } catch (error) {
@@ -140,7 +140,8 @@ export class Manifests {
     }
   }
 
-  async #open(uri: string): Promise<TableFile> {
+  /** Its faults name the file. */
+  async open(uri: string): Promise<TableFile> {
     const path = await this.locate(uri);
     return naming(path, () => this.#files.open(path));
   }
@@ -149,7 +150,7 @@ export class Manifests {
     const { manifestList, manifests = [], hasFiles } = this.#state;
     if (!manifestList) return manifests.map((uri) => ({ manifest_path: uri, partition_spec_id: 0 }));
     if (this.#list) return this.#list;
-    const [file, list] = [await this.#open(manifestList), [] as Manifest[]];
+    const [file, list] = [await this.open(manifestList), [] as Manifest[]];
     await naming(file.path, async () => {
       for await (const rows of readRows(file, { format: "avro", fields: LIST_FIELDS })) {
         for (const row of rows) list.push(checked(manifestFile, row, "An entry"));

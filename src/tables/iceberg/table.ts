@@ -35,7 +35,7 @@ function readAs({ specs }: IcebergState, { format, partition }: Details, fields:
 
 function readerOf(state: IcebergState, files: TableFiles, timeZone?: string): SnapshotReader<Details> {
   const manifests = new Manifests(state, files);
-  const deleteReader = new DeleteReader(state, files, manifests);
+  const deleteReader = new DeleteReader(state, manifests);
   const fromLocal = timeZone === undefined ? undefined : localTimesIn(timeZone);
   let loaded: DeleteIndex | undefined;
   const deleteIndex = async (): Promise<DeleteIndex> => (loaded ??= await DeleteIndex.load(state, manifests));
