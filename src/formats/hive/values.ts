@@ -1,8 +1,9 @@
 // Hive's primitive values, from the text that it writes in files and folder names.
 import { DateTime } from "luxon";
 import { excerpt, invalidRecord } from "../../core/fault.ts";
-import { numberOf, type Value } from "../../core/json.ts";
+import type { Value } from "../../core/json.ts";
 import type { FromLocal } from "../../core/zones.ts";
+import { parseDecimal } from "../decimal-text.ts";
 import { doubleOf, instantOf, integerOf } from "../exact-values.ts";
 import type { HivePrimitive } from "./types.ts";
 
@@ -13,14 +14,8 @@ function integer(text: string): Value | undefined {
   return text.length < 16 ? Number(text) : integerOf(BigInt(text));
 }
 
-function decimal(text: string): Value | undefined {
-  const [, sign, whole = "", fraction, exponent = ""] = /^(?:\+|(-))?(\d*)(?:\.(\d*))?(e[+-]?\d+)?$/i.exec(text) ?? [];
-  if (!whole && !fraction) return undefined;
-  return numberOf(`${sign ?? ""}${whole.replace(/^0+/, "") || "0"}${fraction ? `.${fraction}` : ""}${exponent}`);
-}
-
 function double(text: string): Value | undefined {
-  return /^(NaN|-?Infinity)$/.test(text) || decimal(text) !== undefined ? doubleOf(Number(text)) : undefined;
+  return /^(NaN|-?Infinity)$/.test(text) || parseDecimal(text) !== undefined ? doubleOf(Number(text)) : undefined;
 }
 
 function timestamp(text: string, fromLocal?: FromLocal): string | undefined {
@@ -40,7 +35,7 @@ const PARSERS: Record<Exclude<HivePrimitive, "string" | "binary">, Parse> = {
   bigint: integer,
   float: double,
   double,
-  decimal,
+  decimal: parseDecimal,
   date: (text) => (text.length === 10 ? timestamp(text)?.slice(0, 10) : undefined),
   timestamp,
   void: () => null,

@@ -1,7 +1,8 @@
 // The messages that stand for one value, such as a time or a decimal, and are indexed as that value.
 import { invalidRecord } from "../../core/fault.ts";
-import { numberOf, type Value } from "../../core/json.ts";
+import type { Value } from "../../core/json.ts";
 import type { ColumnType } from "../../core/records.ts";
+import { parseDecimal } from "../decimal-text.ts";
 import { decimalOf, instantOf, signedBigEndian, timeOfDay } from "../exact-values.ts";
 
 export interface WellKnown {
@@ -46,12 +47,11 @@ function time(fields: Value[]): Value {
   return [hours, minutes, seconds].map((part) => padded(part, 2)).join(":") + fraction;
 }
 
-/** It allows spellings that JSON does not, such as `+.5` and `007`. An empty one is zero. */
+/** An empty one is zero. */
 function decimalText([text]: Value[]): Value {
-  const match = /^(?:(-)|\+)?(\d*)(?:\.(\d*))?([eE][-+]?\d+)?$/.exec(textOf(text));
-  if (!match) throw invalidRecord("A google.type.Decimal holds no number.");
-  const [, sign = "", whole = "", fraction, exponent = ""] = match;
-  return numberOf(`${sign}${whole.replace(/^0+/, "") || "0"}${fraction ? `.${fraction}` : ""}${exponent}`);
+  const number = parseDecimal(textOf(text) || "0");
+  if (number === undefined) throw invalidRecord("A google.type.Decimal holds no number.");
+  return number;
 }
 
 function decimalBytes([unscaled, , scale]: Value[]): Value {

@@ -11,11 +11,11 @@ import {
   type Value,
 } from "../../core/json.ts";
 import { compileDate } from "../../transforms/date.ts";
+import { NUMBER_TEXT, parseUnscaled } from "../decimal-text.ts";
 import { decimalOf } from "../exact-values.ts";
 import { type Column, type ColumnType, hiveTypeOf, type Member } from "./columns.ts";
 import { cellText } from "./delimited.ts";
 
-const NUMBER = /^([+-]?)(\d+)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3}))?$/;
 const toUtc = compileDate({ field: "", formats: ["ISO8601"], timeZone: "UTC", locale: "en-US" }, "");
 
 /** A value that its column cannot hold. It names the field, and never the value. */
@@ -37,21 +37,11 @@ export const refuse: OnMisfit = (misfit) => {
   throw doesNotFit(misfitText(misfit));
 };
 
-/** A number times ten to the scale, if that is whole. */
-export function unscaled(text: string, scale: number): bigint | undefined {
-  const [, sign = "", whole, fraction = "", exponent = "0"] = NUMBER.exec(text) ?? [];
-  if (whole === undefined || text.length > 1000) return undefined;
-  const [digits, shift] = [BigInt(sign + whole + fraction), scale + Number(exponent) - fraction.length];
-  const factor = 10n ** BigInt(Math.abs(shift));
-  if (shift >= 0) return digits * factor;
-  return digits % factor === 0n ? digits / factor : undefined;
-}
-
 const significant = (text: string): string => text.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");
 
 function asDouble(text: string): Value | undefined {
   const number = Number(text);
-  if (!NUMBER.test(text) || text.length > 1000 || !Number.isFinite(number)) return undefined;
+  if (!NUMBER_TEXT.test(text) || text.length > 1000 || !Number.isFinite(number)) return undefined;
   const digits = significant(text);
   const spellings = [String(number), number.toPrecision(Math.min(100, digits.length || 1))];
   if (!spellings.some((spelling) => significant(spelling) === digits)) return undefined;
@@ -76,7 +66,7 @@ function asScalar(value: string | number | boolean | ExactNumber, type: ColumnTy
   if (type.kind === "boolean") return text === "true" || text === "false" ? text === "true" : undefined;
   if (type.kind === "double") return asDouble(text);
   if (type.kind === "timestamp") return /^\d{4}-/.test(text) ? asTimestamp(text) : undefined;
-  const whole = unscaled(text, type.kind === "decimal" ? type.scale : 0);
+  const whole = parseUnscaled(text, type.kind === "decimal" ? type.scale : 0);
   if (whole === undefined) return undefined;
   if (type.kind === "decimal") {
     return String(whole).replace("-", "").length <= type.precision ? decimalOf(whole, type.scale) : undefined;

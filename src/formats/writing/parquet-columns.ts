@@ -3,8 +3,8 @@
 import type { SchemaElement } from "hyparquet-writer";
 import { sum } from "../../core/collections.ts";
 import { type Document, ExactNumber, getOwn, type Value } from "../../core/json.ts";
+import { parseUnscaled } from "../decimal-text.ts";
 import type { ColumnType, Member } from "./columns.ts";
-import { unscaled } from "./fit.ts";
 
 const PLAIN_TYPES = { boolean: "BOOLEAN", int: "INT32", bigint: "INT64", double: "DOUBLE" } as const;
 /** What the length, the number itself or a null takes. */
@@ -75,7 +75,7 @@ function stored(value: Value, type: ColumnType): unknown {
   if (value === null || typeof value === "boolean") return value;
   if (typeof value === "string") return type.kind === "timestamp" ? microsecondsOf(value) : value;
   const number = value instanceof ExactNumber ? value.text : (value as number);
-  if (type.kind === "decimal") return unscaled(String(number), type.scale);
+  if (type.kind === "decimal") return parseUnscaled(String(number), type.scale);
   return type.kind === "bigint" ? BigInt(number) : Number(number);
 }
 

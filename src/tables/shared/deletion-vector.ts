@@ -17,7 +17,6 @@ const MAX_ARRAY = 4096;
 const CONTAINER_ROWS = 2 ** 16;
 
 const short = (reader: ByteReader): number => reader.bytes.readUInt16LE(reader.skip(2));
-const int = (reader: ByteReader): number => reader.bytes.readUInt32LE(reader.skip(4));
 
 function readContainer(reader: ByteReader, count: number, hasRuns: boolean, add: (low: number) => void): void {
   if (hasRuns) {
@@ -36,9 +35,9 @@ function readContainer(reader: ByteReader, count: number, hasRuns: boolean, add:
 
 /** One 32-bit bitmap, of no more than `most` values. */
 function readBitmap(reader: ByteReader, most: number, add: (value: number) => void): void {
-  const cookie = int(reader);
+  const cookie = reader.uint32();
   const mayHaveRuns = (cookie & 0xffff) === WITH_RUNS;
-  const count = mayHaveRuns ? (cookie >>> 16) + 1 : cookie === WITHOUT_RUNS ? int(reader) : Infinity;
+  const count = mayHaveRuns ? (cookie >>> 16) + 1 : cookie === WITHOUT_RUNS ? reader.uint32() : Infinity;
   if (count > CONTAINER_ROWS) throw new Error("it is no Roaring bitmap");
   const runFlags = reader.take(mayHaveRuns ? Math.ceil(count / 8) : 0);
   const containers = range(count).map(() => ({ high: short(reader), size: short(reader) + 1 }));
@@ -54,10 +53,10 @@ function readBitmap(reader: ByteReader, most: number, add: (value: number) => vo
 export function parseVector(bytes: Buffer, cardinality: number): RowSet {
   return decoding(FORMAT, () => {
     const [reader, rows] = [new ByteReader(bytes), new RowSet()];
-    if (int(reader) !== MAGIC) throw new Error("it is not in the portable format");
+    if (reader.uint32() !== MAGIC) throw new Error("it is not in the portable format");
     let [left, last] = [cardinality, -1];
-    for (let bitmaps = int(reader) + 2 ** 32 * int(reader); bitmaps > 0; bitmaps--) {
-      const base = 2 ** 32 * int(reader);
+    for (let bitmaps = reader.uint32() + 2 ** 32 * reader.uint32(); bitmaps > 0; bitmaps--) {
+      const base = 2 ** 32 * reader.uint32();
       readBitmap(reader, left, (value) => {
         if (base + value <= last || --left < 0) throw new Error("its rows are out of order, or too many");
         rows.add((last = base + value));

@@ -2,22 +2,18 @@
 import { unlessRejected } from "../../core/fault.ts";
 import type { Value } from "../../core/json.ts";
 import type { FromLocal } from "../../core/zones.ts";
+import { parseUnscaled } from "../../formats/decimal-text.ts";
 import { decimalOf, floatOf, instantOf } from "../../formats/exact-values.ts";
 import { primitiveReader } from "../../formats/hive/values.ts";
 import type { TableType } from "./types.ts";
 
 /** A number with exactly `scale` digits after its point. Undefined if it is no number, or would be rounded. */
 export function rescaled(text: string, scale: number): Value | undefined {
-  const [, whole, fraction = "", exponent = 0] =
-    /^([+-]?\d{1,99})(?:\.(\d{0,99}))?(?:e([+-]?\d\d?))?$/i.exec(text) ?? [];
-  if (whole === undefined) return undefined;
-  const [digits, shift] = [BigInt(whole + fraction), scale - fraction.length + Number(exponent)];
-  const factor = 10n ** BigInt(Math.abs(shift));
-  if (shift >= 0) return decimalOf(digits * factor, scale);
-  return digits % factor === 0n ? decimalOf(digits / factor, scale) : undefined;
+  const unscaled = parseUnscaled(text, scale);
+  return unscaled === undefined ? undefined : decimalOf(unscaled, scale);
 }
 
-/** Takes the clock time of a timestamp that was written as if in UTC for a local time. */
+/** `timestamp` has no zone, but is spelled as if in UTC. This gives the instant at which local clocks show that time. */
 export function inZone(timestamp: string, fromLocal: FromLocal): string {
   const [whole = "", fraction = ""] = timestamp.slice(0, -1).split(".");
   return instantOf(fromLocal(Date.parse(`${whole}Z`) / 1000), Number(fraction.padEnd(9, "0")));
