@@ -52,8 +52,12 @@ test.for([
   ["other", "TRUNCATE items", undefined],
   ["shop", "TRUNCATE items_old", undefined],
   ["shop", "ANALYZE TABLE items", undefined],
+  ["shop", "TRUNCATE user", "user"],
+  ["shop", "UPDATE user SET name = ''", "user"],
+  ["shop", "CREATE USER items", undefined],
+  ["shop", "DROP USER items", undefined],
 ])("in %s, the logged statement %s may change %s", ([schema, query, name]) => {
-  const tables = ["items", "preços 1"].map((each) => ({ schema: "shop", name: each }));
+  const tables = ["items", "preços 1", "user"].map((each) => ({ schema: "shop", name: each }));
   expect(tableChangedBy({ schema, query }, tables)?.name).toBe(name);
 });
 

@@ -14,7 +14,7 @@ const MAX_SESSIONS = 10_000;
 
 const COMMENTS = /^(\s|\/\*[^!].*?\*\/|(--|#)[^\n]*\n)*/s;
 const CHANGES_NO_ROWS =
-  /^(SAVEPOINT|ROLLBACK|RELEASE|ANALYZE|OPTIMIZE|FLUSH|GRANT|REVOKE|SET\s+PASSWORD|\w+\s+USER)\b/i;
+  /^(SAVEPOINT|ROLLBACK|RELEASE|ANALYZE|OPTIMIZE|FLUSH|GRANT|REVOKE|SET\s+PASSWORD|(CREATE|ALTER|RENAME|DROP)\s+USER)\b/i;
 /** These are in the log only if a session has set its own `binlog_format`. Their triggers may write to any table. */
 const WRITES_ROWS = /^(INSERT|UPDATE|DELETE|REPLACE|SELECT|WITH|DO|CALL|LOAD)\b/i;
 
