@@ -103,3 +103,13 @@ test.for(Object.keys(TYPES))(
     expect((await sync.run()).lastSweep).toMatchObject({ compared: 1, differing: 0 });
   },
 );
+
+test.for(Object.keys(TYPES))("a fold orders the single-precision floats of %s as numbers", async (dialect) => {
+  const schema = "CREATE TABLE t (id int, price float(24)); INSERT INTO t VALUES (1, 10), (1, -1), (1, 9.5), (1, -2)";
+  const source = { query: "SELECT * FROM t", key: ["id"], fold: { prices: { column: "price" } } };
+  const sync = await openSync(sqlSource(dialect, schema, source));
+
+  await sync.run();
+
+  expect((await sync.search.call("GET", `/${sync.name}/_source/1`)).prices).toEqual([-2, -1, 9.5, 10]);
+});

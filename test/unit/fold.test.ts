@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { compileFolding } from "../../src/connectors/jdbc/fold.ts";
+import { compareCells, compileFolding } from "../../src/connectors/jdbc/fold.ts";
 
 const columns = ["id", "variant", "currency", "tier", "store", "tag"].map((name) => ({
   name,
@@ -77,4 +77,22 @@ test.for([
   [{ tags: objectsOf("tag"), "tags.name": valuesOf("store") }, /^spec.source.fold.tags.name: is also among/],
 ])("%j is refused", ([fold, message]) => {
   expect(() => compile(fold)).toThrow(message);
+});
+
+test.for([
+  ["integer", ["-9007199254740993", "-9007199254740992", "-2", "9", "10"]],
+  [
+    "number",
+    [
+      "-0.10000000000000000002",
+      "-0.10000000000000000001",
+      "1.0",
+      "1.00",
+      "99999999999999999.9",
+      "100000000000000000.0",
+      "NaN",
+    ],
+  ],
+])("values of the kind %s are ordered exactly, even where a double cannot tell them apart", ([kind, ordered]) => {
+  expect(ordered.toReversed().sort((first, second) => compareCells({ kind }, first, second))).toEqual(ordered);
 });

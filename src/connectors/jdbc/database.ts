@@ -9,6 +9,8 @@ export type Row = Cell[];
 export interface Column extends SourceColumn {
   /** unordered: sorted one way and compared another, or inexact, so that paging by it would skip rows. */
   kind: "integer" | "number" | "money" | "instant" | "localTime" | "date" | "unordered" | "other";
+  /** Set if it is unordered only because it is inexact, so that its values still sort as numbers. */
+  isFloat?: boolean;
   /** May throw a Fault that blames the record. */
   decode(text: string): Value;
   /** The type that the driver must bind a value as, where the database would otherwise compare it inexactly. */

@@ -61,9 +61,9 @@ export function compareCells(column: Column, first: Cell, second: Cell): number 
   if (column.kind === "integer" && first[0] !== "-" && second[0] !== "-") {
     return first.length - second.length || ascending(first, second);
   }
-  // Numbers too close for a double to tell apart have equally many digits, and so sort as text.
-  const numerically = column.kind === "integer" || column.kind === "number" ? Number(first) - Number(second) : 0;
-  return numerically || ascending(first, second);
+  const isNumeric = column.kind === "integer" || column.kind === "number" || column.isFloat;
+  // The text decides for NaN, and between 1.0 and 1.00.
+  return (isNumeric ? compareNumbers(first, second) : 0) || ascending(first, second);
 }
 
 type Comparer = (first: Row, second: Row) => number;
@@ -105,7 +105,7 @@ function isMatch(row: Row, present: number[]): boolean {
   return false;
 }
 
-/** They mostly arrive in order. */
+/** Children mostly arrive in order, which is quicker to check than to sort. */
 function sort(children: Child[], compare: Comparer): void {
   let previous: Row | undefined;
   for (const { row } of children) {
@@ -202,9 +202,7 @@ function compileFold(foldName: string, field: string, spec: FoldSpec, source: Fo
   const present = [...identity, ...values];
   const [byIdentity, byOrder] = [comparerOf(columns, [...present, ...order]), comparerOf(columns, order)];
   const inner = compileFolds(source, columns, foldName);
-  for (const {
-    field: { name },
-  } of inner) {
+  for (const name of inner.map((fold) => fold.field.name)) {
     if (spec.column) {
       throw invalidSpec(`${path}.${name}`, `needs objects to lie in. Give "${foldName}" columns, not column.`);
     }

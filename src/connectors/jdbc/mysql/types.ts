@@ -65,7 +65,7 @@ export function mysqlType(field: FieldPacket, { parameters, timeZone }: ConnectO
         bindAs: `DECIMAL(65, ${Math.min(decimals, 30)})`,
       };
     case Types.FLOAT:
-      return { kind: "unordered", type: "number", decode: decodeFloat };
+      return { kind: "unordered", type: "number", isFloat: true, decode: decodeFloat };
     case Types.VECTOR:
       return { kind: "unordered", type: "number", decode: vectorOf };
     case Types.GEOMETRY:
