@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { mariadb, postgres } from "../../src/connectors/jdbc/dialects.ts";
 import { timeWindow } from "../../src/connectors/jdbc/polling/window.ts";
+import { subquery } from "../../src/connectors/jdbc/sql.ts";
 import { parseJdbcUrl } from "../../src/connectors/jdbc/url.ts";
 
 describe("a JDBC URL", () => {
@@ -34,6 +35,20 @@ describe("a JDBC URL", () => {
   ])("%s is refused, with the remedy", ([url, message]) => {
     expect(() => parseJdbcUrl({ url })).toThrow(message);
   });
+});
+
+const RULE = `-- ${"-".repeat(100)}`;
+
+test.for([
+  ["SELECT 1;", "SELECT 1"],
+  ["SELECT 1\n; -- a; b\n\n  --c\n", "SELECT 1\n"],
+  ["SELECT 1;\r\n-- a\r\n", "SELECT 1"],
+  ["SELECT ';' -- a\n"],
+  ["-- a;"],
+  // A pattern that backtracks would never get past this.
+  [`-- SELECT 0;\n${RULE}\nSELECT 1;\n${RULE}`, `-- SELECT 0;\n${RULE}\nSELECT 1`],
+])("the query %j loses only its final semicolon, and the comments after that", ([query, kept = query]) => {
+  expect(subquery(query)).toBe(`(\n${kept}\n) AS q`);
 });
 
 // A server's clock cannot be set to a daylight-saving change, so the rule is checked minute by minute here.

@@ -5,7 +5,7 @@ import { compileFolding } from "../../connectors/jdbc/fold.ts";
 import { whyNoLog } from "../../connectors/jdbc/log/readiness.ts";
 import { deriveRules } from "../../connectors/jdbc/rules/derive.ts";
 import type { JdbcEndpoint, SqlSourceSpec } from "../../connectors/jdbc/schema.ts";
-import { columnNamed, sql, subquery } from "../../connectors/jdbc/sql.ts";
+import { columnNamed, columnsOf, subquery } from "../../connectors/jdbc/sql.ts";
 import { Fault } from "../../core/fault.ts";
 import { columnKinds } from "../../elasticsearch/field-kinds.ts";
 import type { Mappings } from "../../elasticsearch/mapped-fields.ts";
@@ -78,7 +78,7 @@ function keyOf(table: Table, { key }: InitOptions): string[] | undefined {
 
 /** It also proves that the database takes the query. */
 async function mappingsFor({ database }: Context, query: DocumentQuery): Promise<Mappings | undefined> {
-  const columns = await database.describe(database.limit(sql`SELECT * FROM ${subquery(query.text)}`, 0), PATH);
+  const columns = await columnsOf(database, subquery(query.text), PATH);
   const key = query.key.map((name) => columnNamed(columns, name, PATH));
   const { fields } = compileFolding({ fold: query.fold, maxChildren: 1 }, columns, key);
   return mappingsOf(

@@ -16,7 +16,7 @@ import {
 import { QueryKeys } from "./query-keys.ts";
 import { type ConnectAgain, ReadAhead } from "./read-ahead.ts";
 import type { SqlSourceSpec } from "./schema.ts";
-import { columnNamed, type Key, Keyset, sql, subquery, where } from "./sql.ts";
+import { columnNamed, columnsOf, type Key, Keyset, refuseRepeatedNames, sql, subquery, where } from "./sql.ts";
 import { TimedStatements } from "./timed-statements.ts";
 
 export type { Parent };
@@ -102,8 +102,7 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
     toItem: (parent: Parent) => Item,
     options: QueryOptions<Item>,
   ) {
-    const repeated = columns.find(({ name }, position) => columns.findIndex((other) => other.name === name) < position);
-    if (repeated) throw invalidSpec(PATH, `two columns are called "${repeated.name}". Rename one with AS.`);
+    refuseRepeatedNames(columns, PATH);
     const key = source.key.map((name, index) => keyColumn(columns, name, `spec.source.key[${index}]`));
     const keyset = (this.keyset = new Keyset(database, key));
     const folding = (this.folding = compileFolding(source, columns, key));
@@ -123,7 +122,7 @@ export class ParentQuery<Item extends PageItem> implements Disposable {
     toItem: (parent: Parent) => Item,
     options: QueryOptions<Item> = {},
   ): Promise<ParentQuery<Item>> {
-    const columns = await database.describe(database.limit(sql`SELECT * FROM ${subquery(source.query)}`, 0), PATH);
+    const columns = await columnsOf(database, subquery(source.query), PATH);
     return new ParentQuery(database, source, columns, toItem, options);
   }
 

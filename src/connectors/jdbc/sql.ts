@@ -31,8 +31,25 @@ export function where(...conditions: (Sql | undefined)[]): Sql {
   return sql`WHERE ${listOf(given, " AND ")}`;
 }
 
+/** Only comments may follow it. One pattern over the whole text would backtrack through each comment in the middle. */
+function withoutFinalSemicolon(query: string): string {
+  const lines = query.split(/(?<=[\n\r])/);
+  const last = lines.findLastIndex((line) => !/^\s*(--|$)/.test(line));
+  const semicolon = lines[last]?.search(/;\s*(--|$)/) ?? -1;
+  return semicolon < 0 ? query : lines.slice(0, last).join("") + at(lines, last).slice(0, semicolon);
+}
+
 /** The newline ends a comment on the query's last line. */
-export const subquery = (query: string): string => `(\n${query.replace(/;\s*(--.*\s*)*$/, "")}\n) AS q`;
+export const subquery = (query: string): string => `(\n${withoutFinalSemicolon(query)}\n) AS q`;
+
+/** The columns of a table or a `subquery`. It reads no row. */
+export const columnsOf = (database: Database, from: string, path: string): Promise<Column[]> =>
+  database.describe(database.limit(sql`SELECT * FROM ${from}`, 0), path);
+
+export function refuseRepeatedNames(columns: Column[], path: string): void {
+  const repeated = columns.find(({ name }, position) => columns.findIndex((other) => other.name === name) < position);
+  if (repeated) throw invalidSpec(path, `two columns are called "${repeated.name}". Rename one with AS.`);
+}
 
 /** An exact name first, then one in another letter case. */
 export function columnNamed(columns: Column[], name: string, path: string): Column {

@@ -8,7 +8,7 @@ import { keyNames, type LookupKey, type Matches, orderOf } from "../../../transf
 import { BadValue, type Column, type Row, type Sql } from "../database.ts";
 import type { Server } from "../dialect.ts";
 import { compareCells } from "../fold.ts";
-import { columnNamed, listOf, sql, subquery } from "../sql.ts";
+import { columnNamed, columnsOf, listOf, refuseRepeatedNames, sql, subquery } from "../sql.ts";
 import { parameterFor, wholeNumber } from "./keys.ts";
 
 /** PostgreSQL allows a function 100. */
@@ -66,8 +66,7 @@ export class LookupStatement {
 
   private constructor(database: Server, spec: LookupSpec, path: string, timeZone: string, all: Column[]) {
     [this.#database, this.#spec, this.#path, this.#timeZone] = [database, spec, `${path}.query`, timeZone];
-    const repeated = all.find(({ name }, position) => all.findIndex((other) => other.name === name) < position);
-    if (repeated) throw invalidSpec(this.#path, `two columns are called "${repeated.name}". Rename one with AS.`);
+    refuseRepeatedNames(all, this.#path);
     this.#key = keyNames(spec).map((name) => {
       const column = columnNamed(all, name, `${path}.key`);
       if (column.kind !== "unordered" || column.type === "text") return column;
@@ -86,8 +85,8 @@ export class LookupStatement {
   }
 
   static async describe(database: Server, spec: LookupSpec, path: string, timeZone: string): Promise<LookupStatement> {
-    const select = database.limit(sql`SELECT * FROM ${subquery(spec.query ?? "")}`, 0);
-    return new LookupStatement(database, spec, path, timeZone, await database.describe(select, `${path}.query`));
+    const columns = await columnsOf(database, subquery(spec.query ?? ""), `${path}.query`);
+    return new LookupStatement(database, spec, path, timeZone, columns);
   }
 
   async find(keys: LookupKey[]): Promise<Matches[]> {

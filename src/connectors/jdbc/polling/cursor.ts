@@ -5,7 +5,7 @@ import { diagnose, invalidSpec, refused } from "../../../core/fault.ts";
 import { amountOf } from "../../../core/units.ts";
 import type { Clock, Column, Database, Sql } from "../database.ts";
 import type { SqlSourceSpec } from "../schema.ts";
-import { bound, columnNamed, KEYS_PER_STATEMENT, Keyset, sql, subquery, where } from "../sql.ts";
+import { bound, columnNamed, columnsOf, KEYS_PER_STATEMENT, Keyset, sql, subquery, where } from "../sql.ts";
 import { readTime } from "../values.ts";
 import { BUCKETS, SeenBuckets, SeenRows } from "./seen.ts";
 import {
@@ -78,8 +78,7 @@ export class Cursor {
     const { table, query = "" } = at(source.changes, place);
     const from = table ? `${table.split(".").map(database.identifier).join(".")} AS q` : subquery(query);
     const path = `${pathOf(place)}.${table ? "table" : "query"}`;
-    const columns = await database.describe(database.limit(sql`SELECT * FROM ${from}`, 0), path);
-    return new Cursor(database, source, place, from, columns);
+    return new Cursor(database, source, place, from, await columnsOf(database, from, path));
   }
 
   /** A state from which polls find whatever a read that begins now may miss. */

@@ -11,7 +11,6 @@ export const codeOf = (error: unknown): string | undefined =>
   error instanceof pg.DatabaseError ? error.code : undefined;
 
 export const NO_PRIVILEGE = "42501";
-export const NO_SUCH_OBJECT = "42704";
 
 /** Throws the driver's own errors, which the caller classifies. */
 export async function openClient(options: ConnectOptions, more?: { replication: "database" }): Promise<pg.Client> {

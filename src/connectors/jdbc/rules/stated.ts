@@ -2,7 +2,7 @@
 import { invalidSpec } from "../../../core/fault.ts";
 import type { Column, Database } from "../database.ts";
 import type { SqlSourceSpec } from "../schema.ts";
-import { columnNamed, sql, subquery } from "../sql.ts";
+import { columnNamed, columnsOf, subquery } from "../sql.ts";
 import { type Catalog, integerRange, type Relation, type TableColumn } from "./catalog.ts";
 import type { Route } from "./routes.ts";
 import type { Watch } from "./watch.ts";
@@ -44,9 +44,7 @@ export async function statedWatches(
       continue;
     }
     const from = subquery(query);
-    const given = (await database.describe(database.limit(sql`SELECT * FROM ${from}`, 0), `${path}.query`)).map(
-      queryColumn,
-    );
+    const given = (await columnsOf(database, from, `${path}.query`)).map(queryColumn);
     const step = {
       from,
       path: `${path}.query`,
