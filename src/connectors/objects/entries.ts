@@ -32,7 +32,7 @@ export function entryOf(part: string, object: StoredObject): Entry | undefined {
 
 /** One folder's entries. A folder is there once, however it is marked, and has the time of the newest key below it. */
 export class Level {
-  files: Entry[] = [];
+  #files: Entry[] = [];
   /** Absent in a folder that has none, since a tree may have as many of those as files. */
   #folders?: Map<string, Entry>;
 
@@ -41,14 +41,14 @@ export class Level {
       if (entry && entry.modified >= (this.#folders?.get(entry.name)?.modified ?? 0)) {
         (this.#folders ??= new Map<string, Entry>()).set(entry.name, entry);
       }
-    } else if (this.files.length > 0) this.files.push(entry);
-    // A push would make room for 17.
-    else this.files = [entry];
+    } else if (this.#files.length > 0) this.#files.push(entry);
+    // V8 gives an empty array room for 17 items at the first push, and many folders hold just one file.
+    else this.#files = [entry];
   }
 
   /** An empty object with a folder's name is that folder's marker. */
   entries(): Entry[] {
-    const files = this.files.filter(({ name, length }) => length > 0 || !this.#folders?.has(name));
+    const files = this.#files.filter(({ name, length }) => length > 0 || !this.#folders?.has(name));
     return [...files, ...(this.#folders?.values() ?? [])];
   }
 }

@@ -65,17 +65,16 @@ export class ObjectStore implements FileStore {
   async *list(folder: string): AsyncGenerator<Entry> {
     const [prefix, level] = [prefixOf(folder), new Level()];
     for await (const { objects, prefixes } of pagesOf(this.#bucket, { prefix, oneLevel: true })) {
-      for (const object of objects) level.add(entryOf(object.key.slice(prefix.length), object));
+      for (const object of objects) {
+        const entry = entryOf(object.key.slice(prefix.length), object);
+        // An empty file waits for the last page, since it can turn out to be a folder's marker.
+        if (entry && entry.length > 0) yield entry;
+        else level.add(entry);
+      }
       for (const below of prefixes) {
         const name = nameOf(below.slice(prefix.length, -1));
         // A prefix has no time, and that of a job's staging folder tells whether the job has died.
         level.add(folderEntry(name, isStaging(name) ? await this.#newestBelow(below) : 0));
-      }
-      // Only an empty file can turn out to be a folder's marker.
-      const files = level.files.splice(0);
-      for (const file of files) {
-        if (file.length > 0) yield file;
-        else level.add(file);
       }
     }
     yield* level.entries();
