@@ -44,12 +44,12 @@ test("a file sync keeps its identity, its digests and its default ids", async ()
 });
 
 test("a SQL sync keeps its identity and its digests", async () => {
-  const { identity, recipe, destination } = await resolveSqlPlan(
+  const { identity, specHash, destination } = await resolveSqlPlan(
     sync(jdbcSyncKind, { connection: "db", query: "SELECT 1", key: ["id"] }),
     namespace,
   );
 
-  expect([identity, recipe, destination]).toMatchInlineSnapshot(`
+  expect([identity, specHash, destination]).toMatchInlineSnapshot(`
     [
       "default/ns/JdbcSync/s",
       "4e238816acfdb1a1f9ca",

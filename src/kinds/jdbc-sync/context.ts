@@ -47,7 +47,7 @@ export async function openQuery(
   const timeouts = { timeout: STATEMENT_TIMEOUT_MS, signal };
   const database = opened.use(await connectTo(plan.jdbc, readSecret, timeouts, plan.source));
   const { toItem, finish } = compilePending(plan, signal);
-  const options = { salt: [plan.recipe, plan.transforms], connectAgain: database.connectAgain, finish };
+  const options = { salt: [plan.specHash, plan.transforms], connectAgain: database.connectAgain, finish };
   const query = opened.use(await ParentQuery.open(database, plan.source, toItem, options));
   const pageSize = { maxBytes: amountOf(plan.batch.maxBytes), maxRecords: plan.batch.maxRecords };
   return { plan, database, query, pageSize };

@@ -16,8 +16,8 @@ import type { JdbcSync } from "./schema.ts";
 export interface SqlPlan extends SyncPlan, Pick<JdbcSync["spec"], "source" | "reconcile" | "approveLoad"> {
   kind: "JdbcSync";
   jdbc: JdbcEndpoint;
-  /** The spec hash. It changes when the same rows would give other documents, which calls for a new load. */
-  recipe: string;
+  /** Changes when the same rows would give other documents, which calls for a new load. */
+  specHash: string;
   /** Changes when documents go to another place, where none of the earlier ones are. */
   destination: string;
   /** The EsIndex, under `mode: Replace`. `target.index` is then the writer's alias. */
@@ -26,7 +26,8 @@ export interface SqlPlan extends SyncPlan, Pick<JdbcSync["spec"], "source" | "re
   slot?: LogRequest["slot"];
 }
 
-export const revisionOf = (plan: SqlPlan): string => digest(plan);
+/** A checkpoint stores this digest, in which the spec hash has its stored name. */
+export const revisionOf = ({ specHash, ...rest }: SqlPlan): string => digest({ ...rest, recipe: specHash });
 
 export const destinationOf = ({ search }: SyncPlan, name: string | undefined): string => digest([search.name, name]);
 
@@ -92,7 +93,7 @@ export async function resolveSqlPlan(sync: JdbcSync, namespace: Namespace): Prom
     replaces,
     approveLoad,
     slot: slotOf(source, namespace),
-    recipe: digest([connection, query, key, fold, maxChildren, timeZone, withoutTuning(transforms), target]),
+    specHash: digest([connection, query, key, fold, maxChildren, timeZone, withoutTuning(transforms), target]),
     destination: destinationOf(shared, index ?? shared.target.dated?.name),
   };
 }

@@ -17,16 +17,16 @@ import type { SqlPosition } from "./state.ts";
 
 /** Points the sync at a fresh index if a new load is due. Repeated after a crash, it finds the same one. */
 export async function replaceIfDue(
-  { replaces, identity, recipe }: SqlPlan,
+  { replaces, identity, specHash }: SqlPlan,
   search: SearchClient,
   saved: SqlPosition | undefined,
   isReset: boolean,
 ): Promise<void> {
   if (!replaces) return;
   const [alias, declaration] = [aliasOf(replaces), declarationOf(replaces)];
-  const goesOn = saved?.recipe === recipe && !isReset && (saved.loading.done || saved.declaration === declaration);
+  const goesOn = saved?.recipe === specHash && !isReset && (saved.loading.done || saved.declaration === declaration);
   if (goesOn && (await readLineage(search, writerAlias(alias))).length > 0) return;
-  const load = digest([recipe, declaration, saved?.load.id ?? (await readLineage(search, alias))]);
+  const load = digest([specHash, declaration, saved?.load.id ?? (await readLineage(search, alias))]);
   await moveWriter(search, alias, await openReplacement(search, replaces, `${identity} ${load}`));
 }
 

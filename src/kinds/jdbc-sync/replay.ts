@@ -19,7 +19,7 @@ const nameOf = ({ position }: DeadLetterEntry): string => position.key as string
 
 async function rowDecoder({ plan, query, pageSize }: OpenQuery, search: SearchClient): Promise<DeadLetterDecoder> {
   const position = (await readCheckpoint(plan, search))?.position;
-  if (!position?.loading.done || position.recipe !== plan.recipe) {
+  if (!position?.loading.done || position.recipe !== plan.specHash) {
     throw refused("The sync is reading every row again, those of its dead letters too.");
   }
   const changeDetector = new ChangeDetector(plan, search, position.book, () => false);

@@ -53,7 +53,7 @@ async function startOfLoad(attempt: Attempt, cause: Load["cause"], keyIndexId?: 
   const { plan, query, capture } = attempt;
   return {
     load: newLoad(cause, Date.now()),
-    recipe: plan.recipe,
+    recipe: plan.specHash,
     destination: plan.destination,
     declaration: plan.replaces && declarationOf(plan.replaces),
     revision: revisionOf(plan),
@@ -70,7 +70,7 @@ async function startOfLoad(attempt: Attempt, cause: Load["cause"], keyIndexId?: 
 async function startingPosition(attempt: Attempt, isReset: boolean): Promise<SqlPosition> {
   const { plan, search, query, claim, watch } = attempt;
   const [saved, { index }] = [claim.position, plan.target];
-  const isSpecChanged = saved?.recipe !== plan.recipe;
+  const isSpecChanged = saved?.recipe !== plan.specHash;
   if (isSpecChanged) await refuseNoOpSteps(plan.transforms, [query.folding.fields]);
   await replaceIfDue(plan, search, saved, isReset);
   const lineage = await prepareTarget(search, plan);
