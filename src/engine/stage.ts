@@ -49,24 +49,23 @@ function trafficOf(service: Service): Traffic {
 /** Leaves out what another batch has asked in the meantime. */
 async function request(service: Service, wanted: Asked[], signal?: AbortSignal): Promise<(Answer | undefined)[]> {
   const { permits, inFlight } = trafficOf(service);
-  using turn = new DisposableStack();
-  turn.use(await permits.acquire());
-  signal?.throwIfAborted();
-  const known = wanted.map(({ key }) => {
-    const result = service.cached(key);
-    return result === undefined ? inFlight.get(key) : { result, bytes: 0 };
-  });
-  const own = wanted.filter((_, place) => !known[place]);
-  if (own.length > 0) {
+  const found = await permits.run(async () => {
+    signal?.throwIfAborted();
+    const known = wanted.map(({ key }) => {
+      const result = service.cached(key);
+      return result === undefined ? inFlight.get(key) : { result, bytes: 0 };
+    });
+    const own = wanted.filter((_, place) => !known[place]);
+    if (own.length === 0) return known;
     const reply = service.ask(own.map(({ question }) => question));
     own.forEach(({ key }, place) => inFlight.set(key, { reply, place }));
-    turn.defer(() => own.forEach(({ key }) => inFlight.delete(key)));
     // The permit is kept until the reply, even if another batch's request fails first.
     await Promise.allSettled([reply]);
-  }
-  const found = wanted.map(({ key }, place) => known[place] ?? inFlight.get(key));
-  // A question that the reply left out must be open again at once, or another batch would spin on its empty answer.
-  turn.dispose();
+    const all = wanted.map(({ key }, place) => known[place] ?? inFlight.get(key));
+    // A question that the reply left out must be open again at once, or another batch would spin on its empty answer.
+    own.forEach(({ key }) => inFlight.delete(key));
+    return all;
+  });
   const awaited = new Set(found.flatMap((each) => (each && "reply" in each ? each.reply : [])));
   const replies = new Map(await Promise.all([...awaited].map(async (reply) => [reply, await reply] as const)));
   return found.map((each) => (each && "reply" in each ? replies.get(each.reply)?.[each.place] : each));

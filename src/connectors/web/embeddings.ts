@@ -68,17 +68,18 @@ export class EmbeddingClient {
     const errors: unknown[] = [];
     const work = [...chunks(items, this.#batchSize)].map(async (batch) => {
       const kept: Promise<unknown>[] = [];
-      try {
-        using turn = new DisposableStack();
-        turn.use(await this.#permits.acquire());
+      await this.#permits.run(async () => {
         if (errors.length > 0) return;
-        await this.#options.admit(batch.length);
-        await this.#embedAll(batch, (outcomes) =>
-          kept.push(keep(outcomes).catch((error: unknown) => errors.push(error))),
-        );
-      } catch (error) {
-        errors.push(error);
-      }
+        // An error is noted before the permit is given back, so that the next batch is not sent.
+        try {
+          await this.#options.admit(batch.length);
+          await this.#embedAll(batch, (outcomes) =>
+            kept.push(keep(outcomes).catch((error: unknown) => errors.push(error))),
+          );
+        } catch (error) {
+          errors.push(error);
+        }
+      });
       await Promise.all(kept);
     });
     await Promise.all(work);
