@@ -101,3 +101,15 @@ test("passes that hang leave room for other namespaces, and an edit starts even 
   await add("well", "edit");
   expect(startedIn("well")).toBe(200);
 });
+
+test("a time that came during the pass is due at once, with no negative delay for Node to warn of", async () => {
+  const requeues = [-3, "never"];
+  const { queue, keys } = started(() => requeues.shift());
+  using timers = vi.spyOn(globalThis, "setTimeout");
+  queue.add("a");
+
+  await vi.runAllTimersAsync();
+
+  expect(keys()).toEqual(["a", "a"]);
+  expect(timers.mock.calls.map(([, delay]) => delay)).toEqual([0]);
+});

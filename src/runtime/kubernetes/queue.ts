@@ -138,7 +138,9 @@ export class Queue {
 
   #delayOf(key: string, requeue: Exclude<Requeue, "never">, failures: number): number {
     if (requeue === "backoff") return backoff(failures, this.#resync);
-    return requeue === "resync" || requeue > this.#resync ? toResync(namespaceOf(key), this.#resync) : toTick(requeue);
+    if (requeue === "resync" || requeue > this.#resync) return toResync(namespaceOf(key), this.#resync);
+    // A scheduled time may come during the pass, and Node prints a warning for a negative delay.
+    return toTick(Math.max(0, requeue));
   }
 
   #release(key: string, requeue: Requeue): void {
