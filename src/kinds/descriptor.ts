@@ -53,8 +53,9 @@ export interface Reconciler<Spec = unknown, Status = unknown> {
   /**
    * One pass. It is called after each change to the resource, to one that it refers to or to its pods, and again after
    * the outcome's `requeueAfter`. It returns what it found or throws a Fault; the runtime alone writes status.
+   * Events that it adds to `done` are recorded if it throws. If it returns, only those of the outcome are.
    */
-  reconcile(resource: Resource<Spec, Status>, host: Host): Promise<Outcome<Status>>;
+  reconcile(resource: Resource<Spec, Status>, host: Host, done: ResourceEvent[]): Promise<Outcome<Status>>;
   /** What to change in the status when `reconcile` throws. The rest keeps its last known values. */
   unobserved?(resource: Resource<Spec, Status>): Partial<Status>;
   /** Whether others can start on the resource while its passes go on. `tributary run` asks after each pass. */

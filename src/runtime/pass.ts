@@ -31,6 +31,7 @@ export async function runPass(
   host: Host,
   deletion?: Deletion,
 ): Promise<PassResult | undefined> {
+  const done: ResourceEvent[] = [];
   try {
     const resource = { ...given, spec: validated(crd, given).spec };
     const finalizer = reconciler.finalizer?.isNeeded(resource) ? reconciler.finalizer : undefined;
@@ -40,12 +41,13 @@ export async function runPass(
       return undefined;
     }
     await deletion?.holdBack(finalizer !== undefined);
-    return await reconciler.reconcile(resource, host);
+    return await reconciler.reconcile(resource, host, done);
   } catch (error) {
     // A pass that is cut short by a Fault reports it. Any other abort means that the host is stopping.
     const { signal } = host.timeouts;
     if (!(signal?.reason instanceof Fault)) signal?.throwIfAborted();
     const failure = diagnose(signal?.reason ?? error);
-    return { ...faultOutcome(failure), status: reconciler.unobserved?.(given), failure };
+    const events = done.filter(({ repeats }) => !repeats);
+    return { ...faultOutcome(failure), status: reconciler.unobserved?.(given), events, failure };
   }
 }

@@ -4,6 +4,9 @@ import { createDatabase, jdbcConnection } from "../support/database.ts";
 import { shopSource, withShopModel } from "../support/shop.ts";
 import { inFullSuite } from "../support/suite.ts";
 
+const FILL_LOG =
+  "UPDATE brands SET name = 'renamed'; INSERT INTO unrelated SELECT n, md5(n::text) FROM generate_series(1, 20000) n";
+
 async function openClusterShop(source) {
   const shop = withShopModel(await openClusterSync(shopSource("postgres"), "JdbcSync"));
   await shop.seed(20);
@@ -16,7 +19,9 @@ test("follows the log with a slot of its own, and drops it although its Connecti
   const shop = await openClusterShop();
   await shop.sql("UPDATE brands SET name = 'renamed'");
   await shop.converges();
-  const { log, tables } = await shop.status();
+  // The operator looks at the slot only now and then, and a look may time out.
+  const withSlot = { status: { log: { slot: expect.any(String) } } };
+  const { log, tables } = await shop.reaches("JdbcSync", "CaughtUp", shop.name, withSlot);
   expect(await shop.slots()).toMatchObject([{ slot_name: log.slot, temporary: false }]);
   expect(tables).toHaveLength(3);
   await expect.poll(() => shop.kubectl("get", "jdbcsync")).toMatch(/ LAG +AGE\n.* 0 +\w+\n$/);
@@ -33,9 +38,7 @@ test.for(inFullSuite("a suspended sync"))(
     await shop.edit({ suspend: true });
     await shop.says("Suspended");
     await expect.poll(shop.slots).toMatchObject([{ active: false }]);
-    await shop.sql(
-      "UPDATE brands SET name = 'renamed'; INSERT INTO unrelated SELECT n, md5(n::text) FROM generate_series(1, 20000) n",
-    );
+    await shop.sql(FILL_LOG);
 
     await shop.edit({ source: { maxRetainedLog: "1Mi" } });
     await expect.poll(shop.slots).toEqual([]);
@@ -48,6 +51,18 @@ test.for(inFullSuite("a suspended sync"))(
     expect([await shop.slots(), await shop.published(), (await shop.status()).log]).toEqual([[], [], undefined]);
   },
 );
+
+test.for(inFullSuite("its search cluster is down"))("says that it has dropped a slot while %s", async () => {
+  const shop = await openClusterShop({ maxRetainedLog: "200Mi" });
+  shop.proxy.cutOff();
+  await shop.says("ReferenceNotReady");
+  await shop.sql(FILL_LOG);
+
+  await shop.edit({ source: { maxRetainedLog: "1Mi" } });
+
+  await expect.poll(shop.events).toContainEqual(expect.objectContaining({ reason: "SlotDropped" }));
+  await shop.kubectl("delete", `jdbcsync/${shop.name}`);
+});
 
 test.for(inFullSuite("another database"))("leaves nothing behind when it is pointed at %s", async () => {
   const shop = await openClusterShop();

@@ -52,23 +52,27 @@ export async function openNamespace(serverName = "elasticsearch") {
     pods: () => podsIn(name),
     jobs: async () => (await api("GET", `/apis/batch/v1/namespaces/${name}/jobs`)).items,
     events: async () => (await api("GET", `/api/v1/namespaces/${name}/events`)).items,
-    /** Waits for the Ready condition of the resource's latest generation to have a reason, and gives its status. */
-    async reaches(kind, reason, resource = name) {
+    /**
+     * Waits for the Ready condition of the resource's latest generation to have a reason, and gives its status.
+     * It also waits for `more`, which may hold the condition's `message`, and fields of the `status`.
+     */
+    async reaches(kind, reason, resource = name, more = {}) {
       let object;
       const current = async () => {
         object = await get(kind, resource);
-        return { ...ready(object), isCurrent: object.status.observedGeneration === object.metadata.generation };
+        const { status, metadata } = object;
+        return { ...ready(object), status, isCurrent: status.observedGeneration === metadata.generation };
       };
-      await expect.poll(current).toMatchObject({ reason, isCurrent: true, message: expect.any(String) });
+      await expect.poll(current).toMatchObject({ reason, isCurrent: true, message: expect.any(String), ...more });
       return { ...object.status, ready: ready(object) };
     },
     /** What the operator has written in this namespace, from the API server's audit log. */
     operatorWrites() {
-      const entries = readFileSync(readStack().kubernetes.auditLog, "utf8")
-        .trim()
-        .split("\n")
-        .map((line) => JSON.parse(line));
-      return entries
+      // What follows the last newline may be half written.
+      const lines = readFileSync(readStack().kubernetes.auditLog, "utf8").split("\n").slice(0, -1);
+      return lines
+        .filter((line) => line.includes(name))
+        .map((line) => JSON.parse(line))
         .filter(({ objectRef }) => objectRef?.namespace === name)
         .map(({ verb, requestURI }) => `${verb} ${requestURI}`);
     },
@@ -78,5 +82,12 @@ export async function openNamespace(serverName = "elasticsearch") {
 /** Signals each pod that runs. */
 export async function signalAll(namespace, signal) {
   const running = (await podsIn(namespace)).filter(({ status }) => status.containerStatuses?.[0].state.running);
-  for (const pod of running) signalPod(pod, signal);
+  for (const pod of running) {
+    try {
+      signalPod(pod, signal);
+    } catch (error) {
+      // A pod's status says that it runs for a moment after its process has ended.
+      if (error.code !== "ESRCH") throw error;
+    }
+  }
 }

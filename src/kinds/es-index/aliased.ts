@@ -64,14 +64,15 @@ export class AliasedIndex {
   readonly #resource: EsIndex;
   readonly #owner: string;
   readonly #alias: string;
-  readonly #events: ResourceEvent[] = [];
+  readonly #events: ResourceEvent[];
   readonly #isLocal: boolean;
   /** The lean loads that are under way, the serving index's first. */
   #leanLoads: Tended[] = [];
   /** Read by `#find`, before anything uses it. */
   #generations!: Generations;
 
-  constructor(client: SearchClient, resource: EsIndex, owner: string, isLocal: boolean) {
+  constructor(client: SearchClient, resource: EsIndex, owner: string, isLocal: boolean, events: ResourceEvent[]) {
+    this.#events = events;
     this.#isLocal = isLocal;
     this.#client = client;
     this.#resource = resource;
@@ -188,7 +189,8 @@ export class AliasedIndex {
     }
     if (status?.migration?.to === index.name) {
       await forgetProgress(client, this.#owner, index.uuid);
-      this.#event("Migrated", `The alias "${this.#alias}" now serves "${index.name}".`);
+      const message = `The alias "${this.#alias}" now serves "${index.name}".`;
+      this.#events.push({ type: "Normal", reason: "Migrated", message, repeats: true });
     }
     for (const name of await pruneGenerations(client, generations, this.#owner, spec.migration.keepPrevious)) {
       this.#event("Pruned", `Deleted the earlier generation "${name}".`);

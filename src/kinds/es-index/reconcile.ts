@@ -39,10 +39,11 @@ export function ensureIndex(
   resource: EsIndex,
   owner: string,
   isLocal = false,
+  done: ResourceEvent[] = [],
 ): Promise<IndexOutcome> {
   return isSeries(resource)
     ? ensureSeries(client, resource, owner)
-    : new AliasedIndex(client, resource, owner, isLocal).ensure();
+    : new AliasedIndex(client, resource, owner, isLocal, done).ensure();
 }
 
 export function deleteIndex(client: SearchClient, resource: EsIndex, owner: string): Promise<void> {
@@ -70,9 +71,13 @@ async function releaseOrKeep(index: EsIndex, { namespace, timeouts }: Host): Pro
   }
 }
 
-async function reconcile(index: EsIndex, { namespace, timeouts, workers }: Host): Promise<Outcome<EsIndexStatus>> {
+async function reconcile(
+  index: EsIndex,
+  { namespace, timeouts, workers }: Host,
+  done: ResourceEvent[],
+): Promise<Outcome<EsIndexStatus>> {
   const found = await onOwnCluster(withVectorUse(index, namespace), namespace, timeouts, (...given) =>
-    ensureIndex(...given, namespace.isLocal),
+    ensureIndex(...given, namespace.isLocal, done),
   );
   const table = await liveTableOf(index, namespace, timeouts);
   const { migration, ...outcome } = await (table?.reconcile(found) ?? found);

@@ -61,9 +61,9 @@ const steps: SyncSteps<JdbcSync, SqlPlan, JdbcSyncStatus> = {
 
 export const reconciler: ReconcilerOf<typeof jdbcSyncKind> = {
   references: (spec) => [spec.source.connection, ...destinationsOf(spec)],
-  async reconcile(sync, host) {
+  async reconcile(sync, host, done) {
     const reconcile = (): Promise<Outcome<JdbcSyncStatus>> => reconcileSync(steps, sync, host);
-    return mayHaveSlot(sync) ? (await import("./log/reconcile.ts")).withSlot(sync, host, reconcile) : reconcile();
+    return mayHaveSlot(sync) ? (await import("./log/reconcile.ts")).withSlot(sync, host, done, reconcile) : reconcile();
   },
   unobserved: withoutLag,
   finalizer: {

@@ -89,7 +89,9 @@ function streamOutcome(
 
   const [{ type }, { counters, note, backlog }] = [sourceTypes.chosenIn(plan.source), state];
   const { load, events } = describeLoad(state.load, previous?.load, (cause) => consequenceOf(type, cause));
-  if (note && note !== previous?.note) events.push({ type: "Warning", reason: "SourceChanged", message: note });
+  if (note && note !== previous?.note) {
+    events.push({ type: "Warning", reason: "SourceChanged", message: note, repeats: true });
+  }
   // A queue's length is as old as the last checkpoint.
   const lag = progress.lag ?? (type.backlog && isRunning && !fault ? backlog : undefined);
   const deletedIndices = deletedAmong(Object.entries(state.targets).map(([name, [lineage]]) => [name, lineage]));

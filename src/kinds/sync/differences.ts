@@ -62,6 +62,7 @@ function recreationEvents({ deletedIndices }: Status, previous: Status): Resourc
       type: "Warning",
       reason: "IndexRecreated",
       message: `"${name}" had been deleted, and a late record has made it again. Its earlier records were not read again.`,
+      repeats: true,
     }));
 }
 
@@ -85,7 +86,7 @@ function degradedBy(outcome: Outcome<Status>, previous: Status, others: (Degrada
   if (!found[0]) return { ...outcome, degraded: false };
   const degraded = { reason: found[0].reason, message: found.map(({ message }) => message).join(" ") };
   const isNew = degraded.reason !== degradedCondition({ status: previous })?.reason;
-  const warnings: ResourceEvent[] = isNew ? [{ type: "Warning", ...degraded }] : [];
+  const warnings: ResourceEvent[] = isNew ? [{ type: "Warning", ...degraded, repeats: true }] : [];
   return { ...outcome, degraded, events: [...(outcome.events ?? []), ...warnings] };
 }
 

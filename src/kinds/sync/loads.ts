@@ -74,7 +74,7 @@ export function describeLoad(
   if (!WHY[cause] || cause === "Reset") return { load: { ...load, cause }, events: [] };
   const type = cause === "SpecChanged" ? "Normal" : "Warning";
   const message = `${consequenceOf?.(cause) ?? "Reading everything again"}, because ${WHY[cause]}.`;
-  return { load: { ...load, cause }, events: [{ type, reason: "StartedOver", message }] };
+  return { load: { ...load, cause }, events: [{ type, reason: "StartedOver", message, repeats: true }] };
 }
 
 export function startOverMessage({ cause }: Load): string {

@@ -83,6 +83,7 @@ export class Pass {
     if (!isAskedFor && !wasRefused && !this.#kind.reconciler.testsCredentials) {
       const result = await pass(0);
       if (!MAY_BE_ROTATED.has(result?.failure?.reason ?? "")) return result;
+      for (const event of result?.events ?? []) await this.#recordEvent(event);
     }
     return pass(performance.now());
   }
@@ -118,8 +119,8 @@ export class Pass {
       try {
         this.#wrote(await this.#kube.apply(`${this.#path}/status`, body));
       } catch (error) {
-        // The next pass will find the cause of a warning again, but will not know what this one did.
-        for (const event of events) if (event.type === "Normal") await this.#recordEvent(event);
+        // The next pass will compare with the same status, but will not know what this one did.
+        for (const event of events) if (!event.repeats) await this.#recordEvent(event);
         throw error;
       }
     }

@@ -23,17 +23,23 @@ async function afterReturnToPolling(guard: SlotGuard, host: Host, outcome: SyncO
 export async function withSlot(
   sync: JdbcSync,
   host: Host,
+  done: ResourceEvent[],
   reconcile: () => Promise<SyncOutcome>,
 ): Promise<SyncOutcome> {
   const { connection, capture, maxRetainedLog } = sync.spec.source;
   const guard = await SlotGuard.of(sync, host);
   const guarded = await guard.check(sync, host);
+  if (guarded?.isDropped) {
+    const message = `Dropped the slot, which held back more than ${maxRetainedLog} of log. The sync makes a new one and sweeps.`;
+    done.push({ type: "Warning", reason: "SlotDropped", message });
+  }
   const seen = await reconcile();
-  const outcome = { ...seen, requeueAfter: seen.requeueAfter ?? GUARD_INTERVAL_MS };
+  const events = [...(seen.events ?? []), ...done];
+  const outcome = { ...seen, events, requeueAfter: seen.requeueAfter ?? GUARD_INTERVAL_MS };
   if (capture === "Poll") return afterReturnToPolling(guard, host, outcome);
   const released = mayEarlierWorkerRun(outcome, host) ? [] : await guard.releaseFormer(host);
 
-  const { slot, retainedBytes, advice, isDropped } = guarded ?? {};
+  const { slot, retainedBytes, advice } = guarded ?? {};
   const stored = outcome.status?.log ?? { position: sync.status?.log?.position };
   const log = {
     ...stored,
@@ -42,12 +48,10 @@ export async function withSlot(
     retainedBytes: retainedBytes === undefined ? undefined : retainedBytes - (retainedBytes % RETAINED_STEP),
     message: [outcome.status?.log?.message, advice].filter(Boolean).join(" ") || undefined,
   };
-  const message = `Dropped the slot, which held back more than ${maxRetainedLog} of log. The sync makes a new one and sweeps.`;
-  const dropped: ResourceEvent[] = isDropped ? [{ type: "Warning", reason: "SlotDropped", message }] : [];
   return {
     ...outcome,
     status: { ...outcome.status, log },
-    events: [...(outcome.events ?? []), ...dropped, ...released],
+    events: [...events, ...released],
   };
 }
 

@@ -34,7 +34,7 @@ export function describeLog(
       sweepReason: sweepReasonOf(log),
       message,
     },
-    events: isNew ? [{ type: "Warning", reason: "LogGap", message }] : [],
+    events: isNew ? [{ type: "Warning", reason: "LogGap", message, repeats: true }] : [],
   };
 }
 
