@@ -58,7 +58,7 @@ test("two pods export one snapshot across a suspension, and a schedule then rene
     published: { path: folder.path, records: 2000 },
   });
   expect(byNumber(await folder.documents())).toEqual(numbered(2000));
-  expect(await namespace.kubectl("get", "es2h")).toMatch(/True +Completed +100 +2000 +2000 /);
+  await expect.poll(() => namespace.kubectl("get", "es2h")).toMatch(/True +Completed +100 +2000 +2000 /);
 
   // Due once, a second after the first run began.
   const tick = new Date(Date.parse((await status()).run.startTime) + 1000);

@@ -14,8 +14,10 @@ const applyAsGitOps = (namespace, items, ...flags) =>
     JSON.stringify({ apiVersion: "v1", kind: "List", items }),
   );
 
+const healthOf = (object) => ({ argo: argoHealth(object).status, flux: fluxHealth(object) });
+
 function expectHealth(object, argo, flux) {
-  expect({ argo: argoHealth(object).status, flux: fluxHealth(object) }, object.kind).toEqual({ argo, flux });
+  expect(healthOf(object), object.kind).toEqual({ argo, flux });
 }
 
 test("re-applying, pruning and re-creating, and rebuilding the namespace reload nothing and leave specs alone", async () => {
@@ -88,8 +90,12 @@ test("Argo CD's and Flux's checks tell the health of every kind from what the op
 
   await team.deploy();
   await team.expectDone();
-  expectHealth(await connection(), "Healthy");
-  for (const kind of KINDS) expectHealth(await team.get(kind), "Healthy", "Current");
+  // Any pass may time out on a slow server, and say so until the next.
+  await expect.poll(async () => healthOf(await connection())).toEqual({ argo: "Healthy" });
+  for (const kind of KINDS) {
+    const health = async () => healthOf(await team.get(kind));
+    await expect.poll(health, { message: kind }).toEqual({ argo: "Healthy", flux: "Current" });
+  }
 
   // The reply to an edit still has the Ready status of the generation before.
   for (const kind of SYNC_KINDS) expectHealth(await team.patch(kind, { suspend: true }), "Progressing", "InProgress");

@@ -34,7 +34,14 @@ async function open(uri = server.uri) {
       ...spec,
     }),
   ];
-  return { ...namespace, manifests, deploy: (spec) => namespace.apply(manifests(spec)) };
+  return {
+    ...namespace,
+    manifests,
+    deploy: (spec) => namespace.apply(manifests(spec)),
+    /** A call that times out gives the same reason, so it waits for the cause too. */
+    isNotReadyFor: (cause) =>
+      namespace.reaches("EsIndex", "HiveTableNotReady", name, { message: expect.stringContaining(cause) }),
+  };
 }
 
 test("the table follows the mapping, is repaired, and is left alone while nothing differs", async () => {
@@ -119,10 +126,10 @@ test("someone else's table is neither altered nor dropped", async () => {
   for (const table of [`${index.name}_plain`, rival.name]) {
     const before = await admin.table(table);
     await index.deploy({ deletionPolicy: "Delete", hive: { connection: "metastore", table } });
-    const status = await index.reaches("EsIndex", "HiveTableNotReady");
+    const status = await index.isNotReadyFor("TableNotOwned");
     await index.kubectl("delete", "esindex", index.name);
 
-    expect([status.hive, status.ready.message]).toEqual([undefined, expect.stringContaining("TableNotOwned")]);
+    expect(status.hive).toBeUndefined();
     expect(await admin.table(table)).toEqual(before);
   }
 });
@@ -136,7 +143,7 @@ test("a metastore that is down shows in status, and holds up no sync", async () 
 
   await index.apply([...index.manifests(), lakeConnection(hdfs.url), resource("HdfsToEsSync", index.name, sync)]);
 
-  expect((await index.reaches("EsIndex", "HiveTableNotReady")).ready.message).toContain("cannot reach the metastore");
+  await index.isNotReadyFor("cannot reach the metastore");
   await expect.poll(() => index.search.sources(index.name)).toEqual([{ code: "a" }]);
   await index.apply([metastoreAt(server.uri)]);
   await index.reaches("EsIndex", "InSync");

@@ -47,9 +47,9 @@ test("examples/news, applied unchanged and before its Connections, becomes a sea
   const status = await news.reaches("HdfsToEsSync", "Completed", "santos");
   expect(status.counters).toEqual(counters({ read: 12, written: 6, filtered: 6 }));
   expect(status.progress).toMatchObject({ filesDone: 2, filesTotal: 2, percent: 100 });
-  expect(await news.kubectl("get", "h2es")).toMatch(
-    /READY +REASON +PERCENT +READ +WRITTEN.*\nsantos +True +Completed +100 +12 +6 /,
-  );
+  await expect
+    .poll(() => news.kubectl("get", "h2es"))
+    .toMatch(/READY +REASON +PERCENT +READ +WRITTEN.*\nsantos +True +Completed +100 +12 +6 /);
 
   const found = async (description) =>
     (await news.search.hits("santos", { match: { description } })).map(({ _id }) => _id.split("/").at(-1));
@@ -69,8 +69,9 @@ test("examples/news, applied unchanged and before its Connections, becomes a sea
   expect(await news.reaches("EsToHdfsSync", "WaitingForSchedule", "navios")).toMatchObject({
     published: { records: 2 },
   });
-  const links = (await news.exported.lines()).map((line) => line.split("|").at(-2).split("/").at(-1));
-  expect(links.sort()).toEqual(["porto-recorde", "regata-baia"]);
+  // A tick of the example's own schedule may be replacing the folder.
+  const links = async () => (await news.exported.lines()).map((line) => line.split("|").at(-2).split("/").at(-1));
+  await expect.poll(async () => (await links()).sort()).toEqual(["porto-recorde", "regata-baia"]);
 });
 
 test("examples/news/feed, applied unchanged, writes files that the example's sync indexes", async () => {

@@ -49,9 +49,10 @@ test("Prometheus scrapes the operator, and the chart's alerts fire", async () =>
   // The load is over, so no scrape sees its counters rise.
   const ask = await startPrometheus();
 
+  // The operator's other alerts depend on the tests beside this one: a namespace that is being deleted refuses it.
   const alerts = async () =>
     (await ask("alerts")).alerts
-      .filter(({ labels }) => [sync.name, undefined].includes(labels.namespace))
+      .filter(({ labels }) => labels.namespace === sync.name || labels.alertname === "TributaryNoLeader")
       .map(({ state, annotations }) => `${state}: ${annotations.summary}`)
       .sort();
   await expect
@@ -60,10 +61,11 @@ test("Prometheus scrapes the operator, and the chart's alerts fire", async () =>
       `firing: HdfsToEsSync ${sync.name}/${sync.name} is storing dead letters.`,
       `pending: EsIndex ${sync.name}/invalid needs a person: InvalidSpec.`,
     ]);
-  const rules = (await ask("rules")).groups.flatMap((group) => group.rules);
-  expect(new Set(rules.map(({ health }) => health))).toEqual(new Set(["ok"]));
-  const written = await ask("query", { query: `tributary_records_total{namespace="${sync.name}",outcome="written"}` });
-  expect(written.result).toMatchObject([{ value: [expect.any(Number), "200"] }]);
+  // Each group has its own first evaluation, and a scrape that times out hides every series until the next.
+  const healths = async () => (await ask("rules")).groups.flatMap(({ rules }) => rules.map(({ health }) => health));
+  await expect.poll(async () => new Set(await healths())).toEqual(new Set(["ok"]));
+  const query = `tributary_records_total{namespace="${sync.name}",outcome="written"}`;
+  await expect.poll(() => ask("query", { query })).toMatchObject({ result: [{ value: [expect.any(Number), "200"] }] });
 
   const { panels } = JSON.parse(readFileSync(`${CHART}/monitoring/dashboard.json`, "utf8"));
   for (const { expr } of panels.flatMap(({ targets = [] }) => targets)) {

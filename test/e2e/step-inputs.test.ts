@@ -51,12 +51,12 @@ test("a running pod takes up a new key, and status says which data file it uses 
   web.answer = () => ({ status: 404 });
   await sync.apply([secret("keys", { key: "new" })]);
 
-  await expect.poll(async () => degraded(await sync.status())?.reason).toBe("StaleStepInput");
-  expect((await sync.status()).stepInputs).toMatchObject(inUse("1,one"));
+  // Both are read at once, since a pass that gets no answer from the pod shows neither.
+  const shown = () => sync.status().then((status) => [degraded(status)?.reason, status.stepInputs]);
+  await expect.poll(shown).toMatchObject(["StaleStepInput", inUse("1,one")]);
   await expect.poll(sync.documents).toEqual([{ n: 1, who: hashWith("new"), name: "one" }]);
 
   web.answer = () => ({ body: "1,um" });
 
-  await expect.poll(async () => (await sync.status()).stepInputs).toEqual(inUse("1,um"));
-  expect(degraded(await sync.status())).toBeUndefined();
+  await expect.poll(shown).toEqual([undefined, inUse("1,um")]);
 });

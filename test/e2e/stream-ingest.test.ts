@@ -2,7 +2,7 @@ import { FluentClient } from "@fluent-org/logger";
 import { readFileSync } from "node:fs";
 import { Agent } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { send as request } from "../../src/core/http.ts";
 import { asJson } from "../contract/records.ts";
 import { root } from "../stack/processes.ts";
@@ -41,10 +41,11 @@ test("scales from 1 to 3 to 1 under load, and through a kill, losing nothing and
 
   try {
     await scaleTo(3);
-    const scale = JSON.parse(await sync.kubectl("get", `ingest/${sync.name}`, "--subresource=scale", "-o", "json"));
-    expect(
-      (await sync.kubectl("get", "pods", "-l", scale.status.selector, "-o", "name")).trim().split("\n"),
-    ).toHaveLength(scale.status.replicas);
+    const scale = async () =>
+      JSON.parse(await sync.kubectl("get", `ingest/${sync.name}`, "--subresource=scale", "-o", "json")).status;
+    await expect.poll(scale).toMatchObject({ replicas: 3 });
+    const selected = await sync.kubectl("get", "pods", "-l", (await scale()).selector, "-o", "name");
+    expect(selected.trim().split("\n")).toHaveLength(3);
     signalPod((await sync.pods())[0], "SIGKILL");
     await scaleTo(3);
     await scaleTo(1);
@@ -88,19 +89,23 @@ test("puts an HTTP source behind a Service, and keeps its token out of the pod's
   expect(JSON.stringify(await sync.pods()) + podLogs(sync.name)).not.toContain(TOKEN);
 });
 
-/** Stands in for a Service whose routes are a second behind. It gives the pod for a new connection. */
+/**
+ * Stands in for a Service whose routes are two seconds behind. It gives the pod for a new connection. If this process
+ * has stalled, it waits for newer routes, since a pod that is stopping outlasts old ones by only a few seconds.
+ */
 function laggingService(sync) {
-  let [address, isWatching] = [undefined, true];
+  const routes = [];
+  let isWatching = true;
   const isServing = ({ metadata, status }) => !metadata.deletionTimestamp && status.containerStatuses?.[0].ready;
   const watching = (async () => {
     for (; isWatching; await sleep(200)) {
-      const next = (await sync.pods()).find(isServing)?.status.podIP;
-      if (next !== address) await sleep(address ? 1000 : 0);
-      address = next;
+      const askedAt = Date.now();
+      routes.push({ askedAt, address: (await sync.pods()).find(isServing)?.status.podIP });
     }
   })();
   onTestFinished(() => ((isWatching = false), watching));
-  return () => address;
+  const oldest = () => routes.find(({ askedAt }) => Date.now() - askedAt < 2000);
+  return async () => (await vi.waitUntil(oldest, { timeout: 60_000 })).address;
 }
 
 test("an edit of an HTTP source fails no request, on kept-alive connections or on new ones", async () => {
@@ -112,7 +117,7 @@ test("an edit of an HTTP source fails no request, on kept-alive connections or o
   let [sent, isSending] = [0, true];
   async function send(keepAlive) {
     const agent = new Agent({ keepAlive });
-    const lookup = (_, __, callback) => callback(null, route(), 4);
+    const lookup = (_, __, callback) => route().then((address) => callback(null, address, 4), callback);
     const headers = { authorization: `Bearer ${TOKEN}` };
     const options = { method: "POST", agent, lookup, autoSelectFamily: false, headers, timeout: 60_000 };
     const statuses = new Set();
