@@ -1,8 +1,8 @@
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { readStack } from "../stack/stack.ts";
 import { inProcess } from "../support/in-process.ts";
-import { ready, resource, searchConnection, uniqueName } from "../support/manifests.ts";
-import { startProxy } from "../support/proxy.ts";
+import { ready, resource, searchConnection } from "../support/manifests.ts";
+import { openProxiedSearch } from "../support/proxied-search.ts";
 import { searchAdmin } from "../support/search.ts";
 import { SEARCH_SERVERS } from "../support/sync.ts";
 
@@ -16,12 +16,7 @@ describe.each(SEARCH_SERVERS)("on %s", (serverName) => {
   const search = searchAdmin(server);
 
   async function open() {
-    const name = uniqueName();
-    const proxy = await startProxy(server.url);
-    onTestFinished(async () => {
-      proxy[Symbol.dispose]();
-      await search.deleteIndices(name);
-    });
+    const { name, proxy } = await openProxiedSearch(server);
     async function run(spec, resourceName = name) {
       const index = resource("EsIndex", resourceName, { connection: "search", name, mappings: MAPPINGS, ...spec });
       const { stdout } = await inProcess(

@@ -7,8 +7,8 @@ import { Inputs, Rounds } from "../../src/runtime/kubernetes/settled.ts";
 import { runPass } from "../../src/runtime/pass.ts";
 import { ensureStateIndex, StateTable } from "../../src/state/store.ts";
 import { readStack } from "../stack/stack.ts";
-import { resource, searchConnection, uniqueName } from "../support/manifests.ts";
-import { startProxy } from "../support/proxy.ts";
+import { resource, searchConnection } from "../support/manifests.ts";
+import { openProxiedSearch } from "../support/proxied-search.ts";
 import { searchAdmin } from "../support/search.ts";
 import { SEARCH_SERVERS } from "../support/sync.ts";
 
@@ -17,12 +17,7 @@ describe.each(SEARCH_SERVERS)("on %s", (serverName) => {
   const search = searchAdmin(server);
 
   async function open() {
-    const name = uniqueName();
-    const proxy = await startProxy(server.url);
-    onTestFinished(async () => {
-      proxy[Symbol.dispose]();
-      await search.deleteIndices(name);
-    });
+    const { name, proxy } = await openProxiedSearch(server);
     const objects = searchConnection({ ...server, url: proxy.url });
     const [secrets, resources] = [{ password: server.password, ca: server.ca, token: "first" }, [objects.at(-1)]];
     const namespace = {

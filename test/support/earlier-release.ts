@@ -1,6 +1,6 @@
 // The last release that kept all namespaces' state in two shared indices, built from this repository's history.
 import { appendFileSync, readFileSync } from "node:fs";
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
 import { parse, stringify } from "yaml";
 import { root, runFolder } from "../stack/processes.ts";
 import { ROLES_FILE, setUser } from "../stack/search.ts";
@@ -8,7 +8,7 @@ import { readStack } from "../stack/stack.ts";
 import { buildOf } from "./builds.ts";
 import { startCli } from "./cli.ts";
 import { ready, searchConnection, uniqueName } from "./manifests.ts";
-import { startProxy } from "./proxy.ts";
+import { openProxiedSearch } from "./proxied-search.ts";
 import { searchAdmin } from "./search.ts";
 
 const COMMIT = "103222a";
@@ -25,13 +25,9 @@ export function roleOf(file, names, team) {
 /** A namespace with a user of its own, which runs manifests under either release. */
 export async function openTeam(serverName = "elasticsearch", name = uniqueName()) {
   const server = readStack()[serverName];
-  const [search, proxy] = [searchAdmin(server), await startProxy(server.url)];
+  const { search, proxy } = await openProxiedSearch(server, name);
   const own = SHARED.map((index) => `${index}-${name}`);
   const login = { ...server, url: proxy.url, ...(server.username && { password: "team-password" }) };
-  onTestFinished(async () => {
-    proxy[Symbol.dispose]();
-    await search.deleteIndices(name);
-  });
   const ROLES = {
     old: () => roleOf(`${buildOf(COMMIT)}/docs/elasticsearch-roles.yaml`, ["tributary_state"], name),
     upgrading: () => roleOf(ROLES_FILE, ["tributary_state", "tributary_upgrade"], name),

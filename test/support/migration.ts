@@ -4,10 +4,9 @@ import { expect, onTestFinished } from "vitest";
 import { readStack } from "../stack/stack.ts";
 import { startCli } from "./cli.ts";
 import { inProcess } from "./in-process.ts";
-import { ready, resource, searchConnection, uniqueName } from "./manifests.ts";
+import { ready, resource, searchConnection } from "./manifests.ts";
 import { startOutsideWriter } from "./outside-writer.ts";
-import { startProxy } from "./proxy.ts";
-import { searchAdmin } from "./search.ts";
+import { openProxiedSearch } from "./proxied-search.ts";
 
 export const withCode = (type) => ({ properties: { code: { type } } });
 export const BEFORE = { settings: { number_of_shards: 2, number_of_replicas: 0 }, mappings: withCode("keyword") };
@@ -61,13 +60,7 @@ export function indexInspector(search, name) {
 }
 
 export async function openIndex(serverName, server = readStack()[serverName]) {
-  const name = uniqueName();
-  const search = searchAdmin(server);
-  const proxy = await startProxy(server.url);
-  onTestFinished(async () => {
-    proxy[Symbol.dispose]();
-    await search.deleteIndices(name);
-  });
+  const { name, search, proxy } = await openProxiedSearch(server);
   const manifests = (spec, others = []) => [
     ...searchConnection({ ...server, url: proxy.url }),
     ...others,
