@@ -1,4 +1,5 @@
 // One job for each family of features, on records of odd shapes. Each record has a number `n`, by which its index is checked.
+import avro from "avsc";
 import protobuf from "protobufjs";
 import { chunks, range, sum } from "../src/core/collections.ts";
 import { startSchemaRegistry } from "../test/stack/schema-registry.ts";
@@ -121,6 +122,23 @@ export function featureCases({ stack, front, search, hdfs, root, cleanUp }) {
     };
   };
 
+  async function fromRegistry(valueFormat, schema, values) {
+    const { url } = await (registry ??= startSchemaRegistry().then((server) => cleanUp.use(server)));
+    const registered = await fetch(`${url}/subjects/${valueFormat}/versions`, {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(schema),
+    });
+    if (!registered.ok) throw new Error(await registered.text());
+    const header = Buffer.alloc(5);
+    header.writeUInt32BE((await registered.json()).id, 1);
+    const messages = values.map((value) => Buffer.concat([header, Buffer.from(value)]));
+    const { topic } = cleanUp.use(await filledTopic(stack, 2, messages));
+    const kafka = { connection: "events", topics: [topic], valueFormat, schemaRegistry: "registry" };
+    const connections = [kafkaConnection(), resource("Connection", "registry", { schemaRegistry: { url } })];
+    return loading("StreamIngest", connections, { source: { kafka } }, range(values.length));
+  }
+
   async function fill(index, documents) {
     for (const some of chunks(documents, 5000)) await indexAll(stack.elasticsearch, index, some, some[0].n);
     await search.call("POST", `/${index}/_refresh`);
@@ -148,8 +166,8 @@ export function featureCases({ stack, front, search, hdfs, root, cleanUp }) {
     "split and lookup, skewed": {
       share: 1 / 20,
       async prepare(count) {
-        // Half of all the items are in one record.
-        const orders = [range(count / 2), ...chunks(range(count).slice(count / 2), 2)];
+        // Half of all the items are in records of 25,000.
+        const orders = [...chunks(range(count / 2), 25_000), ...chunks(range(count).slice(count / 2), 2)];
         const source = await onHdfs(orders.map((items) => ({ items: items.map((n) => ({ n, sku: n % 5000 })) })));
         const db = await database(`CREATE TABLE skus AS SELECT id, md5(id::text) FROM generate_series(0, 4999) AS id`);
         const transforms = [
@@ -198,7 +216,7 @@ export function featureCases({ stack, front, search, hdfs, root, cleanUp }) {
           query: `SELECT p.n, v.id, r.currency, r.amount FROM products p
             LEFT JOIN variants v ON v.product = p.n LEFT JOIN prices r ON r.variant = v.id`,
           key: ["n"],
-          maxChildren: count,
+          maxChildren: 100_000,
           fold: {
             variants: { columns: { id: "id" }, distinctBy: ["id"] },
             "variants.prices": { columns: { currency: "currency", amount: "amount" }, distinctBy: ["currency"] },
@@ -224,23 +242,32 @@ export function featureCases({ stack, front, search, hdfs, root, cleanUp }) {
     },
     "Kafka with Protobuf from a registry, numeric": {
       share: 1 / 100,
-      async prepare(count) {
+      prepare(count) {
         const schema = 'syntax = "proto3"; message Reading { int64 n = 1; repeated double values = 2; }';
-        const { url } = await (registry ??= startSchemaRegistry().then((server) => cleanUp.use(server)));
-        const registered = await fetch(`${url}/subjects/readings/versions`, {
-          method: "POST",
-          headers: { "content-type": "application/json" },
-          body: JSON.stringify({ schema, schemaType: "PROTOBUF" }),
-        });
-        const [header, type] = [Buffer.alloc(6), protobuf.parse(schema).root.lookupType("Reading")];
-        header.writeUInt32BE((await registered.json()).id, 1);
+        const type = protobuf.parse(schema).root.lookupType("Reading");
+        // The zero says that it is the schema's first message.
         const values = records(count, SHAPES.Numeric).map((each) =>
-          Buffer.concat([header, type.encode(each).finish()]),
+          Buffer.concat([Buffer.of(0), type.encode(each).finish()]),
         );
-        const { topic } = cleanUp.use(await filledTopic(stack, 2, values));
-        const kafka = { connection: "events", topics: [topic], valueFormat: "protobuf", schemaRegistry: "registry" };
-        const connections = [kafkaConnection(), resource("Connection", "registry", { schemaRegistry: { url } })];
-        return loading("StreamIngest", connections, { source: { kafka } }, range(count));
+        return fromRegistry("protobuf", { schema, schemaType: "PROTOBUF" }, values);
+      },
+    },
+    "Kafka with Avro from a registry, skewed": {
+      share: 1 / 20,
+      prepare(count) {
+        const tags = { name: "tags", type: { type: "array", items: "string" } };
+        const schema = { type: "record", name: "Post", fields: [{ name: "n", type: "long" }, tags] };
+        const type = avro.Type.forSchema(schema);
+        const values = records(count, SHAPES.Skewed).map((each) => type.toBuffer(each));
+        return fromRegistry("avro", { schema: JSON.stringify(schema), schemaType: "AVRO" }, values);
+      },
+    },
+    "Kafka with JSON Schema from a registry, nested": {
+      share: 1 / 20,
+      prepare(count) {
+        const values = records(count, SHAPES.Nested).map((each) => JSON.stringify(each));
+        const schema = JSON.stringify({ $schema: "http://json-schema.org/draft-07/schema#", type: "object" });
+        return fromRegistry("jsonSchema", { schema, schemaType: "JSON" }, values);
       },
     },
     "An export to S3, non-ASCII": {
@@ -301,6 +328,21 @@ export function featureCases({ stack, front, search, hdfs, root, cleanUp }) {
       prepare: replaying((name) => ({
         outputs: [{ name: "copy", includeLoads: true, index: { connection: "search", index: `${name}-copy` } }],
       })),
+    },
+    "diff, of EsIndices with 100 fields": {
+      share: 1 / 100_000,
+      isCommand: true,
+      prepare: (count) => async (host, name) => {
+        const manifests = (type) => {
+          const properties = Object.fromEntries(range(100).map((field) => [`field_${field}`, { type }]));
+          const spec = { connection: "search", mappings: { properties }, settings: { number_of_replicas: 0 } };
+          return [...searchConnection(front), ...range(count).map((n) => resource("EsIndex", `${name}-${n}`, spec))];
+        };
+        await host.run(manifests("integer"));
+        const result = await host.command(["diff"], manifests("long"));
+        if (result.output.match(/: migrate$/gm)?.length !== count) throw new Error(result.output.slice(-1000));
+        return result;
+      },
     },
     "verify, where every wide document differs": {
       share: 1 / 500,
