@@ -92,7 +92,9 @@ export async function problemsIn(world, models) {
         problems.push(`${sync}: ${counter} is ${status.counters?.[counter]}, not ${count}`);
       }
     }
-    const deadLetters = (await world.search.deadLetters(`${world.name}/${SYNCS[sync]}/${sync}`)).length;
+    const deadLetters = (
+      await world.search.deadLetters(`${world.name}/${SYNCS[sync]}/${sync}`, { namespace: world.name })
+    ).length;
     if (deadLetters !== counts.deadLettered) {
       problems.push(`${sync}: ${deadLetters} dead letters are stored, not ${counts.deadLettered}`);
     }

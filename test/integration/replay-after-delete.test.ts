@@ -67,5 +67,7 @@ test("a dead letter of an earlier release, which noted no deletes, is left if it
   await team.current(files.manifests({ ...spec, requests: { replay: { token: "a" } } })).exits(0);
 
   expect(await team.search.byId(team.name)).toEqual({ wanted: REJECTED[1] });
-  expect(await team.search.deadLetters(team.name)).toMatchObject([{ note: expect.stringContaining("deleteWhen") }]);
+  expect(await team.search.deadLetters(team.name, { namespace: team.name })).toMatchObject([
+    { note: expect.stringContaining("deleteWhen") },
+  ]);
 });

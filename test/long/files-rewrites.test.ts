@@ -146,7 +146,7 @@ test("state with no document index is not read again, and says what a rewrite ma
   const sync = await openLake({ target: { idExpression: "doc.id" } });
   await sync.write({ "part-0": "a b" });
   await sync.run();
-  const own = (await sync.search.hits("tributary-state*")).filter(({ _source }) =>
+  const own = (await sync.search.hits("tributary-state-default")).filter(({ _source }) =>
     _source.identity?.endsWith(sync.name),
   );
   for (const { _index, _id, _source } of own) {

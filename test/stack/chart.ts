@@ -44,6 +44,8 @@ export async function renderChart(values = {}) {
 export async function installChart(values = {}, chart = CHART) {
   await apply([restrictedNamespace(OPERATOR_NAMESPACE)]);
   await helm(["upgrade", "--install", "--wait", ...releaseArguments(values, chart)]);
+  // This renews kubectl's list of kinds, which asking for a category such as `tributary` does not.
+  await kubectl(["api-resources", "--api-group=tributary.dev"]);
 }
 
 /** On a stack that was left up, the running operator has loaded an earlier build. */

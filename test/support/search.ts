@@ -18,7 +18,7 @@ export function searchAdmin(server) {
   const call = async (...request) => JSON.parse((await text(...request)) ?? "null");
 
   async function* eachHit(index, query = { match_all: {} }) {
-    // Another test may delete one of a pattern's indices just after the server has resolved it.
+    // The product may delete one of a pattern's indices just after the server has resolved it.
     const options = index.includes("*") ? "?ignore_unavailable=true" : "";
     await call("POST", `/${index}/_refresh${options}`);
     const search = { query, size: PAGE_SIZE, sort: "_doc", version: true };
@@ -46,9 +46,12 @@ export function searchAdmin(server) {
     sources: async (index) => (await hits(index)).map(({ _source }) => _source),
     byId: async (index) => Object.fromEntries((await hits(index)).map(({ _id, _source }) => [_id, _source])),
     setSettings: (index, settings) => call("PUT", `/${index}/_settings`, settings),
-    /** With `stall`, the one that shows what the sync stalls on, and otherwise the others. */
-    async deadLetters(name, { stall = false } = {}) {
-      const all = await hits("tributary-dead-letters-*", { wildcard: { sync: `*/${name}` } });
+    /**
+     * With `stall`, the one that shows what the sync stalls on, and otherwise the others. It names one namespace's index,
+     * because a search of them all can fail while another test deletes its own.
+     */
+    async deadLetters(name, { namespace = "default", stall = false } = {}) {
+      const all = await hits(`tributary-dead-letters-${namespace}`, { wildcard: { sync: `*/${name}` } });
       return all.filter(({ _id }) => _id.endsWith("-_stall") === stall).map(({ _source }) => _source);
     },
     /** Also deletes the state and dead letters of namespaces with this prefix. Every index left slows the server. */

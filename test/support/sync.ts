@@ -81,7 +81,7 @@ export async function openSync(openSource, serverName = "elasticsearch", server 
       return outcome;
     },
     documents: () => search.sources(name),
-    deadLetters: (options) => search.deadLetters(name, options),
+    deadLetters: (options) => search.deadLetters(name, { namespace: sync.namespace, ...options }),
   };
   return sync;
 }
