@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { OPERATOR_NAMESPACE } from "../stack/chart.ts";
+import { kubectl } from "../stack/kubernetes.ts";
 import { serverPid, startServerAgain, stopServer } from "../stack/processes.ts";
 import { setUser } from "../stack/search.ts";
 import { api, podsIn } from "../support/cluster.ts";
@@ -56,13 +57,20 @@ export function faultsOf(world, signalPod) {
     later(milliseconds, () => signalPod(pod, "SIGCONT"));
   }
 
+  const readyConditions = () =>
+    Promise.all(Object.entries(SYNCS).map(async ([sync, kind]) => ({ sync, ...ready(await world.get(kind, sync)) })));
+
+  /** The stack's logs go with it, so a failure must say where things stood. */
+  async function printState() {
+    console.log(await readyConditions());
+    for (const namespace of [name, OPERATOR_NAMESPACE])
+      console.log(await kubectl(["get", "jobs,pods", "-n", namespace]));
+  }
+
   async function syncsNaming(connection, reasons = /./) {
-    const conditions = await Promise.all(
-      Object.entries(SYNCS).map(async ([sync, kind]) => ready(await world.get(kind, sync))),
-    );
-    return conditions.filter(
+    return (await readyConditions()).filter(
       (condition) =>
-        condition?.status === "False" &&
+        condition.status === "False" &&
         reasons.test(condition.reason) &&
         condition.message.includes(`Connection "${connection}"`),
     );
@@ -76,6 +84,9 @@ export function faultsOf(world, signalPod) {
       await expect
         .poll(() => syncsNaming(connection, reasons), { ...TIMEOUTS, message: `an outage of ${connection}` })
         .not.toEqual([]);
+    } catch (error) {
+      await printState();
+      throw error;
     } finally {
       await end();
     }
