@@ -80,10 +80,10 @@ export function openTarget({ name: scenarioName, shape, site, wave }) {
     mappingEdits: isDeclared ? ["newField", "multiField", "newType"] : ["newField"],
     async editMapping(edit) {
       if (isDeclared) Object.assign(properties, MAPPING_EDITS[edit]);
-      for (const index of [
-        ...(isDeclared ? [] : [searched]),
-        ...(shape.output && edit === "lenient" ? [outputName] : []),
-      ]) {
+      const mendsOutput = shape.output && edit === "lenient";
+      // An output that has had no record yet would get the template's strict mapping from the replay.
+      if (mendsOutput && !(await call("GET", `/${outputName}`))) await call("PUT", `/${outputName}`);
+      for (const index of [...(isDeclared ? [] : [searched]), ...(mendsOutput ? [outputName] : [])]) {
         await call("PUT", `/${index}/_mapping`, { properties: MAPPING_EDITS[edit] });
       }
     },
