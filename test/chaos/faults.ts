@@ -63,8 +63,9 @@ export function faultsOf(world, signalPod) {
   /** The stack's logs go with it, so a failure must say where things stood. */
   async function printState() {
     console.log(await readyConditions());
-    for (const namespace of [name, OPERATOR_NAMESPACE])
+    for (const namespace of [name, OPERATOR_NAMESPACE]) {
       console.log(await kubectl(["get", "jobs,pods", "-n", namespace]));
+    }
   }
 
   async function syncsNaming(connection, reasons = /./) {
