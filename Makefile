@@ -86,5 +86,6 @@ node_modules/.package-lock.json: package-lock.json | $(call tools,node)
 $(call tools,hadoop-java): | $(call tools,java)
 $(FROM_MAVEN): | $(call tools,hadoop-java maven)
 
+# Tried twice, since a download can fail once.
 .local/%/.installed:
-	scripts/install-tool.sh $*
+	scripts/install-tool.sh $* || scripts/install-tool.sh $*
