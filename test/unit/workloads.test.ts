@@ -2,7 +2,12 @@ import { describe, expect, test } from "vitest";
 import { fittedBatch } from "../../src/runtime/batch-fitting.ts";
 import { isAtWork } from "../../src/runtime/kubernetes/workloads/containers.ts";
 import { workerJob } from "../../src/runtime/kubernetes/workloads/manifests.ts";
-import { kubernetesFault, podFault } from "../../src/runtime/kubernetes/workloads/pod-faults.ts";
+import {
+  deletionFault,
+  kubernetesFault,
+  noPodsFault,
+  podFault,
+} from "../../src/runtime/kubernetes/workloads/pod-faults.ts";
 import { resource, secretKey } from "../support/manifests.ts";
 
 const plan = {
@@ -127,6 +132,28 @@ test("an evicted pod is no fault, and one that is out of memory goes before the 
 
   expect(await podFault([podWith({ state: died(137) }, { phase: "Failed" })], NOW)).toBeUndefined();
   expect((await podFault([crashed, killed], NOW)).reason).toBe("WorkerOutOfMemory");
+});
+
+test.for([
+  ["is new", 10, [], undefined],
+  ["never had a pod", 3600, [], "WorkerCannotStart"],
+  ["has a pod that is stopping", 3600, [{ metadata: { deletionTimestamp: ago(-20) } }], undefined],
+  ["has just lost a pod", 3600, [podWith({ state: { terminated: { finishedAt: ago(10) } } })], undefined],
+  ["lost its pod long ago", 3600, [podWith({ state: died(137) })], "WorkerCannotStart"],
+  ["lost a pod that never started", 3600, [{ status: { phase: "Failed" } }], "WorkerCannotStart"],
+])("a Job with no pod at work that %s", ([, age, endedPods, reason]) => {
+  const job = { metadata: { name: "load", creationTimestamp: ago(age) } };
+
+  expect(noPodsFault(job, endedPods, NOW)?.reason).toBe(reason);
+});
+
+test("a deletion is a fault only once it has taken a minute", () => {
+  const [kept, leaving, stuck] = [undefined, ago(50), ago(70)].map((deletionTimestamp, n) => ({
+    metadata: { name: `pod-${n}`, deletionTimestamp },
+  }));
+
+  expect(deletionFault([kept, leaving], NOW)).toBeUndefined();
+  expect(deletionFault([kept, leaving, stuck], NOW).message).toMatch(/^"pod-2" is still being deleted/);
 });
 
 describe("a failing sidecar", () => {

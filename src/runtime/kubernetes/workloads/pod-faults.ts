@@ -5,10 +5,10 @@ import { json } from "node:stream/consumers";
 import { type Diagnosis, excerpt } from "../../../core/fault.ts";
 import { send } from "../../../core/http.ts";
 import { STATUS_PORT, type WorkerStatus } from "../../pod-contract.ts";
-import type { Live } from "../kube.ts";
+import type { KubeObject, Live } from "../kube.ts";
 import { isListener, isLive, workerStatus } from "./containers.ts";
 
-/** How long pods may take to appear, and then to answer, before that counts as a fault. */
+/** How long pods may take to appear, to answer or to go, before that counts as a fault. */
 const STARTUP_MS = 60_000;
 
 const ANSWER_MS = 5000;
@@ -126,12 +126,24 @@ async function reportedFault(pod: V1Pod, now: number, onStatus?: OnStatus): Prom
 }
 
 /** A Job does not say in its status why it cannot create pods. */
-export function noPodsFault({ metadata, spec }: Live<V1Job>, now: number): Diagnosis | undefined {
+export function noPodsFault({ metadata, spec }: Live<V1Job>, endedPods: V1Pod[], now: number): Diagnosis | undefined {
   const { name, creationTimestamp } = metadata;
+  const ends = endedPods.map(
+    (pod) => pod.metadata?.deletionTimestamp ?? workerStatus(pod)?.state?.terminated?.finishedAt,
+  );
+  if (![creationTimestamp, ...ends].every((time) => !time || isOlder(time, now))) return undefined;
   const account = spec?.template.spec?.serviceAccountName;
   const needs = account ? ` For workload identity, the namespace needs the service account ${account}.` : "";
-  const message = `"${name}" has no pods. Its Events say why; a quota or an admission policy is the usual cause.${needs}`;
-  return isOlder(creationTimestamp, now) ? waiting("WorkerCannotStart", message) : undefined;
+  const message = `"${name}" has no pods at work. Its Events say why; a quota or an admission policy is the usual cause.${needs}`;
+  return waiting("WorkerCannotStart", message);
+}
+
+/** New pods start only once the pods, Jobs or Deployment that they replace are gone. */
+export function deletionFault(replaced: KubeObject[], now: number): Diagnosis | undefined {
+  const name = replaced.find(({ metadata }) => isOlder(metadata.deletionTimestamp, now))?.metadata.name;
+  if (name === undefined) return undefined;
+  const cause = "A pod on a lost node or a finalizer is the usual cause.";
+  return waiting("WorkerCannotStart", `"${name}" is still being deleted, and new pods wait for that. ${cause}`);
 }
 
 export async function podFault(

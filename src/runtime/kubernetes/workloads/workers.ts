@@ -20,7 +20,7 @@ import {
 import { isAtWork, isHeldOpen, isLive } from "./containers.ts";
 import { deadLetterJob, hasEnded, runOf, workerDeployment, workerJob, workerService } from "./manifests.ts";
 import { belongsTo, isDeadLetterJobOf, podSelector } from "./ownership.ts";
-import { noPodsFault, podFault } from "./pod-faults.ts";
+import { deletionFault, noPodsFault, podFault } from "./pod-faults.ts";
 import { podIdentity } from "./pod-identity.ts";
 import { hasSameInputs, type PodInputs, type WorkerImage } from "./worker-pod.ts";
 
@@ -153,17 +153,20 @@ export class KubernetesWorkers implements Workers {
       (job) => hasSameInputs(job, wanted) && this.#isRunning(job) && !job.metadata.deletionTimestamp,
     );
     await this.#remove(jobs.filter((job) => job !== current));
+    const pods = this.#own(this.#cluster.pods, isOwnPod);
     if (current) {
-      const pods = this.#own(this.#cluster.pods, isOwnPod);
-      return pods.length > 0 ? this.#faultOf(pods) : noPodsFault(current, Date.now());
+      const hasWorkLeft = pods.some((pod) => isLive(pod) && pod.status?.phase !== "Succeeded");
+      return hasWorkLeft ? this.#faultOf(pods) : noPodsFault(current, pods, Date.now());
     }
-    if (jobs.length === 0) this.#cluster.jobs.wrote(undefined, await applyWorkload(this.#cluster.kube, JOBS, wanted));
+    if (jobs.length > 0) return deletionFault([...pods, ...jobs], Date.now());
+    this.#cluster.jobs.wrote(undefined, await applyWorkload(this.#cluster.kube, JOBS, wanted));
     return undefined;
   }
 
   async #keepDeployment(wanted: Live<V1Deployment>): Promise<Pick<DeploymentState, "isRunning" | "fault">> {
     const { kube, deployments } = this.#cluster;
     const [live] = this.#own(deployments);
+    const ownPods = this.#own(this.#cluster.pods);
     // One that is being deleted, is a predecessor's, or has a strategy that cannot be patched into the new one, goes first.
     const isOurs = live?.metadata.ownerReferences?.[0]?.uid === this.#owner.metadata.uid;
     if (
@@ -171,7 +174,7 @@ export class KubernetesWorkers implements Workers {
       (live.metadata.deletionTimestamp ?? (!isOurs || live.spec?.strategy?.type !== wanted.spec?.strategy?.type))
     ) {
       await kube.remove(DEPLOYMENTS, live);
-      return { isRunning: false };
+      return { isRunning: false, fault: deletionFault([...ownPods, live], Date.now()) };
     }
     if (!live || !hasSameInputs(live, wanted) || live.spec?.replicas !== wanted.spec?.replicas) {
       deployments.wrote(live, await applyWorkload(kube, DEPLOYMENTS, wanted));
@@ -181,7 +184,10 @@ export class KubernetesWorkers implements Workers {
     const pods = this.#pods().filter((pod) => hasSameInputs(pod, wanted));
     const isRunning = pods.some((pod) => isAtWork(pod, Date.now()));
     const refusal = live.status?.conditions?.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
-    if (!refusal) return { isRunning, fault: await this.#faultOf(pods) };
+    if (!refusal) {
+      const lacksPods = pods.length === 0 && wanted.spec?.replicas !== 0;
+      return { isRunning, fault: lacksPods ? deletionFault(ownPods, Date.now()) : await this.#faultOf(pods) };
+    }
     const message = `"${live.metadata.name}" cannot create its pod: ${refusal.message ?? ""}`;
     return { isRunning, fault: { blame: "environment", reason: "WorkerCannotStart", message } };
   }
