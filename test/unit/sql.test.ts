@@ -44,6 +44,8 @@ test.for([
   ["SELECT 1\n; -- a; b\n\n  --c\n", "SELECT 1\n"],
   ["SELECT 1;\r\n-- a\r\n", "SELECT 1"],
   ["SELECT ';' -- a\n"],
+  ["SELECT 'a;--', 1 AS \"b; --\""],
+  ["SELECT 'a;--'; -- that's all", "SELECT 'a;--'"],
   ["-- a;"],
   // A pattern that backtracks would never get past this.
   [`-- SELECT 0;\n${RULE}\nSELECT 1;\n${RULE}`, `-- SELECT 0;\n${RULE}\nSELECT 1`],

@@ -31,12 +31,14 @@ export function where(...conditions: (Sql | undefined)[]): Sql {
   return sql`WHERE ${listOf(given, " AND ")}`;
 }
 
+const QUOTED_OR_FINAL_SEMICOLON = /'[^']*'|"[^"]*"|;(?=\s*(--|$))/g;
+
 /** Only comments may follow it. One pattern over the whole text would backtrack through each comment in the middle. */
 function withoutFinalSemicolon(query: string): string {
   const lines = query.split(/(?<=[\n\r])/);
   const last = lines.findLastIndex((line) => !/^\s*(--|$)/.test(line));
-  const semicolon = lines[last]?.search(/;\s*(--|$)/) ?? -1;
-  return semicolon < 0 ? query : lines.slice(0, last).join("") + at(lines, last).slice(0, semicolon);
+  const semicolon = lines[last]?.matchAll(QUOTED_OR_FINAL_SEMICOLON).find(([text]) => text === ";")?.index;
+  return semicolon === undefined ? query : lines.slice(0, last).join("") + at(lines, last).slice(0, semicolon);
 }
 
 /** The newline ends a comment on the query's last line. */
