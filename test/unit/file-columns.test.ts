@@ -40,6 +40,16 @@ test.for(["types.parquet", "types.orc"])("%s gives the type of each column", asy
   });
 });
 
+test.for([undefined, true])("a Parquet variant gives its JSON and no type, with shredding: %s", async (shredding) => {
+  const data = [{ user: "Zoë", tags: ["a", 1.5], place: { n: 2 } }, { user: 7 }, "text", null];
+  const file = parquetWriteBuffer({ columnData: [{ name: "event", type: "VARIANT", data, shredding }] });
+
+  expect(await read(Buffer.from(file))).toEqual({
+    columns: { event: undefined },
+    rows: data.map((event) => ({ event })),
+  });
+});
+
 test("an Avro schema gives its columns, through unions, lists and a record that holds itself", () => {
   const decimal = (precision, scale) => ({ type: "bytes", logicalType: "decimal", precision, scale });
   const schema = avroRecord({

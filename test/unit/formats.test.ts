@@ -98,6 +98,10 @@ test("honours a declared escape, no quoting, and an overflow column", async () =
   expect(await csv("a,b,c\n1,x,y,z,2\n", { overflowColumn: "b" })).toEqual([{ a: "1", b: "x,y,z", c: "2" }]);
 });
 
+test("reads doubled quotes under a declared escape too, as Hive does", async () => {
+  expect(await csv('a,b\n"say ""hi"",\n\\"you\\"",""\n', { escape: "\\" })).toEqual([{ a: 'say "hi",\n"you"', b: "" }]);
+});
+
 test("keeps a column called __proto__, and names one that has no name", async () => {
   expect(JSON.stringify(await csv(",__proto__\n0,x\n"))).toBe('[{"column1":"0","__proto__":"x"}]');
 });

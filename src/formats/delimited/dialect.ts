@@ -16,7 +16,7 @@ export interface Dialect {
 /** Within so many bytes, a loop finds a quote sooner than a call into Node does. */
 const NEARBY_BYTES = 24;
 
-/** Gives -1 if there is none. It reads bytes and text alike. */
+/** Gives -1 if there is none. It reads bytes and text alike. As in Hive, a quote may be doubled under any `escape`. */
 function closingQuote(
   row: Buffer | string,
   open: number,
@@ -25,14 +25,13 @@ function closingQuote(
   nextQuote: (from: number) => number,
 ): number {
   for (let at = nextQuote(open + 1); at >= 0; at = nextQuote(at + 1)) {
-    if (escape === quote) {
-      if (codeAt(row, at + 1) !== quote) return at;
-      at++;
-    } else {
+    if (escape !== quote) {
       let before = at - 1;
       while (codeAt(row, before) === escape) before--;
-      if ((at - before) % 2 === 1) return at;
+      if ((at - before) % 2 === 0) continue;
     }
+    if (codeAt(row, at + 1) !== quote) return at;
+    at++;
   }
   return -1;
 }
@@ -102,14 +101,15 @@ function badQuoting(row: string, at: number, problem: string): Error {
 }
 
 function splitter({ delimiter, quote, escape, padded }: Dialect): (row: string) => string[] {
-  const escaped = new RegExp(`${RegExp.escape(escape)}(${RegExp.escape(quote)}|${RegExp.escape(escape)})`, "g");
+  const pairs = [escape + quote, escape + escape, quote + quote];
+  const escaped = new RegExp(pairs.map((pair) => RegExp.escape(pair)).join("|"), "g");
   const [quoteCode, escapeCode] = [quote.charCodeAt(0), escape.charCodeAt(0)];
 
   function quotedField(row: string, start: number, close: number, end: number): string {
     const inner = row.slice(start + 1, close);
     if (close + 1 === end || row.slice(close + 1, end).trim() === "") {
-      if (!inner.includes(escape)) return inner;
-      return escape === quote ? inner.split(quote + quote).join(quote) : inner.replace(escaped, "$1");
+      if (escape !== quote) return inner.replace(escaped, (pair) => pair.slice(1));
+      return inner.includes(quote) ? inner.split(quote + quote).join(quote) : inner;
     }
     if (inner.includes(delimiter) || inner.endsWith("\\")) {
       throw badQuoting(row, start, "goes on after its closing quote");

@@ -6,6 +6,7 @@ import { asText } from "../../transforms/convert.ts";
 import { CLOSE_ARRAY, COMMA, OPEN_ARRAY } from "../json-writer.ts";
 import { type ReadValue, type RowState, withWriter, writerOf, type WriteValue } from "../row-values.ts";
 import { structReader } from "../structs.ts";
+import { variantOf } from "../variant.ts";
 import type { Column, Leaf } from "./column.ts";
 import { isRepeated, nestingOf } from "./schema.ts";
 
@@ -56,7 +57,9 @@ class Assembler {
         isWrapped ? this.#field(element, inner) : this.#present(element, inner),
       );
     }
-    return nesting.kind === "map" ? this.#map(nesting.key, nesting.value, levels) : this.struct(node, levels);
+    if (nesting.kind === "map") return this.#map(nesting.key, nesting.value, levels);
+    const read = this.struct(node, levels);
+    return nesting.kind === "variant" ? () => this.#row.value(() => variantOf(read())) : read;
   }
 
   #map(key: SchemaTree, value: SchemaTree | undefined, levels: Levels): ReadValue {

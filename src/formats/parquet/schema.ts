@@ -1,4 +1,4 @@
-// What the groups of a Parquet schema stand for: lists, maps and structs.
+// What the groups of a Parquet schema stand for: lists, maps, variants and structs.
 import type { SchemaTree } from "hyparquet";
 import { MAX_NESTING } from "../../core/limits.ts";
 import type { ColumnType } from "../../core/records.ts";
@@ -8,7 +8,7 @@ import { plainType, type StoredType, type Wanted } from "../stored-schema.ts";
 import { converterOf, type Conventions } from "./values.ts";
 
 type Nesting =
-  | { kind: "leaf" | "struct" }
+  | { kind: "leaf" | "struct" | "variant" }
   /** In older files the repeated field is itself the element, and does not wrap it. */
   | { kind: "list"; element: SchemaTree; isWrapped: boolean }
   | { kind: "map"; key: SchemaTree; value?: SchemaTree };
@@ -21,6 +21,7 @@ export function nestingOf(node: SchemaTree): Nesting {
   if (node.path.length > MAX_NESTING) throw new Error(`its schema is more than ${MAX_NESTING} levels deep`);
   const [child, other] = node.children;
   if (!child) return { kind: "leaf" };
+  if (annotationOf(node) === "VARIANT") return { kind: "variant" };
   const annotation = isRepeated(child) && !other ? annotationOf(node) : undefined;
   const [first, second, third] = child.children;
   if (annotation === "LIST") {
@@ -40,7 +41,7 @@ export function typeOf(node: SchemaTree, conventions: Conventions): ColumnType |
   if (annotationOf(node) === "NULL") return undefined;
   if (nesting.kind === "leaf") return converterOf(node.element, conventions).type;
   if (nesting.kind === "list") return typeOf(nesting.element, conventions);
-  if (nesting.kind === "map") return undefined;
+  if (nesting.kind === "map" || nesting.kind === "variant") return undefined;
   return node.children.map((child) => ({ name: child.element.name, type: typeOf(child, conventions) }));
 }
 
@@ -60,6 +61,7 @@ export function storedTypeOf(node: SchemaTree, conventions: Conventions): Stored
   };
   const nesting = nestingOf(node);
   if (nesting.kind === "leaf") return leafType(node, conventions);
+  if (nesting.kind === "variant") return { kind: "other" };
   if (nesting.kind === "list") return { kind: "list", element: storedTypeOf(nesting.element, conventions) };
   if (nesting.kind === "map") {
     return {
