@@ -44,10 +44,12 @@ test.for([undefined, true])("a Parquet variant gives its JSON and no type, with 
   const data = [{ user: "Zoë", tags: ["a", 1.5], place: { n: 2 } }, { user: 7 }, "text", null];
   const file = parquetWriteBuffer({ columnData: [{ name: "event", type: "VARIANT", data, shredding }] });
 
-  expect(await read(Buffer.from(file))).toEqual({
-    columns: { event: undefined },
-    rows: data.map((event) => ({ event })),
-  });
+  for (const binaryAsString of [false, true]) {
+    expect(await read(Buffer.from(file), { format: { parquet: { binaryAsString } } })).toEqual({
+      columns: { event: undefined },
+      rows: data.map((event) => ({ event })),
+    });
+  }
 });
 
 test("an Avro schema gives its columns, through unions, lists and a record that holds itself", () => {

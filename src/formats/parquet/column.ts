@@ -37,6 +37,7 @@ export interface Leaf {
   /** Its maximum definition and repetition levels. */
   definition: number;
   repetition: number;
+  isInVariant?: boolean | undefined;
 }
 
 type PageHeader = ReturnType<typeof parquetHeader>;
@@ -88,7 +89,9 @@ export class Column {
     this.#pages = pages;
     this.#leftInChunk = Number(num_values);
     this.#leaf = leaf;
-    this.#convert = converterOf(leaf.element, conventions).convert;
+    // A variant's own bytes are never text.
+    const binaryAsString = conventions.binaryAsString && !leaf.isInVariant;
+    this.#convert = converterOf(leaf.element, { ...conventions, binaryAsString }).convert;
     this.#budget = budget;
     this.skip();
   }

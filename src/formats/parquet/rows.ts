@@ -58,8 +58,9 @@ class Assembler {
       );
     }
     if (nesting.kind === "map") return this.#map(nesting.key, nesting.value, levels);
-    const read = this.struct(node, levels);
-    return nesting.kind === "variant" ? () => this.#row.value(() => variantOf(read())) : read;
+    if (nesting.kind === "struct") return this.struct(node, levels);
+    const read = this.struct(node, { ...levels, isInVariant: true });
+    return () => this.#row.value(() => variantOf(read()));
   }
 
   #map(key: SchemaTree, value: SchemaTree | undefined, levels: Levels): ReadValue {
@@ -75,7 +76,7 @@ class Assembler {
   }
 
   #repeated(outer: Levels, compile: (levels: Levels) => ReadValue): ReadValue {
-    const levels = { definition: outer.definition + 1, repetition: outer.repetition + 1 };
+    const levels = { ...outer, definition: outer.definition + 1, repetition: outer.repetition + 1 };
     const { read, first, skip } = this.#spanning(() => compile(levels));
     const write = writerOf(read);
     const readList = (): Value => {
