@@ -6,7 +6,7 @@ import { BlockList, isIP } from "node:net";
 import { unlessRejected } from "../core/fault.ts";
 import { onFirstUse, requirePackage } from "../core/lazy.ts";
 import { memoized } from "../core/memoized.ts";
-import { entriesOf, fromCel, isMap } from "./cel-values.ts";
+import { entriesOf, Fractions, fromCel, isMap } from "./cel-values.ts";
 import { asText, convert, truncated } from "./convert.ts";
 import { groupOf, Regex } from "./regex/regex.ts";
 import { base64Decoded, capitalized, murmur3, trimmed, truncatedTo, urlDecoded } from "./text.ts";
@@ -101,8 +101,8 @@ const TEXT: Functions = {
 
 /** An optional's value, or null if it has none. */
 const plain = (value: unknown): unknown => (value instanceof cel().Optional ? value.orValue(null) : value);
-const toJson = (value: unknown): string => JSON.stringify(fromCel(plain(value), new Map()));
-const toText = (value: unknown): string => asText(fromCel(plain(value), new Map()));
+const toJson = (value: unknown): string => JSON.stringify(fromCel(plain(value), new Fractions()));
+const toText = (value: unknown): string => asText(fromCel(plain(value), new Fractions()));
 
 function toList(operand: unknown): unknown[] {
   const value = plain(operand);

@@ -2,7 +2,7 @@ import type { ASTNode } from "@marcbachmann/cel-js";
 import { excerpt, Fault, invalidSpec, messageOf } from "../core/fault.ts";
 import { type Document, ExactNumber, getOwn, isDocument, type Value } from "../core/json.ts";
 import { descendants, parseProgram, type Program, syntaxOf } from "./cel-environment.ts";
-import { type ExactNumbers, fromCel, toCel } from "./cel-values.ts";
+import { Fractions, fromCel, toCel } from "./cel-values.ts";
 
 /** `meta` is a function because few expressions need it. */
 export type Expression<Result = Value> = (doc: Document, meta: () => Document) => Result;
@@ -77,12 +77,12 @@ function shortcutOf(ast: ASTNode): ((doc: Document) => Value | undefined) | unde
   };
 }
 
-function celView(document: Document, fields: string[] | undefined, exact: ExactNumbers): unknown {
-  if (!fields) return toCel(document, exact);
+function celView(document: Document, fields: string[] | undefined, fractions: Fractions): unknown {
+  if (!fields) return toCel(document, fractions);
   const view = new Map<string, unknown>();
   for (const field of fields) {
     const value = getOwn(document, field);
-    if (value !== undefined) view.set(field, toCel(value, exact));
+    if (value !== undefined) view.set(field, toCel(value, fractions));
   }
   return view;
 }
@@ -112,10 +112,10 @@ export function compileExpression(source: string, path: string, types?: string[]
   return (doc, meta) => {
     const direct = shortcut?.(doc);
     if (direct !== undefined) return direct;
-    const exact: ExactNumbers = new Map();
+    const fractions = new Fractions();
     try {
-      const metaView = metaFields?.length === 0 ? undefined : celView(meta(), metaFields, exact);
-      return fromCel(run({ doc: celView(doc, docFields, exact), meta: metaView }), exact);
+      const metaView = metaFields?.length === 0 ? undefined : celView(meta(), metaFields, fractions);
+      return fromCel(run({ doc: celView(doc, docFields, fractions), meta: metaView }), fractions);
     } catch (error) {
       const hint = summary(error).startsWith("No such key")
         ? ` The record has: ${excerpt(Object.keys(doc).join(", "))}.`

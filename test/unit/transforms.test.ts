@@ -20,6 +20,18 @@ test("every spelling of a number is written back as it was read", () => {
   fc.assert(property, { seed: 20_240_331, numRuns: 2000 });
 });
 
+test.for(["1.100000000000000002", "1.100000000000000000", "1.1"])(
+  "a copied number never gets the digits of its neighbour, %s",
+  (net) => {
+    const json = `{"sum":{"gross":1.100000000000000001,"net":${net},"fee":2.50,"tax":25e-1,"tip":2.5}}`;
+    for (const field of ["gross", "net"]) {
+      expect(() => evaluate(`doc.sum.?${field}.orValue(0)`, json)).toThrow("a double cannot tell apart");
+    }
+    expect(evaluate("doc.sum.net", json)).toBe(net);
+    expect(evaluate("[doc.sum.fee, doc.sum.gross * 2]", json)).toBe("[2.50,2.2]");
+  },
+);
+
 describe("expressions", () => {
   test.for([
     ["doc.status / 100", '{"status":503}', "5"],
