@@ -68,11 +68,9 @@ async function checkAll(conversion: Conversion): Promise<void> {
 }
 
 /** The file and the line within it, for a line that is counted through all the files. */
-function locate(line: number, filenames: string[], texts: string[]): [file: string, line: number] {
+function locate(line: number, filenames: string[], lineCounts: number[]): [file: string, line: number] {
   let [rest, file] = [line, 0];
-  for (; file < texts.length - 1 && rest > at(texts, file).split("\n").length; file++) {
-    rest -= at(texts, file).split("\n").length;
-  }
+  for (; file < lineCounts.length - 1 && rest > at(lineCounts, file); file++) rest -= at(lineCounts, file);
   return [at(filenames, file), rest];
 }
 
@@ -102,17 +100,19 @@ export default async function importFiles(options: Options): Promise<number> {
   };
   const conversion = new Conversion(options.name ?? parse(first).name, given);
   const texts: string[] = [];
+  let lineCounts: number[] = [];
   conversion.placeOf = (line) => {
-    const [file, own] = locate(line, filenames, texts);
+    const [file, own] = locate(line, filenames, lineCounts);
     return `${basename(file)}:${own}`;
   };
   try {
     for (const filename of filenames) texts.push(readText(filename));
+    lineCounts = texts.map((text) => text.split("\n").length);
     convert(texts, conversion, direction);
   } catch (error) {
     const line = /^line (\d+)(?=: expected)/.exec(messageOf(error));
     const [file, own] = line
-      ? locate(Number(line[1]), filenames, texts)
+      ? locate(Number(line[1]), filenames, lineCounts)
       : [filenames[texts.length] ?? filenames.join(", ")];
     throw new Error(`${file}: ${messageOf(error).replace(line?.[0] ?? "", own ? `line ${own}` : "")}`, {
       cause: error,
@@ -126,6 +126,6 @@ export default async function importFiles(options: Options): Promise<number> {
       conversion.comments,
     ),
   );
-  printRemarks(conversion, ({ line }) => locate(line, filenames, texts).join(":"));
+  printRemarks(conversion, ({ line }) => locate(line, filenames, lineCounts).join(":"));
   return conversion.remarks.some(({ level }) => level === "attention") ? INCOMPLETE : 0;
 }

@@ -8,7 +8,9 @@ export class Comments {
 
   /** Without a key, `holder` must be a resource or an item of a list. */
   add(holder: object, key: string | undefined, text: string): void {
-    this.#all.set(holder, [...(this.#all.get(holder) ?? []), { key, text }]);
+    const comments = this.#all.get(holder) ?? [];
+    comments.push({ key, text });
+    this.#all.set(holder, comments);
   }
 
   above(holder: object, key?: string): string | undefined {

@@ -178,6 +178,19 @@ test("an ES-Hadoop table that is written becomes a load, and one that is read an
   });
 });
 
+test("each remark on a long script has its own line, and a value may be continued over many", async () => {
+  const script = `${table("'es.resource.write' = 'logs', 'es.odd' = '1'")}\n${"SET a=b;\n".repeat(20_000)}`;
+  const { left } = await imported("logs.hql", script);
+  const properties = `es.resource.write=lo\\\n${"  \\\n".repeat(20_000)}  gs\nes.odd=1`;
+  const continued = await imported("logs.properties", properties);
+
+  expect(left).toHaveLength(20_001);
+  expect(left.slice(0, 2)).toEqual(["5: es.odd is not carried over.", "6: this statement is not carried over."]);
+  expect(left.at(-1)).toBe("20005: this statement is not carried over.");
+  expect(continued.specs.HdfsToEsSync.target.index).toBe("logs");
+  expect(continued.left).toEqual(["20003: es.odd is not carried over."]);
+});
+
 test("an address that the file cannot hold is a marked blank or a flag, and each remark names its own file", async () => {
   const sink = { ...SINK, "bootstrap.servers": undefined, transforms: undefined, "transforms.route.type": undefined };
   using folder = mkdtempDisposableSync(join(tmpdir(), "tributary-"));

@@ -1,4 +1,5 @@
 // ES-Hadoop's settings, from a properties file or from a Hive table that is stored by it.
+import { LineCounter } from "yaml";
 import { parseLocation } from "../../files/locations.ts";
 import {
   addS3Connection,
@@ -30,7 +31,6 @@ interface Job {
   from?: string;
 }
 
-const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
 const unquoted = (literal: string): string => literal.slice(1, -1).replace(/\\(.)/g, "$1");
 
 function columnsIn(definition: string): string[] {
@@ -41,9 +41,11 @@ function columnsIn(definition: string): string[] {
 
 function readHive(source: string, conversion: Conversion): Job {
   const text = source.replace(new RegExp(`(${STRING})|--.*`, "g"), "$1");
+  const lines = new LineCounter();
+  for (const { index } of text.matchAll(/(?<=^|\n)/g)) lines.addNewLine(index);
   let [job, from]: [Job | undefined, string | undefined] = [undefined, undefined];
   for (const { 0: statement, index } of text.matchAll(new RegExp(String.raw`(?=\S)(?:${STRING}|[^;'"])+`, "g"))) {
-    const line = lineAt(text, index);
+    const { line } = lines.linePos(index);
     const table =
       /^CREATE\s+EXTERNAL\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?([\w.`]+)\s*\((.*)\)\s*(?:COMMENT|ROW|STORED).*EsStorageHandler/is.exec(
         statement,
@@ -55,7 +57,7 @@ function readHive(source: string, conversion: Conversion): Job {
       const pairs = [...statement.matchAll(new RegExp(String.raw`(${STRING})\s*=\s*(${STRING})`, "g"))];
       const entries = pairs.map(({ 1: name = "", 2: value = "", index: at }): Entry => [
         unquoted(name),
-        { value: unquoted(value), line: lineAt(text, index + at) },
+        { value: unquoted(value), line: lines.linePos(index + at).line },
       ]);
       job = {
         settings: new Settings(entries, line, conversion),

@@ -13,9 +13,13 @@ export function readProperties(text: string): Entry[] {
   const entries: Entry[] = [];
   const lines = text.split(/\r\n|\r|\n/).entries();
   for (const [index, first] of lines) {
-    let whole = first.trimStart();
-    if (/^([#!]|$)/.test(whole)) continue;
-    while (/(?<!\\)(\\\\)*\\$/.test(whole)) whole = whole.slice(0, -1) + (lines.next().value?.[1].trimStart() ?? "");
+    let [whole, last] = ["", first.trimStart()];
+    if (/^([#!]|$)/.test(last)) continue;
+    while (/(?<!\\)(\\\\)*\\$/.test(last)) {
+      whole += last.slice(0, -1);
+      last = lines.next().value?.[1].trimStart() ?? "";
+    }
+    whole += last;
     const [, name = "", value = ""] = /^((?:\\.|[^\s=:\\])*)\s*[=:]?\s*(.*)$/.exec(whole) ?? [];
     // Without this check, any line of another kind of file would be taken for a name and printed, secrets included.
     if (/^[\w.-]+$/.test(name) && value !== "") {
