@@ -3,9 +3,9 @@ import { invalidRecord } from "../core/fault.ts";
 import { type Document, nestedTooDeeply, setOwn, type Value } from "../core/json.ts";
 import { MAX_NESTING } from "../core/limits.ts";
 import { formatBytes } from "../core/units.ts";
-import { asText } from "../transforms/convert.ts";
 import { ByteReader, Truncated } from "./byte-reader.ts";
 import { base64Of, doubleOf, floatOf, instantOf, integerOf, utf8Of } from "./exact-values.ts";
+import { keyText } from "./map-keys.ts";
 
 type Kind = "map" | "array" | "bytes" | "extension" | "scalar";
 
@@ -113,7 +113,7 @@ export function readValue(reader: ByteReader, depth = 0): Value {
   if (kind === "array") return Array.from({ length: size }, () => readValue(reader, depth + 1));
   const document: Document = {};
   for (let pair = 0; pair < size; pair++) {
-    setOwn(document, asText(readValue(reader, depth + 1)), readValue(reader, depth + 1));
+    setOwn(document, keyText(readValue(reader, depth + 1)), readValue(reader, depth + 1));
   }
   return document;
 }

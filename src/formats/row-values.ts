@@ -4,6 +4,7 @@ import type { Value } from "../core/json.ts";
 import { formatBytes } from "../core/units.ts";
 import type { JsonWriter } from "./json-writer.ts";
 import { MAX_BLOCK_BYTES, pastLimit } from "./limits.ts";
+import { keyText } from "./map-keys.ts";
 
 /** About what any value takes in memory, besides its text. */
 const VALUE_BYTES = 16;
@@ -48,6 +49,11 @@ export class RowState {
     } catch (error) {
       return this.#failed(error);
     }
+  }
+
+  /** A map's key as text. One that is refused fails only its own row. */
+  keyText(key: Value): string {
+    return typeof key === "string" ? key : ((this.value(() => keyText(key)) as string | null) ?? "");
   }
 
   /** Like `value`. If `write` throws, it must have written nothing. */

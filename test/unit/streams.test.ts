@@ -25,6 +25,15 @@ test("MessagePack values are framed and read alike however the stream is cut", (
   fc.assert(property, seeded);
 });
 
+test("maps that are the keys of maps are read to 4 levels, and refused beyond", () => {
+  const nested = (keys) => Buffer.from(`${"81".repeat(keys + 1)}a161${"01".repeat(keys + 1)}`, "hex");
+  const read = (keys) => readValue(new ByteReader(nested(keys)));
+
+  expect(read(1)).toEqual({ '{"a":1}': 1 });
+  expect(Object.values(read(4))).toEqual([1]);
+  for (const keys of [5, 60]) expect(() => read(keys)).toThrow("more than 4 levels deep");
+});
+
 test("arbitrary bytes are a bad Fluentd entry or bad Avro, and never another error", () => {
   const node = {
     type: "record",

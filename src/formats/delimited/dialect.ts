@@ -52,6 +52,19 @@ function quoteFinder(quote: number): (bytes: Buffer, from: number) => number {
 }
 
 /**
+ * A row whose end was not found. A later row that is within quotes at one of the same newlines reads on just as this one
+ * did, so it can skip ahead. Otherwise each of its lines would scan all the rest.
+ */
+interface UnfinishedRow {
+  bytes: Buffer;
+  start: number;
+  /** The last quote that closed a field of several lines. */
+  lastClose: number;
+  /** The index that a row must be allowed to reach, to get any further. */
+  needed: number;
+}
+
+/**
  * A quote opens a field only at the field's start. One that never closes properly spoils its own line alone:
  * the row ends at that line's newline, and does not swallow the rows below.
  */
@@ -65,21 +78,31 @@ function quotedRowEnd({ newline, ...dialect }: Dialect): Framing["findEnd"] {
   const startsField = (bytes: Buffer, at: number): boolean =>
     isDelimiterAt(bytes, at - delimiter.length - (dialect.padded && bytes[at - 1] === SPACE ? 1 : 0));
   const [plain, findQuote] = [lineFraming(newline), quoteFinder(quote)];
+  let unfinished: UnfinishedRow | undefined;
 
   return (bytes, start, final) => {
     const firstLineEnd = plain.findEnd(bytes, start, final);
     const limit = Math.min(bytes.length, start + MAX_RECORD_BYTES - 3);
-    const undecided = final || limit < bytes.length ? firstLineEnd : -1;
-    let lineEnd = firstLineEnd;
+    let [lineEnd, lastClose] = [firstLineEnd, -1];
+    /** `needed` is -1 if what was sought is not in the bytes. */
+    function giveUp(needed: number): number {
+      unfinished = { bytes, start, lastClose, needed: needed >= 0 ? needed : final ? Infinity : bytes.length };
+      return final || limit < bytes.length || needed === Infinity ? firstLineEnd : -1;
+    }
     for (let at = findQuote(bytes, start); at >= 0 && at < lineEnd; at = findQuote(bytes, at + 1)) {
       if (at > start && !startsField(bytes, at)) continue;
       at = closingQuote(bytes, at, quote, escape, (from) => findQuote(bytes, from));
-      if (at < 0 || at >= limit) return undecided;
+      if (at < 0 || at >= limit) return giveUp(at);
       if (at < lineEnd) continue;
+      if (unfinished?.bytes === bytes && start >= unfinished.start && at <= unfinished.lastClose) {
+        if (limit < unfinished.needed) return firstLineEnd;
+        at = unfinished.lastClose;
+      }
+      lastClose = at;
       lineEnd = plain.findEnd(bytes, at, final);
-      if (lineEnd < 0 || lineEnd > limit) return undecided;
+      if (lineEnd < 0 || lineEnd > limit) return giveUp(lineEnd);
       const endsRow = at + 1 === lineEnd || (at + 2 === lineEnd && bytes[at + 1] === CR);
-      if (!endsRow && !isDelimiterAt(bytes, at + 1)) return firstLineEnd;
+      if (!endsRow && !isDelimiterAt(bytes, at + 1)) return giveUp(Infinity);
     }
     return lineEnd;
   };

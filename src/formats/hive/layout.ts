@@ -5,11 +5,11 @@ import { invalidRecord, invalidSpec } from "../../core/fault.ts";
 import { type Document, setOwn, type Value } from "../../core/json.ts";
 import { plural } from "../../core/units.ts";
 import { type FromLocal, localTimesIn } from "../../core/zones.ts";
-import { asText } from "../../transforms/convert.ts";
 import { type DecodeText, type Layout, textDecoder } from "../decoding.ts";
 import { regularity, type Sample, topRows, USUAL_DELIMITERS, wrongDelimiter } from "../delimited/top-rows.ts";
 import { utf8Of } from "../exact-values.ts";
 import { LF, lineFraming } from "../framing.ts";
+import { keyText } from "../map-keys.ts";
 import { columnsOf, type HiveField, type HiveType, isPrimitive, parseHiveType } from "./types.ts";
 import { primitiveReader } from "./values.ts";
 
@@ -85,7 +85,7 @@ class RowSyntax {
     return (text) => {
       const map: Document = {};
       for (const [key = "", value] of items(text).map(cut)) {
-        const name = asText(readKey(key));
+        const name = keyText(readKey(key));
         if (!Object.hasOwn(map, name)) setOwn(map, name, value === undefined ? null : read(value));
       }
       return map;

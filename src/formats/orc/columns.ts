@@ -3,7 +3,6 @@ import { at } from "../../core/collections.ts";
 import { unreadableFile } from "../../core/fault.ts";
 import { type Document, setOwn, type Value } from "../../core/json.ts";
 import type { FromLocal } from "../../core/zones.ts";
-import { asText } from "../../transforms/convert.ts";
 import { ByteReader } from "../byte-reader.ts";
 import { base64Of, dateConverter, decimalOf, doubleOf, floatOf, utf8Of, wholeNumberOf } from "../exact-values.ts";
 import { CLOSE_ARRAY, COMMA, OPEN_ARRAY } from "../json-writer.ts";
@@ -80,7 +79,7 @@ class ColumnCompiler {
         const [count, key, value] = [this.#counts(id), at(children, 0), at(children, 1)];
         return () => {
           const map: Document = {};
-          for (let left = count(); left > 0; left--) setOwn(map, asText(key()), value());
+          for (let left = count(); left > 0; left--) setOwn(map, this.#row.keyText(key()), value());
           return map;
         };
       }

@@ -2,7 +2,6 @@
 import type { SchemaTree } from "hyparquet";
 import { at } from "../../core/collections.ts";
 import { type Document, setOwn, type Value } from "../../core/json.ts";
-import { asText } from "../../transforms/convert.ts";
 import { CLOSE_ARRAY, COMMA, OPEN_ARRAY } from "../json-writer.ts";
 import { type ReadValue, type RowState, withWriter, writerOf, type WriteValue } from "../row-values.ts";
 import { structReader } from "../structs.ts";
@@ -66,7 +65,7 @@ class Assembler {
   #map(key: SchemaTree, value: SchemaTree | undefined, levels: Levels): ReadValue {
     const readEntries = this.#repeated(levels, (inner) => {
       const [readKey, read] = [this.#field(key, inner), value && this.#field(value, inner)];
-      return () => [asText(readKey()), read?.() ?? null];
+      return () => [this.#row.keyText(readKey()), read?.() ?? null];
     });
     return () => {
       const map: Document = {};

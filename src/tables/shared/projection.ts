@@ -4,6 +4,7 @@ import { blankDocuments, type Document, getOwn, parseExact, setOwn, type Value }
 import type { FromLocal } from "../../core/zones.ts";
 import { base64Of, dateOf, doubleOf, timeOfDay, utf8Of, uuidOf } from "../../formats/exact-values.ts";
 import { named } from "../../formats/hive/table-rows.ts";
+import { keyText } from "../../formats/map-keys.ts";
 import type { StoredField, StoredType, Wanted } from "../../formats/stored-schema.ts";
 import { variantOf } from "../../formats/variant.ts";
 import { asText } from "../../transforms/convert.ts";
@@ -171,7 +172,7 @@ class Projector {
 
 function mapOf(entries: [Value, Value][], keyOf: Convert, valueOf: Convert): Document {
   const map: Document = {};
-  for (const [key, value] of entries) setOwn(map, asText(keyOf(key)), valueOf(value));
+  for (const [key, value] of entries) setOwn(map, keyText(keyOf(key)), valueOf(value));
   return map;
 }
 
