@@ -55,6 +55,11 @@ const branchOnKind = {
   message: "Ask the kind's descriptor, rather than branch on its name.",
 };
 
+const unawaitedProperty = {
+  selector: "ExpressionStatement > CallExpression[callee.object.name='fc'][callee.property.name='assert']",
+  message: "Await it, or the test passes before its property has been checked.",
+};
+
 export default defineConfig(
   { ignores: ["dist", ".local"] },
   js.configs.recommended,
@@ -71,6 +76,7 @@ export default defineConfig(
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
     },
   },
+  { files: ["test/**"], rules: { "no-restricted-syntax": ["error", unawaitedProperty] } },
   // The Kubernetes library declares its plain JSON shapes as classes.
   { files: ["src/runtime/kubernetes/**"], rules: { "@typescript-eslint/no-unsafe-class-instance-assignment": "off" } },
   // The search client deprecates `body`, but only that can carry a user's own mappings or query.

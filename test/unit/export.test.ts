@@ -18,11 +18,11 @@ test("a source keeps its text, and loses the comments and line breaks that it wa
   ]);
 });
 
-test("a reply splits into its hits whatever their sources hold, and never when it is cut short", () => {
+test("a reply splits into its hits whatever their sources hold, and never when it is cut short", async () => {
   const text = fc.oneof(fc.string(), fc.constantFrom("_source", '"hits":[', '"_source":', "\\", "/*", "}]"));
   const source = fc.dictionary(text, fc.oneof(text, fc.jsonValue()));
   const hits = fc.array(fc.record({ _id: text, source, indent: fc.constantFrom(0, 2) }), { maxLength: 5 });
-  fc.assert(
+  await fc.assert(
     fc.property(hits, fc.nat(), (sent, cut) => {
       const written = sent.map(
         ({ _id, source, indent }) =>

@@ -16,7 +16,7 @@ function parsesAsObject(bytes) {
   }
 }
 
-test("the syntax check agrees with JSON.parse, on objects and on damaged ones", () => {
+test("the syntax check agrees with JSON.parse, on objects and on damaged ones", async () => {
   const damage = fc.array(
     fc.tuple(fc.nat(), fc.nat(2), fc.constantFrom("", "\\u00e9", "\xff", ...'{}[]":,\\ \t\r\0-+.0e1Eutn')),
     { maxLength: 2 },
@@ -28,18 +28,18 @@ test("the syntax check agrees with JSON.parse, on objects and on damaged ones", 
 
     expect(isJsonObject(bytes)).toBe(parsesAsObject(bytes));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("numbered ids are spelled in full, in any order", () => {
+test("numbered ids are spelled in full, in any order", async () => {
   const idOf = numberedIds("key-", 7);
   const property = fc.property(fc.oneof(fc.nat(3000), fc.maxSafeNat()), (number) => {
     expect(idOf(number)).toBe(`key-${String(number).padStart(7, "0")}`);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("every id and version reads back from a bulk body that is used again", () => {
+test("every id and version reads back from a bulk body that is used again", async () => {
   const item = fc.record({
     id: fc.oneof(fc.string(), fc.string({ unit: "binary" })),
     version: fc.oneof(fc.maxSafeNat(), fc.integer({ min: 999_990, max: 1_000_200 })),
@@ -61,5 +61,5 @@ test("every id and version reads back from a bulk body that is used again", () =
       items.flatMap(({ id, version }) => [{ index: { _id: id, version, version_type: "external_gte" } }, { é: 1 }]),
     );
   });
-  fc.assert(property, { ...SEEDED, numRuns: 1000 });
+  await fc.assert(property, { ...SEEDED, numRuns: 1000 });
 });

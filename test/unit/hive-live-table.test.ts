@@ -16,7 +16,7 @@ function fieldsOf({ columns, parameters }) {
   return columns.map(({ name }) => [name, aliases.get(name) ?? name]);
 }
 
-test("each field has a column of its own or is named as omitted, and keeps its column as others come", () => {
+test("each field has a column of its own or is named as omitted, and keeps its column as others come", async () => {
   const name = fc.string({ unit: fc.constantFrom(..."aAbá_-@ 1,:名"), minLength: 1, maxLength: 3 });
   const property = fc.property(fc.uniqueArray(name, { maxLength: 30 }), fc.nat(30), (names, count) => {
     const { table: before } = define(keywords(names.slice(0, count)));
@@ -30,7 +30,7 @@ test("each field has a column of its own or is named as omitted, and keeps its c
     expect(fieldsOf(table).slice(0, before.columns.length)).toEqual(fieldsOf(before));
     expect(changesBetween(table, define(keywords(names), table).table)).toEqual([]);
   });
-  fc.assert(property, { seed: 20_260_302, numRuns: 300 });
+  await fc.assert(property, { seed: 20_260_302, numRuns: 300 });
 });
 
 test("a dotted name in a manifest is a path, and a member never takes a column's name", () => {

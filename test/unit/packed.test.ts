@@ -2,12 +2,12 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { PackedList } from "../../src/core/packed.ts";
 
-test("a packed list gives back what it was given, as often as it is asked", () => {
+test("a packed list gives back what it was given, as often as it is asked", async () => {
   const item = fc.record({ path: fc.string({ unit: "binary" }), length: fc.maxSafeNat() });
   const lists = fc
     .constantFrom(0, 1, 99, 100, 101, 200, 257)
     .chain((count) => fc.array(item, { minLength: count, maxLength: count }));
-  fc.assert(
+  await fc.assert(
     fc.property(lists, (given) => {
       const list = new PackedList();
       list.pushAll(given);

@@ -52,12 +52,12 @@ const oftenDamaged = (texts) =>
     .tuple(texts, fc.option(EDIT, { freq: 2 }))
     .map(([text, edit]) => (edit ? [...text].toSpliced(edit[0] % text.length, edit[1], edit[2]).join("") : text));
 
-test("parsing keeps the same numbers as a reviver would, and fails in the same words", () => {
+test("parsing keeps the same numbers as a reviver would, and fails in the same words", async () => {
   const revive = (_, value, { source }) => (typeof value === "number" ? numberOf(source) : value);
   const property = fc.property(oftenDamaged(JSON_TEXT), (text) => {
     expect(outcomeOf(() => parseExact(text))).toBe(outcomeOf(() => JSON.parse(text, revive)));
   });
-  fc.assert(property, { ...seeded(5000), examples: [["{1.0:2}"], ["[01.0]"], ["[[1e999,1.0]]"]] });
+  await fc.assert(property, { ...seeded(5000), examples: [["{1.0:2}"], ["[01.0]"], ["[[1e999,1.0]]"]] });
 });
 
 test("an exact number does not count as a level of nesting", () => {
@@ -76,7 +76,7 @@ test("a whole double of any size is not spelled as an integer", () => {
   expect(JSON.stringify([3, -1e20, 1e21].map(doubleOf))).toBe("[3.0,-100000000000000000000.0,1e+21]");
 });
 
-test("the writer spells every value as JSON.stringify does", () => {
+test("the writer spells every value as JSON.stringify does", async () => {
   const decimal = fc.tuple(fc.maxSafeInteger(), fc.nat(16), fc.integer({ min: -24, max: 6 }));
   const value = fc.oneof(
     JSON_TEXT.map(parseExact),
@@ -89,10 +89,13 @@ test("the writer spells every value as JSON.stringify does", () => {
   const property = fc.property(fc.array(value), (values) => {
     expect(written((json) => json.value(values))).toBe(JSON.stringify(values));
   });
-  fc.assert(property, { ...seeded(2000), examples: [[[1e-6, 1e9, 999_999_999.5, 1e15, 0.1 + 0.2, 0.9999999999, -0]]] });
+  await fc.assert(property, {
+    ...seeded(2000),
+    examples: [[[1e-6, 1e9, 999_999_999.5, 1e15, 0.1 + 0.2, 0.9999999999, -0]]],
+  });
 });
 
-test("stored text is written as its string would be, or not at all", () => {
+test("stored text is written as its string would be, or not at all", async () => {
   const piece = fc.oneof(
     { weight: 9, arbitrary: fc.string({ unit: "binary" }) },
     { weight: 1, arbitrary: fc.uint8Array() },
@@ -107,10 +110,10 @@ test("stored text is written as its string would be, or not at all", () => {
       expect(json.bytes.toString()).toBe(isUtf8(text) ? JSON.stringify(text.toString()) : "");
     },
   );
-  fc.assert(property, seeded(2000));
+  await fc.assert(property, seeded(2000));
 });
 
-test("a float gets the digits that toPrecision finds", () => {
+test("a float gets the digits that toPrecision finds", async () => {
   const plainly = (value) =>
     [6, 7, 8, 9]
       .map((digits) => Number(value.toPrecision(digits)))
@@ -120,10 +123,10 @@ test("a float gets the digits that toPrecision finds", () => {
   const property = fc.property(fc.array(fc.oneof(bits, halves, fc.float()), { minLength: 50 }), (values) => {
     expect(values.map(shortestFloat)).toEqual(values.map((value) => plainly(value) ?? value));
   });
-  fc.assert(property, seeded(500));
+  await fc.assert(property, seeded(500));
 });
 
-test("decimals and times come out the same from a number as from a bigint", () => {
+test("decimals and times come out the same from a number as from a bigint", async () => {
   const count = fc.oneof(fc.maxSafeInteger(), fc.integer({ min: -2000, max: 2000 }));
   const property = fc.property(
     count,
@@ -137,17 +140,17 @@ test("decimals and times come out the same from a number as from a bigint", () =
       expect(BigInt(unscaledOf(Buffer.from(hex, "hex")))).toBe(BigInt(whole));
     },
   );
-  fc.assert(property, seeded(2000));
+  await fc.assert(property, seeded(2000));
 });
 
-test("Debezium's times come out the same from a number as from its exact text", () => {
+test("Debezium's times come out the same from a number as from its exact text", async () => {
   const name = fc.constantFrom("Date", "Timestamp", "MicroTimestamp", "NanoTimestamp", "Time", "MicroDuration");
   const count = fc.oneof(fc.maxSafeInteger(), fc.integer(), fc.constantFrom(2_145_042_906, -2_147_472_692));
   const property = fc.property(name, count, (type, whole) => {
     const decoded = (payload) => () => unwrapped({ schema: { name: `io.debezium.time.${type}` }, payload }, "ISO8601");
     expect(outcomeOf(decoded(whole))).toBe(outcomeOf(decoded(new ExactNumber(String(whole)))));
   });
-  fc.assert(property, seeded(2000));
+  await fc.assert(property, seeded(2000));
 });
 
 const messagesOf = (text) =>
@@ -159,7 +162,7 @@ test.for([
   [[{ filter: "has(doc.a.b)", when: "has(doc.a)" }], {}],
   [[{ filter: "doc.size() > 2" }], {}],
   [[], { index: undefined, dated: { name: "i", field: "a.b", period: "Day", formats: ["ISO8601", "UNIX"] } }],
-])("parsing only the fields that are read changes nothing: %j %j", ([transforms, target]) => {
+])("parsing only the fields that are read changes nothing: %j %j", async ([transforms, target]) => {
   const toChange = compileChanges(transforms, { index: "i", ...target });
   const property = fc.property(oftenDamaged(OBJECT_TEXT), fc.boolean(), (text, isState) => {
     const records = { ...messagesOf(text), isState };
@@ -167,7 +170,7 @@ test.for([
     const whole = { ...records, json: (record) => records.json(record).toString() };
     expect(outcomeOf(() => toChange(records, 0, 1))).toBe(outcomeOf(() => toChange(whole, 0, 1)));
   });
-  fc.assert(property, seeded(1000));
+  await fc.assert(property, seeded(1000));
 });
 
 test("an id is taken from a record without parsing the rest", () => {
@@ -180,33 +183,45 @@ test("a filter that fails and goes on leaves its tag on JSON too", () => {
   expect(String(toChange(messagesOf('{"a":1}'), 0, 1).source)).toBe('{"a":1,"tags":["odd"]}');
 });
 
-test.for(["ISO8601", "Number"])("a Connect schema that has been seen before reads the same, under %s", (timeFormat) => {
-  const fieldOf = (field, name) => ({ field, type: "int64", name: `io.debezium.time.${name}` });
-  const schemas = [
-    null,
-    { type: "struct", fields: [fieldOf("a", "Date"), { field: "b", type: "struct", fields: [fieldOf("id", "Time")] }] },
-    { type: "struct", fields: [fieldOf("a", "Date"), { field: "a", type: "array", items: fieldOf("", "Timestamp") }] },
-  ].map((schema) => JSON.stringify(schema));
-  const ending = fc.constantFrom("}", "}", "} ", ',"schema":{}}', ',"payload":1}', ',"more":1}');
-  const message = fc
-    .tuple(fc.constantFrom(...schemas), JSON_TEXT, ending)
-    .map(([schema, payload, end]) => `{"schema":${schema},"payload":${payload}${end}`);
-  const property = fc.property(oftenDamaged(message), (text) => {
-    const bytes = Buffer.from(text);
-    const plainly = outcomeOf(() => unwrapped(jsonValueOf(bytes), timeFormat));
-    expect(outcomeOf(() => connectJson(timeFormat).decode(bytes))).toBe(plainly);
-  });
-  fc.assert(property, seeded(1500));
+test.for(["ISO8601", "Number"])(
+  "a Connect schema that has been seen before reads the same, under %s",
+  async (timeFormat) => {
+    const fieldOf = (field, name) => ({ field, type: "int64", name: `io.debezium.time.${name}` });
+    const schemas = [
+      null,
+      {
+        type: "struct",
+        fields: [fieldOf("a", "Date"), { field: "b", type: "struct", fields: [fieldOf("id", "Time")] }],
+      },
+      {
+        type: "struct",
+        fields: [fieldOf("a", "Date"), { field: "a", type: "array", items: fieldOf("", "Timestamp") }],
+      },
+    ].map((schema) => JSON.stringify(schema));
+    const ending = fc.constantFrom("}", "}", "} ", ',"schema":{}}', ',"payload":1}', ',"more":1}');
+    const message = fc
+      .tuple(fc.constantFrom(...schemas), JSON_TEXT, ending)
+      .map(([schema, payload, end]) => `{"schema":${schema},"payload":${payload}${end}`);
+    const property = fc.property(oftenDamaged(message), (text) => {
+      const bytes = Buffer.from(text);
+      const plainly = outcomeOf(() => unwrapped(jsonValueOf(bytes), timeFormat));
+      expect(outcomeOf(() => connectJson(timeFormat).decode(bytes))).toBe(plainly);
+    });
+    await fc.assert(property, seeded(1500));
 
-  const decode = (payload) =>
-    connectJson(timeFormat).decode(Buffer.from(`{"schema":${schemas[1]},"payload":${payload}}`));
-  expect(decode("{}").schema).toBe(decode('{"a":1}').schema);
-});
+    const decode = (payload) =>
+      connectJson(timeFormat).decode(Buffer.from(`{"schema":${schemas[1]},"payload":${payload}}`));
+    expect(decode("{}").schema).toBe(decode('{"a":1}').schema);
+  },
+);
 
-test.for(['doc.a == "x"', 'doc.a.b != "x"', 'doc["é"] != "1.0"'])("%s gives what CEL itself does", (source) => {
+test.for(['doc.a == "x"', 'doc.a.b != "x"', 'doc["é"] != "1.0"'])("%s gives what CEL itself does", async (source) => {
   const [quick, plain] = [source, `true ? (${source}) : false`].map((each) => compileExpression(each, "filter"));
   const property = fc.property(OBJECT_TEXT.map(parseExact), (doc) => {
     expect(outcomeOf(() => quick(doc))).toBe(outcomeOf(() => plain(doc)));
   });
-  fc.assert(property, { ...seeded(500), examples: [[{ a: "x" }], [{ a: { b: "x" }, é: "1.0" }], [{ a: { b: "y" } }]] });
+  await fc.assert(property, {
+    ...seeded(500),
+    examples: [[{ a: "x" }], [{ a: { b: "x" }, é: "1.0" }], [{ a: { b: "y" } }]],
+  });
 });

@@ -5,7 +5,7 @@ import { rowFraming } from "../../src/formats/delimited/dialect.ts";
 // Short inputs then pass the limit too.
 vi.mock("../../src/core/limits.ts", async (original) => ({ ...(await original()), MAX_RECORD_BYTES: 40 }));
 
-test("where a row ends does not depend on the spoiled rows that were read before it", () => {
+test("where a row ends does not depend on the spoiled rows that were read before it", async () => {
   const parts = fc.array(fc.constantFrom('c";"\n', 'c";"\n', 'c";"\n', '"', ";", "\n", "\\", "long text"), {
     maxLength: 40,
     size: "max",
@@ -21,5 +21,5 @@ test("where a row ends does not depend on the spoiled rows that were read before
       else start = end + 1;
     }
   });
-  fc.assert(property, { seed: 20_270_104, numRuns: 3000 });
+  await fc.assert(property, { seed: 20_270_104, numRuns: 3000 });
 });

@@ -40,7 +40,7 @@ const text = fc.string({ unit: fc.constantFrom("a", "a", "b", " ", "é", "😀")
 // Uses up the steps that are taken before choices are noted, and matches nothing.
 const DETOUR = ["(?:-|-)+\\+|", "-".repeat(14)];
 
-test("finds the matches and the groups that JavaScript's own engine does, before and after choices are noted", () => {
+test("finds the matches and the groups that JavaScript's own engine does, before and after choices are noted", async () => {
   const property = fc.property(pattern, pattern, text, fc.boolean(), (first, second, tail, isNoted) => {
     const [detour, head] = isNoted ? DETOUR : ["", ""];
     const [source, line] = [`${detour}(${first})(${second})`, head + tail];
@@ -51,7 +51,7 @@ test("finds the matches and the groups that JavaScript's own engine does, before
     expect(spans(source, line)).toEqual(expected.map((match) => [match.index, match.index + match[0].length]));
     expect(groups(source, line)).toEqual(expected[0] && [...expected[0]]);
   });
-  fc.assert(property, { seed: 19, numRuns: 3000 });
+  await fc.assert(property, { seed: 19, numRuns: 3000 });
 });
 
 test.for([

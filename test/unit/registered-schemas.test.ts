@@ -81,7 +81,7 @@ test("types that each use the next twice give a bounded list of columns", () => 
   for (const schema of schemas) expect(JSON.stringify(schema.columnsOf(FIRST)).length).toBeLessThan(2e6);
 });
 
-test("any bytes are a document or a dead letter", () => {
+test("any bytes are a document or a dead letter", async () => {
   const schema = proto3(`message A {
     google.protobuf.Timestamp a = 1; google.type.TimeOfDay b = 2; confluent.type.Decimal c = 3; google.protobuf.Value d = 4;
     google.protobuf.Duration e = 5; google.type.Decimal f = 6; map<fixed64, A> g = 7; google.protobuf.Any h = 8; }`);
@@ -93,7 +93,7 @@ test("any bytes are a document or a dead letter", () => {
       expect(error).toBeInstanceOf(Fault);
     }
   });
-  fc.assert(check, { seed: 1, numRuns: 2000 });
+  await fc.assert(check, { seed: 1, numRuns: 2000 });
 });
 
 test.for([["int"], [["null", "int"]], [["long", "null"]], [{ type: "int", logicalType: "date" }]])(

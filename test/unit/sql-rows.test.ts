@@ -22,7 +22,7 @@ function dataRow(row) {
   return message("D", Buffer.concat([Buffer.of(0, row.length), ...cells]));
 }
 
-test("PostgreSQL's rows and other messages come out in order, wherever the chunks end", () => {
+test("PostgreSQL's rows and other messages come out in order, wherever the chunks end", async () => {
   const other = fc.uint8Array().map((body) => message("N", body));
   const sizes = fc.array(fc.oneof(fc.integer({ min: 1, max: 9 }), fc.integer({ min: 1, max: 5000 })), { minLength: 1 });
   const property = fc.property(
@@ -41,15 +41,15 @@ test("PostgreSQL's rows and other messages come out in order, wherever the chunk
       expect(received).toEqual(sent);
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("a row's hash does not depend on the rows before it", () => {
+test("a row's hash does not depend on the rows before it", async () => {
   const property = fc.property(fc.integer(), fc.array(ROW, { minLength: 20 }), (seed, rows) => {
     const hasher = new QuickHasher(seed);
     expect(rows.map((row) => hasher.hashOf(row))).toEqual(rows.map((row) => quickHash(seed, row)));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("the hashes that earlier releases stored still match", () => {
@@ -57,7 +57,7 @@ test("the hashes that earlier releases stored still match", () => {
   expect(hashes).toEqual([3337822173221466, 282085757005332]);
 });
 
-test("a fold keeps each child once and in order, among few children or many", () => {
+test("a fold keeps each child once and in order, among few children or many", async () => {
   const columns = ["id", "child"].map((name) => ({ name, kind: "integer", decode: Number }));
   const fold = { children: { column: "child", distinctBy: ["child"] } };
   const { begin } = compileFolding({ fold, maxChildren: 100 }, columns, [columns[0]]);
@@ -67,5 +67,5 @@ test("a fold keeps each child once and in order, among few children or many", ()
     for (const row of rest) accumulator.add(row);
     expect(accumulator.result()).toEqual({ id: 1, children: [...new Set(children)].sort((one, other) => one - other) });
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });

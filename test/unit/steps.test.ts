@@ -280,7 +280,7 @@ describe("dates", () => {
         fc.pre(!format.endsWith("z") || milliseconds > 6e11);
         expect(transform({ m }, () => ({})).m).toBe(new Date(milliseconds).toISOString());
       });
-      fc.assert(property, { seed: 19, numRuns: 300 });
+      await fc.assert(property, { seed: 19, numRuns: 300 });
     },
   );
 

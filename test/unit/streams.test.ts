@@ -13,7 +13,7 @@ import { readValue, valueSplitter } from "../../src/formats/message-pack.ts";
 const seeded = { seed: 20_240_331, numRuns: 300 };
 const asParsed = (value) => JSON.parse(JSON.stringify(value));
 
-test("MessagePack values are framed and read alike however the stream is cut", () => {
+test("MessagePack values are framed and read alike however the stream is cut", async () => {
   const values = fc.array(fc.jsonValue({ stringUnit: "grapheme" }).map(asParsed), { maxLength: 6 });
   const property = fc.property(values, fc.integer({ min: 1, max: 40 }), (sent, size) => {
     const bytes = Buffer.concat(sent.map((value) => encode(value)));
@@ -22,7 +22,7 @@ test("MessagePack values are framed and read alike however the stream is cut", (
     const framed = pieces.flatMap((piece) => [...split(piece)]);
     expect(framed.map((value) => asParsed(readValue(new ByteReader(value))))).toEqual(sent);
   });
-  fc.assert(property, seeded);
+  await fc.assert(property, seeded);
 });
 
 test("maps that are the keys of maps are read to 4 levels, and refused beyond", () => {
@@ -34,7 +34,7 @@ test("maps that are the keys of maps are read to 4 levels, and refused beyond", 
   for (const keys of [5, 60]) expect(() => read(keys)).toThrow("more than 4 levels deep");
 });
 
-test("arbitrary bytes are a bad Fluentd entry or bad Avro, and never another error", () => {
+test("arbitrary bytes are a bad Fluentd entry or bad Avro, and never another error", async () => {
   const node = {
     type: "record",
     name: "Node",
@@ -57,10 +57,10 @@ test("arbitrary bytes are a bad Fluentd entry or bad Avro, and never another err
     });
     expect(errors.filter((error) => error && error.blame !== "record" && !(error instanceof Truncated))).toEqual([]);
   });
-  fc.assert(property, { ...seeded, numRuns: 5000 });
+  await fc.assert(property, { ...seeded, numRuns: 5000 });
 });
 
-test("Avro that an independent library wrote reads back the same", () => {
+test("Avro that an independent library wrote reads back the same", async () => {
   const fields = {
     flag: "boolean",
     count: "long",
@@ -81,7 +81,7 @@ test("Avro that an independent library wrote reads back the same", () => {
     name: fc.option(fc.string({ unit: "grapheme" })),
     tags: fc.array(fc.integer()),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(
       row,
       (value) => void expect(asParsed(read(new ByteReader(type.toBuffer(value)), 0))).toEqual({ ...value }),

@@ -10,14 +10,14 @@ const apply = (json, ...steps) =>
 const evaluate = (expression, json = "{}") =>
   apply(json, { set: { result: expression } }, { keep: ["result"] }).slice(10, -1);
 
-test("every spelling of a number is written back as it was read", () => {
+test("every spelling of a number is written back as it was read", async () => {
   const number = fc.stringMatching(/^-?(0|[1-9]\d{0,24})(\.\d{1,24})?([eE][+-]?\d{1,3})?$/);
   const property = fc.property(number, number, (first, second) => {
     const json = `{"a":${first},"b":[${second}]}`;
     expect(JSON.stringify(parseExact(json.replaceAll(/[:,[]/g, "$& ")))).toBe(json);
     expect(evaluate("doc.a", json)).toBe(first);
   });
-  fc.assert(property, { seed: 20_240_331, numRuns: 2000 });
+  await fc.assert(property, { seed: 20_240_331, numRuns: 2000 });
 });
 
 test.for(["1.100000000000000002", "1.100000000000000000", "1.1"])(
