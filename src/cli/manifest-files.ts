@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { LineCounter, parseAllDocuments, type Tags } from "yaml";
 import { isDocument } from "../core/json.ts";
+import { errorIn, PARSE_OPTIONS } from "./yaml-errors.ts";
 
 /** The API server takes no object above 3 MiB, and a file rarely holds many that are large. */
 const MAX_FILE_BYTES = 32 * 2 ** 20;
@@ -30,15 +31,14 @@ async function objectsIn(file: string): Promise<ManifestObject[]> {
   const source = await text(file === "-" ? process.stdin : createReadStream(file, { end: MAX_FILE_BYTES }));
   if (Buffer.byteLength(source) > MAX_FILE_BYTES) throw new Error(`${file}: larger than the limit of 32 MiB.`);
   const lineCounter = new LineCounter();
-  // Pretty errors quote the line, which may hold a password.
   const documents = parseAllDocuments(source, {
     version: "1.1",
     customTags: withoutTimes,
-    prettyErrors: false,
+    ...PARSE_OPTIONS,
     lineCounter,
   });
   return documents.flatMap((document) => {
-    const [error] = document.errors;
+    const error = errorIn(document);
     if (error) {
       throw new Error(
         `${file}, line ${lineCounter.linePos(error.pos[0]).line}: not valid YAML (${error.code.toLowerCase().replaceAll("_", " ")}).`,

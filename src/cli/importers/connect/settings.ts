@@ -1,12 +1,13 @@
 // Reads the settings of a connector or a worker: the REST API's JSON, a Strimzi KafkaConnector, or properties.
 import { isMap, isScalar, LineCounter, parseDocument, type Document, type YAMLMap } from "yaml";
+import { errorIn, PARSE_OPTIONS } from "../../yaml-errors.ts";
 import type { Entry } from "../conversion.ts";
 import { readProperties } from "../properties.ts";
 
 /** Parses the JSON as YAML, because that parser reports each setting's line. */
 function parseWithLines(text: string, lineCounter: LineCounter): Document.Parsed {
   try {
-    return parseDocument(text, { lineCounter, prettyErrors: false });
+    return parseDocument(text, { lineCounter, ...PARSE_OPTIONS });
   } catch (cause) {
     throw new Error("it is not valid JSON, or nests too deeply.", { cause });
   }
@@ -21,9 +22,10 @@ const STRIMZI_NAMES = new Map([
 
 function readTree(text: string): Entry[] {
   const lineCounter = new LineCounter();
-  const { contents, errors } = parseWithLines(text, lineCounter);
-  if (errors[0] || !isMap(contents)) {
-    throw new Error(`line ${lineCounter.linePos(errors[0]?.pos[0] ?? 0).line} is not valid JSON.`);
+  const document = parseWithLines(text, lineCounter);
+  const [{ contents }, error] = [document, errorIn(document)];
+  if (error || !isMap(contents)) {
+    throw new Error(`line ${lineCounter.linePos(error?.pos[0] ?? 0).line} is not valid JSON.`);
   }
   const entriesIn = (map: unknown): Entry[] =>
     ((isMap(map) ? map.items : []) as YAMLMap.Parsed["items"]).flatMap(({ key, value }): Entry[] => {
@@ -41,7 +43,8 @@ function readTree(text: string): Entry[] {
         })
     : entriesIn(contents);
   // The REST API gives the name both beside the configuration and in it.
-  return [...beside.filter(([name]) => !config.some(([other]) => other === name)), ...config];
+  const configured = new Map(config);
+  return [...beside.filter(([name]) => !configured.has(name)), ...config];
 }
 
 export const isStrimziResource = (text: string): boolean => /^kind:\s*["']?KafkaConnector\b/m.test(text);
@@ -66,6 +69,6 @@ export function withWorker(own: Entry[], worker: Entry[]): Entry[] {
       ? !names.has(converterOf(name))
       : /^(bootstrap\.servers$|consumer\.)/.test(name) && !names.has(name),
   );
-  const applies = (name: string): boolean => !inherited.some(([other]) => other === converterOf(name));
-  return [...inherited, ...own.filter(([name]) => applies(name))];
+  const fromWorker = new Map(inherited);
+  return [...inherited, ...own.filter(([name]) => !fromWorker.has(converterOf(name)))];
 }
