@@ -67,7 +67,7 @@ random-tables: build $(STACK) $(call tools,table-formats)
 fuzz: node_modules/.package-lock.json
 	node test/fuzz/main.ts $(ARGS)
 
-bench: build $(STACK) $(call tools,table-formats debezium duckdb es-hadoop redis rsyslog pgsync)
+bench: build $(STACK) $(call tools,table-formats debezium schema-registry duckdb es-hadoop redis rsyslog pgsync)
 	STACK_TUNED=1 $(STACK_NODE) bench/main.ts $(ARGS)
 
 demo:

@@ -1,4 +1,5 @@
 // Looks into Elasticsearch or OpenSearch for tests. It shares no code with the product's client.
+import { chunks } from "../../src/core/collections.ts";
 import { basicAuth } from "../stack/search.ts";
 
 const PAGE_SIZE = 5000;
@@ -58,7 +59,8 @@ export function searchAdmin(server) {
     async deleteIndices(prefix) {
       const patterns = ["", "tributary-state-", "tributary-dead-letters-"].map((start) => `${start}${prefix}*`);
       const names = Object.keys(await call("GET", `/${patterns}/_alias`));
-      if (names.length > 0) await call("DELETE", `/${names.join(",")}`);
+      // The server refuses a request line of more than 4 kB.
+      for (const some of chunks(names, 40)) await call("DELETE", `/${some.join(",")}`);
     },
   };
 }
